@@ -1,0 +1,109 @@
+package api
+
+// Code says exactly what went wrong, and never changes its meaning.
+type Code string
+
+// Faults in a request, or in its authority.
+const (
+	CodeInvalidRequest       Code = "invalid_request"
+	CodeUnsupportedParameter Code = "unsupported_parameter"
+	CodeUnsupportedEndpoint  Code = "unsupported_endpoint"
+	CodeInvalidSchema        Code = "invalid_schema"
+	CodeInvalidConfig        Code = "invalid_config"
+	CodeAmbiguousID          Code = "ambiguous_id"
+	CodeLimitExceeded        Code = "limit_exceeded"
+	CodeInvalidToken         Code = "invalid_token"
+	CodeForbidden            Code = "forbidden"
+	CodeNotFound             Code = "not_found"
+	CodeModelNotFound        Code = "model_not_found"
+	CodeNameTaken            Code = "name_taken"
+	CodeIdempotencyConflict  Code = "idempotency_conflict"
+	CodeEventCursorExpired   Code = "event_cursor_expired"
+)
+
+// Why a job was refused, or did not succeed.
+const (
+	CodeInvalidState   Code = "invalid_state"
+	CodeStaleFence     Code = "stale_fence"
+	CodeQueueFull      Code = "queue_full"
+	CodeJobCanceled    Code = "job_canceled"
+	CodeJobTimedOut    Code = "job_timed_out"
+	CodeJobInterrupted Code = "job_interrupted"
+	CodeJobPaused      Code = "job_paused"
+	CodeSessionMissing Code = "session_missing"
+)
+
+// Failures of a CLI, of its provider, or of the worker that ran it.
+const (
+	CodeNotInstalled          Code = "cli_not_installed"
+	CodeNotSignedIn           Code = "cli_not_signed_in"
+	CodeNotSubscription       Code = "cli_not_subscription"
+	CodeIsolationFailed       Code = "isolation_failed"
+	CodeQuotaExceeded         Code = "quota_exceeded"
+	CodeProviderUnreachable   Code = "provider_unreachable"
+	CodeProviderRefused       Code = "provider_refused"
+	CodeProviderFailed        Code = "provider_failed"
+	CodeContextLengthExceeded Code = "context_length_exceeded"
+	CodeInvalidModelOutput    Code = "invalid_model_output"
+	CodeOutputTooLarge        Code = "output_too_large"
+	CodeWorkerFailed          Code = "worker_failed"
+	CodeOutOfMemory           Code = "out_of_memory"
+)
+
+// Failures of Firefly itself.
+const (
+	CodeInternal         Code = "internal_error"
+	CodeUnavailable      Code = "service_unavailable"
+	CodeProtocolMismatch Code = "protocol_mismatch"
+)
+
+var types = map[Code]ErrorType{
+	CodeInvalidRequest:       TypeInvalidRequest,
+	CodeUnsupportedParameter: TypeInvalidRequest,
+	CodeUnsupportedEndpoint:  TypeNotFound,
+	CodeInvalidSchema:        TypeInvalidRequest,
+	CodeInvalidConfig:        TypeInvalidRequest,
+	CodeAmbiguousID:          TypeInvalidRequest,
+	CodeLimitExceeded:        TypeTooLarge,
+	CodeInvalidToken:         TypeAuthentication,
+	CodeForbidden:            TypePermission,
+	CodeNotFound:             TypeNotFound,
+	CodeModelNotFound:        TypeNotFound,
+	CodeNameTaken:            TypeConflict,
+	CodeIdempotencyConflict:  TypeConflict,
+	CodeEventCursorExpired:   TypeConflict,
+
+	CodeInvalidState:   TypeConflict,
+	CodeStaleFence:     TypeConflict,
+	CodeQueueFull:      TypeRateLimit,
+	CodeJobCanceled:    TypeConflict,
+	CodeJobTimedOut:    TypeTimeout,
+	CodeJobInterrupted: TypeUnavailable,
+	CodeJobPaused:      TypeConflict,
+	CodeSessionMissing: TypeConflict,
+
+	CodeNotInstalled:          TypeUnavailable,
+	CodeNotSignedIn:           TypeUnavailable,
+	CodeNotSubscription:       TypeUnavailable,
+	CodeIsolationFailed:       TypeUnavailable,
+	CodeQuotaExceeded:         TypeRateLimit,
+	CodeProviderUnreachable:   TypeProvider,
+	CodeProviderRefused:       TypeInvalidRequest,
+	CodeProviderFailed:        TypeProvider,
+	CodeContextLengthExceeded: TypeInvalidRequest,
+	CodeInvalidModelOutput:    TypeProvider,
+	CodeOutputTooLarge:        TypeProvider,
+	CodeWorkerFailed:          TypeProvider,
+	CodeOutOfMemory:           TypeProvider,
+
+	CodeUnavailable:      TypeUnavailable,
+	CodeProtocolMismatch: TypeConflict,
+}
+
+// Type returns the class of the code.
+func (c Code) Type() ErrorType {
+	if class, ok := types[c]; ok {
+		return class
+	}
+	return TypeInternal
+}

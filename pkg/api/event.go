@@ -1,0 +1,40 @@
+package api
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// EventType names a kind of notification.
+type EventType string
+
+// The notifications about jobs and their scheduling.
+const (
+	// EventJobState carries a [JobChange].
+	EventJobState EventType = "job.state"
+	// EventScheduler carries a [Scheduler].
+	EventScheduler EventType = "scheduler.state"
+	// EventProvider carries a [ProviderStatus].
+	EventProvider EventType = "provider.state"
+)
+
+// Event is a light notification. The whole record is in the audit trail.
+type Event struct {
+	// ID orders events. It is the cursor from which to replay later ones.
+	ID   string    `json:"id"`
+	Type EventType `json:"type"`
+	// Subject is the ID or name of what changed.
+	Subject string          `json:"subject,omitempty"`
+	Time    time.Time       `json:"time"`
+	Data    json.RawMessage `json:"data,omitempty"`
+}
+
+// JobChange is a job's move from one state to another.
+type JobChange struct {
+	// From is empty when the job has just been admitted.
+	From      JobState  `json:"from,omitempty"`
+	State     JobState  `json:"state"`
+	Execution Execution `json:"execution"`
+	Turn      int       `json:"turn"`
+	Code      Code      `json:"code,omitempty"`
+}

@@ -1,0 +1,166 @@
+package api
+
+import (
+	"slices"
+	"time"
+)
+
+// JobState is where a job stands in its life.
+type JobState string
+
+// The states of a job.
+const (
+	JobQueued          JobState = "queued"
+	JobRunning         JobState = "running"
+	JobPauseRequested  JobState = "pause_requested"
+	JobPaused          JobState = "paused"
+	JobCancelRequested JobState = "cancel_requested"
+	JobSucceeded       JobState = "succeeded"
+	JobFailed          JobState = "failed"
+	JobTimedOut        JobState = "timed_out"
+	JobCanceled        JobState = "canceled"
+	JobInterrupted     JobState = "interrupted"
+)
+
+// JobStates lists every state.
+func JobStates() []JobState {
+	return []JobState{
+		JobQueued, JobRunning, JobPauseRequested, JobPaused, JobCancelRequested,
+		JobSucceeded, JobFailed, JobTimedOut, JobCanceled, JobInterrupted,
+	}
+}
+
+// Ended reports whether a job in this state will do nothing more unless asked.
+func (s JobState) Ended() bool {
+	return slices.Contains([]JobState{JobSucceeded, JobFailed, JobTimedOut, JobCanceled, JobInterrupted}, s)
+}
+
+// Live reports whether a job in this state has an attempt under way.
+func (s JobState) Live() bool {
+	return s == JobRunning || s == JobPauseRequested || s == JobCancelRequested
+}
+
+// Execution says who does a job's work.
+type Execution string
+
+// The kinds of execution.
+const (
+	// ExecutionInference is one model turn, with no native tools.
+	ExecutionInference Execution = "inference"
+	// ExecutionAgent is the CLI as a coding agent, in a workspace.
+	ExecutionAgent Execution = "agent"
+	// ExecutionHost is work that a connected MCP host claims and does itself.
+	ExecutionHost Execution = "host"
+)
+
+// Job is a unit of durable work, and its conversation.
+type Job struct {
+	ID        string    `json:"id"`
+	Name      string    `json:"name"`
+	State     JobState  `json:"state"`
+	Execution Execution `json:"execution"`
+	// Principal is the ID of the token that submitted the job, or "owner".
+	Principal string `json:"principal"`
+	Profile   string `json:"profile"`
+	Model     string `json:"model,omitempty"`
+	// Prompt is the first turn's request. Lists carry only its beginning.
+	Prompt    string `json:"prompt"`
+	Node      string `json:"node"`
+	Workspace string `json:"workspace"`
+	Branch    string `json:"branch"`
+	// Workflow is the run that the job is a step of, if any.
+	Workflow string `json:"workflow,omitempty"`
+	// SessionID names the CLI's own session, which a follow-up resumes.
+	SessionID    string `json:"session_id"`
+	Turn         int    `json:"turn"`
+	AttemptCount int    `json:"attempt_count"`
+	// PendingMessages counts the follow-ups that wait for this turn to end.
+	PendingMessages int `json:"pending_messages,omitempty"`
+	TimeoutSeconds  int `json:"timeout_seconds"`
+	// Result is the latest turn's answer. Lists carry only its beginning.
+	Result *Result `json:"result,omitempty"`
+	Error  *Error  `json:"error,omitempty"`
+	Pause  *Pause  `json:"pause,omitempty"`
+	// Usage is summed over all attempts.
+	Usage Usage `json:"usage"`
+	// Denials are the actions that the agent was refused, even if it succeeded.
+	Denials   []Denial  `json:"denials,omitempty"`
+	Warnings  []string  `json:"warnings,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Result is what a turn answered.
+type Result struct {
+	Text string `json:"text"`
+}
+
+// PauseReason says why work is held.
+type PauseReason string
+
+// The reasons for a pause.
+const (
+	PauseOperator    PauseReason = "operator"
+	PauseQuota       PauseReason = "quota"
+	PauseOverage     PauseReason = "overage"
+	PauseSignedOut   PauseReason = "signed_out"
+	PauseUnreachable PauseReason = "unreachable"
+)
+
+// Pause describes held work.
+type Pause struct {
+	Reason PauseReason `json:"reason"`
+	// ResumeAt is when the work goes on by itself. Without it, it waits to be resumed.
+	ResumeAt time.Time `json:"resume_at,omitzero"`
+	Message  string    `json:"message,omitempty"`
+}
+
+// Usage counts the tokens that a CLI reported.
+type Usage struct {
+	// InputTokens includes those read from and written to the prompt cache.
+	InputTokens       int64 `json:"input_tokens"`
+	CachedInputTokens int64 `json:"cached_input_tokens"`
+	CacheWriteTokens  int64 `json:"cache_write_tokens"`
+	// OutputTokens includes those spent on reasoning.
+	OutputTokens    int64 `json:"output_tokens"`
+	ReasoningTokens int64 `json:"reasoning_tokens"`
+}
+
+// Add returns the sum of u and more.
+func (u Usage) Add(more Usage) Usage {
+	return Usage{
+		InputTokens:       u.InputTokens + more.InputTokens,
+		CachedInputTokens: u.CachedInputTokens + more.CachedInputTokens,
+		CacheWriteTokens:  u.CacheWriteTokens + more.CacheWriteTokens,
+		OutputTokens:      u.OutputTokens + more.OutputTokens,
+		ReasoningTokens:   u.ReasoningTokens + more.ReasoningTokens,
+	}
+}
+
+// Denial is an action that an agent was not allowed.
+type Denial struct {
+	Tool   string `json:"tool"`
+	Action string `json:"action"`
+	// AllowWith is the config key that would allow it.
+	AllowWith string `json:"allow_with"`
+}
+
+// Attempt is one exclusive run of a job's turn.
+type Attempt struct {
+	ID    string `json:"id"`
+	JobID string `json:"job_id"`
+	// Fence grows with each attempt of a job. Only the newest may write.
+	Fence int64 `json:"fence"`
+	Turn  int   `json:"turn"`
+	// State is "running", or the state in which the attempt left its job.
+	State           JobState  `json:"state"`
+	SessionID       string    `json:"session_id,omitempty"`
+	Error           *Error    `json:"error,omitempty"`
+	Usage           Usage     `json:"usage"`
+	CPUSeconds      float64   `json:"cpu_seconds,omitempty"`
+	PeakMemoryBytes int64     `json:"peak_memory_bytes,omitempty"`
+	StartedAt       time.Time `json:"started_at"`
+	EndedAt         time.Time `json:"ended_at,omitzero"`
+}

@@ -1,0 +1,44 @@
+package api
+
+import "time"
+
+// Place says where agent work runs. The zero value is a private folder.
+type Place struct {
+	Workspace string `json:"workspace,omitempty" doc:"Absolute path of the directory to work in. Default: a private folder."`
+	Worktree  bool   `json:"worktree,omitempty" doc:"Work in a new git worktree of the workspace, on a branch firefly/NAME."`
+	Base      string `json:"base,omitempty" doc:"The git revision that the worktree starts from. Default: HEAD at submission."`
+	Node      string `json:"node,omitempty" doc:"The machine to run on. Default: local."`
+}
+
+// SubmitJob asks for a new job. Only Prompt is required.
+type SubmitJob struct {
+	Prompt    string    `json:"prompt" doc:"What to do."`
+	Profile   string    `json:"profile,omitempty" doc:"The profile to run on. Default: the default profile."`
+	Name      string    `json:"name,omitempty" maxLength:"100" doc:"A name that can stand for the job's ID."`
+	Execution Execution `json:"execution,omitempty" enum:"agent,inference,host" doc:"Who does the work. Default: agent."`
+	Place
+	TimeoutSeconds int `json:"timeout_seconds,omitempty" minimum:"0" maximum:"31536000" doc:"Longest time that a turn may spend running."`
+}
+
+// SendMessage is a follow-up to a job.
+type SendMessage struct {
+	Prompt string `json:"prompt" doc:"The next turn's request."`
+}
+
+// JobFilter selects jobs. They are listed newest first.
+type JobFilter struct {
+	State JobState  `query:"state" json:"state,omitempty" enum:"queued,running,pause_requested,paused,cancel_requested,succeeded,failed,timed_out,canceled,interrupted" doc:"Only jobs in this state."`
+	Since time.Time `query:"since" json:"since,omitzero" doc:"Only jobs created at this time or later."`
+	All   bool      `query:"all" json:"all,omitempty" doc:"Include inference, which is left out by default."`
+	Page
+}
+
+// BridgeOptions is the optional "bridge" member of a completion request.
+type BridgeOptions struct {
+	Execution Execution `json:"execution,omitempty"`
+	// Background answers at once with the job, which outlives the request.
+	Background bool `json:"background,omitempty"`
+	// Stream is "live" or "buffered". The default is the profile's.
+	Stream    string `json:"stream,omitempty"`
+	Workspace string `json:"workspace,omitempty"`
+}

@@ -1,0 +1,58 @@
+package api
+
+import "time"
+
+// Scope is a kind of authority that a token may hold.
+type Scope string
+
+// The scopes.
+const (
+	ScopeInfer            Scope = "infer"
+	ScopeJobsRead         Scope = "jobs:read"
+	ScopeJobsSubmit       Scope = "jobs:submit"
+	ScopeJobsControl      Scope = "jobs:control"
+	ScopeWorkflowsRead    Scope = "workflows:read"
+	ScopeWorkflowsRun     Scope = "workflows:run"
+	ScopeMetrics          Scope = "metrics"
+	ScopeAgentsRead       Scope = "agents:read"
+	ScopeAgentsExecute    Scope = "agents:execute"
+	ScopeAgentsStop       Scope = "agents:stop"
+	ScopeBusRead          Scope = "bus:read"
+	ScopeBusSend          Scope = "bus:send"
+	ScopeTerminalsExecute Scope = "terminals:execute"
+	// ScopeOwner holds every other scope, and sees every principal's work.
+	ScopeOwner Scope = "owner"
+)
+
+// Scopes lists every scope.
+func Scopes() []Scope {
+	return []Scope{
+		ScopeInfer, ScopeJobsRead, ScopeJobsSubmit, ScopeJobsControl, ScopeWorkflowsRead, ScopeWorkflowsRun,
+		ScopeMetrics, ScopeAgentsRead, ScopeAgentsExecute, ScopeAgentsStop, ScopeBusRead, ScopeBusSend,
+		ScopeTerminalsExecute, ScopeOwner,
+	}
+}
+
+// Token describes a principal. Its ID, and so its jobs, survive rotation.
+type Token struct {
+	ID     string  `json:"id"`
+	Name   string  `json:"name"`
+	Scopes []Scope `json:"scopes"`
+	// Profiles and Nodes restrict where its work may run. Empty means anywhere.
+	Profiles []string `json:"profiles,omitempty"`
+	Nodes    []string `json:"nodes,omitempty"`
+	// Secret is the bearer token. It is shown only on creation and rotation.
+	Secret    string    `json:"secret,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	RevokedAt time.Time `json:"revoked_at,omitzero"`
+}
+
+// CreateToken asks for a new token.
+type CreateToken struct {
+	Name             string   `json:"name" maxLength:"100"`
+	Scopes           []Scope  `json:"scopes,omitempty" doc:"Default: infer."`
+	Profiles         []string `json:"profiles,omitempty"`
+	Nodes            []string `json:"nodes,omitempty"`
+	ExpiresInSeconds int64    `json:"expires_in_seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"Default: never."`
+}

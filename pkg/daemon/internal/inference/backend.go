@@ -1,0 +1,44 @@
+package inference
+
+import (
+	"context"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// Backend runs model turns on one profile's CLI. It is safe for concurrent use.
+type Backend interface {
+	// Native reports whether the backend takes histories and functions as what
+	// they are. If not, every turn must be an envelope.
+	Native(ctx context.Context) (bool, error)
+	// Run makes one model call and validates nothing. It ends soon after ctx
+	// does. Errors are *api.Error; a usage limit carries its reset as RetryAt.
+	Run(ctx context.Context, turn Turn) (Result, error)
+}
+
+// Turn is one model call. A backend ignores the request's ToolChoice,
+// SingleCall and Stop, which no CLI can apply.
+type Turn struct {
+	// Request has a Format only with a Schema whose root is an object, already
+	// adapted to strict mode. The result's Text is then the JSON value.
+	Request
+	// Envelope restricts the turn to documented CLI features. Its request is at
+	// most one system message and one user message, with no functions.
+	Envelope bool
+	// Principal is who asks. A held conversation continues only for the same one.
+	Principal string
+	// Emit receives deltas in order, and must not block. What was emitted cannot
+	// be taken back, so a turn fails if its CLI voids text already sent. With a
+	// nil Emit nothing is sent, and the CLI's second try is as good as its first.
+	Emit func(Delta)
+}
+
+// Quota is what a CLI reported of its provider's usage limits.
+type Quota struct {
+	Windows []api.UsageWindow
+	// Overage is set when the last answer was served on paid extra usage, which
+	// lasts until ResetsAt if that is known.
+	Overage  bool
+	ResetsAt time.Time
+}

@@ -1,0 +1,159 @@
+// Package config reads the owner's config file. A Config that [Load] returns
+// has been checked and has every default filled in; nothing changes it afterwards.
+package config
+
+import "time"
+
+// Config is the whole file.
+type Config struct {
+	Listen         []string           `toml:"listen"`
+	AllowedHosts   []string           `toml:"allowed_hosts"`
+	AllowedOrigins []string           `toml:"allowed_origins"`
+	DefaultProfile string             `toml:"default_profile"`
+	Profiles       map[string]Profile `toml:"profiles"`
+	Aliases        map[string]string  `toml:"aliases"`
+	Limits         Limits             `toml:"limits"`
+}
+
+// Provider names a supported CLI.
+type Provider string
+
+// The providers.
+const (
+	Codex  Provider = "codex"
+	Claude Provider = "claude"
+)
+
+// Providers lists every provider, in order of preference as the default.
+func Providers() []Provider { return []Provider{Codex, Claude} }
+
+// The values of [Profile.Mode] and [Profile.Stream].
+const (
+	ModeNative     = "native"
+	ModeEnvelope   = "envelope"
+	StreamLive     = "live"
+	StreamBuffered = "buffered"
+)
+
+// Profile is one way to run a CLI.
+type Profile struct {
+	Provider Provider `toml:"provider"`
+	Enabled  bool     `toml:"enabled"`
+	// Executable is searched for when empty.
+	Executable string `toml:"executable"`
+	// Model is the CLI's own default when empty.
+	Model string `toml:"model"`
+	// Concurrency bounds inference and agent jobs each, so neither starves the other.
+	Concurrency int    `toml:"concurrency"`
+	Mode        string `toml:"mode"`
+	Stream      string `toml:"stream"`
+	// Fallback takes this profile's inference while its provider is out of quota.
+	Fallback string `toml:"fallback"`
+	// AllowAPIBilling passes API keys on, and accepts a sign-in that is no subscription.
+	AllowAPIBilling bool `toml:"allow_api_billing"`
+	// AllowOverage keeps working on paid extra usage.
+	AllowOverage bool `toml:"allow_overage"`
+
+	// Bounds on each worker's cgroup. Zero means none.
+	MemoryMax Size    `toml:"memory_max"`
+	CPUQuota  Percent `toml:"cpu_quota"`
+	TasksMax  int     `toml:"tasks_max"`
+
+	// The rest concerns agent jobs.
+	Env   map[string]string `toml:"env"`
+	Setup []string          `toml:"setup"`
+	// WorkspaceRoots are the only trees that a job may name. Empty means any.
+	WorkspaceRoots []string `toml:"workspace_roots"`
+	// SharedWorkspace lets several jobs run in one directory at once.
+	SharedWorkspace bool `toml:"shared_workspace"`
+	// Bypass turns off the sandbox and every permission check.
+	Bypass     bool                 `toml:"bypass"`
+	MCPServers map[string]MCPServer `toml:"mcp_servers"`
+
+	// Codex only.
+	Sandbox  string   `toml:"sandbox"`
+	Network  bool     `toml:"network"`
+	Writable []string `toml:"writable"`
+
+	// Claude only.
+	Tools  []string            `toml:"tools"`
+	Agents map[string]Subagent `toml:"agents"`
+	// MaxTurns bounds the model calls for one message. Zero means no bound.
+	MaxTurns int `toml:"max_turns"`
+}
+
+// MCPServer is a server that agent jobs may use: a command, or a URL.
+type MCPServer struct {
+	Command string            `toml:"command"`
+	Args    []string          `toml:"args"`
+	Env     map[string]string `toml:"env"`
+	URL     string            `toml:"url"`
+	Headers map[string]string `toml:"headers"`
+}
+
+// Subagent is an agent that a Claude job may delegate to.
+type Subagent struct {
+	Description string   `toml:"description"`
+	Prompt      string   `toml:"prompt"`
+	Tools       []string `toml:"tools"`
+	Model       string   `toml:"model"`
+}
+
+// Limits bound what callers and workers may use.
+type Limits struct {
+	RequestBody      Size     `toml:"request_body"`
+	JSONDepth        int      `toml:"json_depth"`
+	Messages         int      `toml:"messages"`
+	Functions        int      `toml:"functions"`
+	AttemptOutput    Size     `toml:"attempt_output"`
+	WorkerLine       Size     `toml:"worker_line"`
+	InferenceTimeout Duration `toml:"inference_timeout"`
+	AgentTimeout     Duration `toml:"agent_timeout"`
+	QueuedJobs       int      `toml:"queued_jobs"`
+	RetainedEvents   int      `toml:"retained_events"`
+	AutoResumes      int      `toml:"auto_resumes"`
+	WorkflowSteps    int      `toml:"workflow_steps"`
+}
+
+// Size is a number of bytes, written as 1024 or "32MiB".
+type Size int64
+
+// Percent is a share of one core, written as 150 or "150%".
+type Percent int
+
+// Duration is written as "90s", "10m" or "2h".
+type Duration time.Duration
+
+// Default is the configuration of a user who has no file.
+func Default() Config {
+	return Config{
+		Listen: []string{"127.0.0.1:8766"},
+		Limits: Limits{
+			RequestBody:      32 << 20,
+			JSONDepth:        128,
+			Messages:         10_000,
+			Functions:        512,
+			AttemptOutput:    256 << 20,
+			WorkerLine:       64 << 20,
+			InferenceTimeout: Duration(10 * time.Minute),
+			AgentTimeout:     Duration(2 * time.Hour),
+			QueuedJobs:       100_000,
+			RetainedEvents:   10_000,
+			AutoResumes:      3,
+			WorkflowSteps:    32,
+		},
+	}
+}
+
+// DefaultProfile is the profile of a CLI that the file does not mention, and
+// what a table in the file starts from.
+func DefaultProfile(provider Provider) Profile {
+	profile := Profile{Provider: provider, Enabled: true, Concurrency: 4, Mode: ModeNative, Stream: StreamLive}
+	switch provider {
+	case Codex:
+		profile.Sandbox = "workspace-write"
+	case Claude:
+		profile.Tools = []string{"Read", "Edit", "Write", "Glob", "Grep"}
+	}
+	return profile
+}
