@@ -1,0 +1,105 @@
+package codexrpc
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"log"
+	"sync/atomic"
+
+	"github.com/sourcegraph/jsonrpc2"
+)
+
+// ErrClosed is the error of a call on a connection that has ended. [Conn.Err] says why it did.
+var ErrClosed = jsonrpc2.ErrClosed
+
+// Error is the server's refusal of a request.
+type Error = jsonrpc2.Error
+
+// RequestID identifies a request from the server.
+type RequestID = jsonrpc2.ID
+
+// Message is a notification, or a request from the server.
+type Message struct {
+	Method string
+	Params json.RawMessage
+	// ID is nil for a notification.
+	ID *RequestID
+}
+
+// Conn is a client's connection to an app-server. It is safe for concurrent use.
+type Conn struct {
+	rpc    *jsonrpc2.Conn
+	stream *watchedStream
+}
+
+// Connect speaks the protocol on stream until [Conn.Close]. It calls handle for
+// each message in order, on the goroutine that reads, so handle must not make a call.
+func Connect(stream jsonrpc2.ObjectStream, handle func(Message)) *Conn {
+	watched := &watchedStream{ObjectStream: stream}
+	// The library logs each answer that comes after its caller gave up, which is routine here.
+	quiet := jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
+	return &Conn{stream: watched, rpc: jsonrpc2.NewConn(context.Background(), watched, handler(handle), quiet)}
+}
+
+// Call sends a request and decodes its answer into result, unless that is nil.
+func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
+	return c.rpc.Call(ctx, method, params, result)
+}
+
+// Notify sends a notification.
+func (c *Conn) Notify(ctx context.Context, method string) error {
+	return c.rpc.Notify(ctx, method, nil)
+}
+
+// Reply answers a request from the server.
+func (c *Conn) Reply(ctx context.Context, id RequestID, result any) error {
+	return c.rpc.Reply(ctx, id, result)
+}
+
+// Done is closed when the connection has ended.
+func (c *Conn) Done() <-chan struct{} { return c.rpc.DisconnectNotify() }
+
+// Err returns what ended the reading, or nil while it goes on.
+func (c *Conn) Err() error {
+	if err := c.stream.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Close ends the connection and closes its stream.
+func (c *Conn) Close() error {
+	if err := c.rpc.Close(); !errors.Is(err, ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+type handler func(Message)
+
+func (h handler) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	message := Message{Method: request.Method}
+	if request.Params != nil {
+		message.Params = *request.Params
+	}
+	if !request.Notif {
+		message.ID = &request.ID
+	}
+	h(message)
+}
+
+// watchedStream keeps the read error, which the library only logs.
+type watchedStream struct {
+	jsonrpc2.ObjectStream
+	failure atomic.Pointer[error]
+}
+
+func (s *watchedStream) ReadObject(v any) error {
+	err := s.ObjectStream.ReadObject(v)
+	if err != nil {
+		s.failure.Store(&err)
+	}
+	return err
+}
