@@ -115,15 +115,6 @@ type Limits struct {
 	WorkflowSteps    int      `toml:"workflow_steps"`
 }
 
-// Size is a number of bytes, written as 1024 or "32MiB".
-type Size int64
-
-// Percent is a share of one core, written as 150 or "150%".
-type Percent int
-
-// Duration is written as "90s", "10m" or "2h".
-type Duration time.Duration
-
 // Default is the configuration of a user who has no file.
 func Default() Config {
 	return Config{
