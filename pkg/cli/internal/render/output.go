@@ -1,0 +1,123 @@
+// Package render prints for people and for pipes.
+//
+// Text stays text: whatever passes through [Output.Linef], a table or a list of
+// fields has its control characters spelled out, so no prompt, name or model
+// output can drive the user's terminal. Colour appears only on a terminal.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+)
+
+// Output is a stream that knows whether a person is looking at it. It is not safe for concurrent use.
+type Output struct {
+	w io.Writer
+	// terminal is nil for a file or a pipe.
+	terminal *os.File
+	escapes  bool
+	colour   bool
+	err      error
+}
+
+// NewOutput wraps w. It honours NO_COLOR and TERM=dumb.
+func NewOutput(w io.Writer) *Output {
+	out := &Output{w: w}
+	if file, ok := w.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+		out.terminal = file
+		out.escapes = os.Getenv("TERM") != "dumb"
+		out.colour = out.escapes && os.Getenv("NO_COLOR") == ""
+	}
+	return out
+}
+
+// IsTerminal reports whether the stream is a terminal.
+func (o *Output) IsTerminal() bool { return o.terminal != nil }
+
+// Width is the terminal's number of columns, or 0 if there is none to respect.
+func (o *Output) Width() int {
+	if o.terminal == nil {
+		return 0
+	}
+	width, _, err := term.GetSize(int(o.terminal.Fd()))
+	if err != nil {
+		return 0
+	}
+	return width
+}
+
+// Write passes bytes on as they are.
+func (o *Output) Write(p []byte) (int, error) {
+	n, err := o.w.Write(p)
+	if o.err == nil {
+		o.err = err
+	}
+	return n, err
+}
+
+// Err is the first failure to write, which the printing methods do not return.
+func (o *Output) Err() error { return o.err }
+
+func (o *Output) print(s string) {
+	_, _ = io.WriteString(o, s) // kept for Err
+}
+
+// Linef prints one line. Its arguments are made harmless, and a [Styled] one is coloured.
+func (o *Output) Linef(format string, args ...any) {
+	o.print(o.sprintf(format, args...) + "\n")
+}
+
+func (o *Output) sprintf(format string, args ...any) string {
+	safe := make([]any, len(args))
+	for i, arg := range args {
+		switch arg.(type) {
+		case int, int64, float64:
+			safe[i] = arg
+		default:
+			safe[i] = o.cell(arg)
+		}
+	}
+	return fmt.Sprintf(format, safe...)
+}
+
+// Text prints a document, such as an answer or a diff, and ends its last line.
+// A pipe gets it exactly; a terminal gets it made harmless.
+func (o *Output) Text(document string) {
+	if o.IsTerminal() {
+		document = lines(document)
+	}
+	o.print(document)
+	if document != "" && !strings.HasSuffix(document, "\n") {
+		o.print("\n")
+	}
+}
+
+// JSON prints a value, indented for a person and on one line for a pipe.
+func (o *Output) JSON(value any) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if o.IsTerminal() {
+		encoder.SetIndent("", "  ")
+	}
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	// The encoder leaves some active characters as they are. They can only be inside strings.
+	var safe strings.Builder
+	for _, r := range encoded.String() {
+		if r != '\n' && active(r) {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+	}
+	o.print(safe.String())
+	return o.err
+}

@@ -1,0 +1,50 @@
+package render
+
+import (
+	"fmt"
+	"time"
+)
+
+const day = 24 * time.Hour
+
+// Duration writes d with its two largest units, as in "45s", "3m07s", "2h05m" or "3d04h".
+func Duration(d time.Duration) string {
+	switch d = max(d, 0).Round(time.Second); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	case d < time.Hour:
+		return fmt.Sprintf("%dm%02ds", d/time.Minute, d%time.Minute/time.Second)
+	case d < day:
+		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+	default:
+		return fmt.Sprintf("%dd%02dh", d/day, d%day/time.Hour)
+	}
+}
+
+// Relative writes t as "3m07s ago" or "in 2h05m". The zero time is empty.
+func Relative(t, now time.Time) string {
+	switch {
+	case t.IsZero():
+		return ""
+	case t.After(now):
+		return "in " + Duration(t.Sub(now))
+	default:
+		return Duration(now.Sub(t)) + " ago"
+	}
+}
+
+// Time writes t in the local zone, with how far off it is. The zero time is empty.
+func Time(t, now time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s)", t.Local().Format(time.DateTime), Relative(t, now))
+}
+
+// Count writes a number with its noun, as in "1 job" or "2 jobs".
+func Count[N int | int64](n N, one, many string) string {
+	if n == 1 {
+		return "1 " + one
+	}
+	return fmt.Sprintf("%d %s", n, many)
+}

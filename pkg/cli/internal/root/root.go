@@ -1,0 +1,43 @@
+// Package root assembles the tree of commands, from which the help, the man pages and the completions all come.
+package root
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/version"
+	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
+)
+
+// Command returns "firefly" with every command below it.
+func Command(env *command.Env) *cobra.Command {
+	root := command.Group(&cobra.Command{
+		Use:     "firefly",
+		Version: buildinfo.Version,
+		Short:   "Use your signed-in coding CLIs as a local API and a durable job queue",
+		Long: `Firefly turns the Codex and Claude Code CLIs that you are signed in to into a
+local OpenAI- and Anthropic-compatible API, and a durable queue of agent jobs.
+
+A name or a unique prefix stands for any ID, and "-" in place of a text reads
+standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.`,
+		Example: `  systemctl --user start firefly    # or: firefly serve
+  eval "$(firefly env)"             # point OpenAI SDKs at it
+  firefly ask "Name three uses of a pidfd"
+  firefly job submit --worktree --wait "Fix the failing test"`,
+	})
+	section(root, "Work:")
+	section(root, "Access:")
+	section(root, "Service:",
+		version.Command(env),
+	)
+	return root
+}
+
+// section lists commands under a heading of the help.
+func section(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+		root.AddCommand(cmd)
+	}
+}
