@@ -1,0 +1,70 @@
+package spawnerproto
+
+import "github.com/firefly-bridge/firefly/pkg/internal/transport"
+
+// The calls about the spawner and its attached workers.
+const (
+	StatusMethod transport.Method[transport.None, Status] = "/v1/status"
+	// StartStream starts an attached worker and is its lifeline: an EOF from the client
+	// ends the worker. The spawner sends one thing, the [Exit] in JSON.
+	StartStream transport.Stream[StartRequest] = "/v1/attached/start"
+	// StdioStream carries the worker's stdin and stdout, unframed.
+	StdioStream transport.Stream[Key]        = "/v1/attached/stdio"
+	UsageMethod transport.Method[Key, Usage] = "/v1/attached/usage"
+)
+
+// The calls about spooled workers.
+const (
+	SpawnMethod   transport.Method[StartRequest, Worker]        = "/v1/spooled/spawn"
+	SendMethod    transport.Method[SendRequest, transport.None] = "/v1/spooled/send"
+	ReadMethod    transport.Method[ReadRequest, Chunk]          = "/v1/spooled/read"
+	StopMethod    transport.Method[Key, Exit]                   = "/v1/spooled/stop"
+	ListMethod    transport.Method[ListRequest, []Worker]       = "/v1/spooled/list"
+	ReleaseMethod transport.Method[Key, transport.None]         = "/v1/spooled/release"
+)
+
+// Key names a worker. Both parts are letters, digits, "_" and "-".
+type Key struct {
+	// Controller is the daemon that owns the worker; a machine may serve several.
+	Controller string `json:"controller"`
+	ID         string `json:"id"`
+}
+
+// StartRequest asks for a worker.
+type StartRequest struct {
+	Key
+	Spec Spec `json:"spec"`
+}
+
+// Input is a piece of a spooled worker's stdin.
+type Input struct {
+	// Seq counts from 1. A repeat is dropped, and a gap is refused.
+	Seq  int64  `json:"seq"`
+	Data []byte `json:"data,omitempty"`
+	// Close ends stdin after Data.
+	Close bool `json:"close,omitempty"`
+}
+
+// SendRequest gives input to a spooled worker.
+type SendRequest struct {
+	Key
+	Input Input `json:"input"`
+}
+
+// ReadRequest asks for a spooled worker's output.
+type ReadRequest struct {
+	Key
+	Offset int64 `json:"offset"`
+}
+
+// Chunk is a piece of a spooled worker's stdout, cut at any byte.
+type Chunk struct {
+	Data []byte `json:"data,omitempty"`
+	// Exit is set once nothing follows Data.
+	Exit *Exit `json:"exit,omitempty"`
+}
+
+// ListRequest asks for one controller's spooled workers.
+type ListRequest struct {
+	Controller string `json:"controller"`
+}

@@ -1,0 +1,99 @@
+package spawnerproto
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+)
+
+// Pauses between tries while the spawner is away.
+const (
+	firstPause   = 20 * time.Millisecond
+	longestPause = 2 * time.Second
+)
+
+// Spawn starts a spooled worker. If the ID has been spawned and not released, it
+// starts nothing and describes that worker, living or not.
+//
+// Like every call about spooled workers, it waits out a restart of the spawner,
+// for as long as ctx allows. The others fail with not_found for an ID that never started.
+func (c *Client) Spawn(ctx context.Context, id string, spec Spec) (Worker, error) {
+	return persist(ctx, c, SpawnMethod, StartRequest{Key: c.key(id), Spec: spec})
+}
+
+// Send queues input for the worker. Input for one that has ended is dropped:
+// [Client.Read] is what reports the end.
+func (c *Client) Send(ctx context.Context, id string, input Input) error {
+	_, err := persist(ctx, c, SendMethod, SendRequest{Key: c.key(id), Input: input})
+	return err
+}
+
+// Read returns output from the offset on, waiting until there is some or the worker has ended.
+func (c *Client) Read(ctx context.Context, id string, offset int64) (Chunk, error) {
+	return persist(ctx, c, ReadMethod, ReadRequest{Key: c.key(id), Offset: offset})
+}
+
+// Stop ends the worker if it lives, and returns how it ended. Its output stays readable.
+func (c *Client) Stop(ctx context.Context, id string) (Exit, error) {
+	return persist(ctx, c, StopMethod, c.key(id))
+}
+
+// List describes the controller's spooled workers that have not been released.
+func (c *Client) List(ctx context.Context) ([]Worker, error) {
+	return persist(ctx, c, ListMethod, ListRequest{Controller: c.controller})
+}
+
+// Release ends the worker if it lives, and deletes its spool. An unknown ID is no error.
+func (c *Client) Release(ctx context.Context, id string) error {
+	_, err := persist(ctx, c, ReleaseMethod, c.key(id))
+	return err
+}
+
+func persist[In, Out any](ctx context.Context, c *Client, method transport.Method[In, Out], in In) (Out, error) {
+	for pause := firstPause; ; pause = min(2*pause, longestPause) {
+		out, err := method.Call(ctx, c.rpc, in)
+		if !api.HasCode(err, api.CodeUnavailable) {
+			return out, err
+		}
+		select {
+		case <-ctx.Done():
+			return out, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+// Output reads a spooled worker's stdout as it grows.
+type Output struct {
+	read   func(offset int64) (Chunk, error)
+	offset int64
+	chunk  Chunk
+}
+
+// Follow returns a reader from the offset on, which ends with the worker or with ctx.
+func (c *Client) Follow(ctx context.Context, id string, offset int64) *Output {
+	return &Output{offset: offset, read: func(offset int64) (Chunk, error) { return c.Read(ctx, id, offset) }}
+}
+
+func (o *Output) Read(p []byte) (int, error) {
+	for len(o.chunk.Data) == 0 {
+		if o.chunk.Exit != nil {
+			return 0, io.EOF
+		}
+		chunk, err := o.read(o.offset)
+		if err != nil {
+			return 0, err
+		}
+		o.chunk = chunk
+		o.offset += int64(len(chunk.Data))
+	}
+	n := copy(p, o.chunk.Data)
+	o.chunk.Data = o.chunk.Data[n:]
+	return n, nil
+}
+
+// Exit is how the worker ended. It is set by the time Read returns [io.EOF].
+func (o *Output) Exit() *Exit { return o.chunk.Exit }

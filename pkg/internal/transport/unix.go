@@ -1,0 +1,132 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"net"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// Dialer opens a connection to a service. For streams, the connection must also
+// have a CloseWrite method.
+type Dialer func(ctx context.Context) (net.Conn, error)
+
+// Unix returns a dialer for the socket at path. It refuses another account's listener.
+func Unix(path string) Dialer {
+	return func(ctx context.Context) (net.Conn, error) {
+		conn, err := withAddress(path, func(address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", address)
+		})
+		if err != nil {
+			return nil, err
+		}
+		if err := checkPeer(conn); err != nil {
+			_ = conn.Close()
+			return nil, api.Errorf(api.CodeForbidden, "%s: %v; check XDG_RUNTIME_DIR and HOME", path, err)
+		}
+		return conn, nil
+	}
+}
+
+// IsAbsent reports whether a call failed because nothing listens on the socket.
+func IsAbsent(err error) bool {
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
+}
+
+// ListenUnix binds a socket that only its owner can open. It replaces a dead
+// socket and refuses a live one. Closing the listener leaves the file in place,
+// since another process may hold a copy of the listener.
+func ListenUnix(ctx context.Context, path string) (*net.UnixListener, error) {
+	if conn, err := Unix(path)(ctx); err == nil {
+		_ = conn.Close()
+		return nil, fmt.Errorf("%s already answers, so Firefly is running; see `firefly status`, or end it with `firefly stop`", path)
+	} else if !IsAbsent(err) {
+		return nil, err
+	}
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	listener, err := withAddress(path, func(address string) (*net.UnixListener, error) {
+		return net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: address})
+	})
+	if err != nil {
+		return nil, err
+	}
+	listener.SetUnlinkOnClose(false)
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	return listener, nil
+}
+
+// withAddress calls use with an address for path that fits the kernel's limit,
+// which a deep state folder easily exceeds.
+func withAddress[T any](path string, use func(address string) (T, error)) (T, error) {
+	if len(path) < len(unix.RawSockaddrUnix{}.Path) {
+		return use(path)
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		var none T
+		return none, err
+	}
+	defer dir.Close()
+	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)))
+}
+
+// Peer returns the credentials of the other end of a Unix connection. On the
+// dialing side they are those of the process that created the listener.
+func Peer(conn net.Conn) (*unix.Ucred, error) {
+	socket, ok := conn.(*net.UnixConn)
+	if !ok {
+		return nil, fmt.Errorf("a %s connection carries no credentials", conn.LocalAddr().Network())
+	}
+	raw, err := socket.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	var peer *unix.Ucred
+	controlErr := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	})
+	return peer, errors.Join(controlErr, err)
+}
+
+func checkPeer(conn net.Conn) error {
+	peer, err := Peer(conn)
+	if err != nil {
+		return err
+	}
+	if int(peer.Uid) != os.Geteuid() {
+		return fmt.Errorf("the other end belongs to uid %d, not to uid %d", peer.Uid, os.Geteuid())
+	}
+	return nil
+}
+
+// SameUser returns a listener that drops connections from other accounts.
+func SameUser(listener net.Listener) net.Listener { return sameUserListener{listener} }
+
+type sameUserListener struct{ net.Listener }
+
+func (l sameUserListener) Accept() (net.Conn, error) {
+	for {
+		conn, err := l.Listener.Accept()
+		if err != nil {
+			return nil, err
+		}
+		if err = checkPeer(conn); err == nil {
+			return conn, nil
+		}
+		slog.Warn("refused a connection", "socket", l.Addr().String(), "error", err)
+		_ = conn.Close()
+	}
+}
