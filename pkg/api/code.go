@@ -50,6 +50,15 @@ const (
 	CodeOutOfMemory           Code = "out_of_memory"
 )
 
+// Why a workspace could not be used, merged or removed.
+const (
+	CodeInvalidWorkspace Code = "invalid_workspace"
+	CodeWorkspaceMissing Code = "workspace_missing"
+	CodeMergeConflict    Code = "merge_conflict"
+	CodeUnmergedWork     Code = "unmerged_work"
+	CodeGitFailed        Code = "git_failed"
+)
+
 // Failures of Firefly itself.
 const (
 	CodeInternal         Code = "internal_error"
@@ -95,6 +104,12 @@ var types = map[Code]ErrorType{
 	CodeOutputTooLarge:        TypeProvider,
 	CodeWorkerFailed:          TypeProvider,
 	CodeOutOfMemory:           TypeProvider,
+
+	CodeInvalidWorkspace: TypeInvalidRequest,
+	CodeWorkspaceMissing: TypeConflict,
+	CodeMergeConflict:    TypeConflict,
+	CodeUnmergedWork:     TypeConflict,
+	CodeGitFailed:        TypeConflict,
 
 	CodeUnavailable:      TypeUnavailable,
 	CodeProtocolMismatch: TypeConflict,

@@ -1,0 +1,17 @@
+package config
+
+// Title is the name by which people know the CLI.
+func (p Provider) Title() string {
+	if p == Claude {
+		return "Claude Code"
+	}
+	return "Codex"
+}
+
+// InstallCommand installs the CLI from its maker's package.
+func (p Provider) InstallCommand() string {
+	if p == Claude {
+		return "npm install -g @anthropic-ai/claude-code"
+	}
+	return "npm install -g @openai/codex"
+}
