@@ -1,0 +1,143 @@
+package codexagent
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/driver"
+	"github.com/firefly-bridge/firefly/pkg/internal/codexrpc"
+)
+
+// The types of item that are calls of Codex's own tools.
+const (
+	itemCommand    = "commandExecution"
+	itemFileChange = "fileChange"
+	itemMCP        = "mcpToolCall"
+	itemImageView  = "imageView"
+)
+
+// item holds the fields of every type of item.
+type item struct {
+	codexrpc.Item
+	Status string `json:"status"`
+
+	command
+	Output   string `json:"aggregatedOutput"`
+	ExitCode *int   `json:"exitCode"`
+
+	Changes []struct {
+		Path string `json:"path"`
+		Kind struct {
+			MovePath string `json:"move_path"`
+		} `json:"kind"`
+	} `json:"changes"`
+
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+	Path   string `json:"path"`
+	Query  string `json:"query"`
+}
+
+// command is a shell command, as an item or a request for approval describes it.
+type command struct {
+	Command string `json:"command"`
+	Actions []struct {
+		Type    string `json:"type"`
+		Command string `json:"command"`
+		Path    string `json:"path"`
+	} `json:"commandActions"`
+}
+
+// summary leaves out the shell that Codex wraps round a script that it could not take apart.
+func (c command) summary() string {
+	if len(c.Actions) == 1 && c.Actions[0].Type == "unknown" {
+		return driver.Summary(c.Actions[0].Command)
+	}
+	return driver.Summary(c.Command)
+}
+
+// isCall takes a type that it does not know for a tool, so that a newer Codex's tools are audited too.
+func (i item) isCall() bool {
+	switch i.Type {
+	case codexrpc.ItemUserMessage, codexrpc.ItemAgentMessage, codexrpc.ItemReasoning, codexrpc.ItemCompaction, "plan":
+		return false
+	}
+	return i.ID != ""
+}
+
+func (i item) call(outcome api.ToolOutcome) api.ToolCall {
+	call := api.ToolCall{ID: i.ID, Kind: api.ToolOther, Tool: i.Type, Summary: driver.Summary(i.Query), Outcome: outcome, ExitCode: i.ExitCode}
+	switch i.Type {
+	case itemCommand:
+		call.Kind, call.Summary = api.ToolCommand, i.summary()
+		for _, action := range i.Actions {
+			if action.Type == "read" {
+				call.Files = append(call.Files, action.Path)
+			}
+		}
+	case itemFileChange:
+		for _, change := range i.Changes {
+			call.Files = append(call.Files, change.Path)
+			if change.Kind.MovePath != "" {
+				call.Files = append(call.Files, change.Kind.MovePath)
+			}
+		}
+		call.Kind, call.Summary = api.ToolEdit, driver.Summary(strings.Join(call.Files, ", "))
+	case itemImageView:
+		call.Kind, call.Summary, call.Files = api.ToolRead, driver.Summary(i.Path), []string{i.Path}
+	case itemMCP:
+		call.Kind, call.Tool = api.ToolMCP, "mcp__"+i.Server+"__"+i.Tool
+	}
+	return call
+}
+
+func (i item) outcome() api.ToolOutcome {
+	switch cmp.Or(i.Status, "completed") {
+	case "completed":
+		return api.ToolSucceeded
+	case "failed":
+		return api.ToolFailed
+	case "declined":
+		return api.ToolDenied
+	default:
+		return api.ToolUnknown
+	}
+}
+
+func (d *Driver) itemStarted(step *driver.Step, payload json.RawMessage) {
+	var started item
+	driver.Decode(payload, &started)
+	d.state.Sampled = true
+	if !started.isCall() {
+		return
+	}
+	call := started.call(api.ToolRunning)
+	step.Observe(driver.Call{ToolCall: call, Payload: payload})
+	d.state.UsingTools = true
+	if started.Type == itemFileChange {
+		if d.state.Patches == nil {
+			d.state.Patches = map[string]string{}
+		}
+		d.state.Patches[call.ID] = call.Summary
+	}
+}
+
+func (d *Driver) itemCompleted(step *driver.Step, payload json.RawMessage) {
+	var done item
+	driver.Decode(payload, &done)
+	switch {
+	case done.Type == codexrpc.ItemAgentMessage:
+		d.state.Said(step, done.Text)
+	case done.Type == codexrpc.ItemCompaction:
+		step.Observe(driver.Compaction{Payload: payload})
+	case done.isCall():
+		call := done.call(done.outcome())
+		step.Observe(driver.Call{ToolCall: call, Payload: payload})
+		delete(d.state.Patches, call.ID)
+		if call.Kind == api.ToolCommand && call.Outcome == api.ToolFailed {
+			d.blameSandbox(step, call, done.Output)
+		}
+	}
+}

@@ -1,0 +1,73 @@
+// Package driver says how a CLI is led through one turn of an agent job.
+//
+// A driver is a pure state machine: it reads no clock, file or socket, and the
+// same state and line always give the same step. Its state can therefore commit
+// together with the offset of the last line that it saw, and a later daemon
+// carries on from exactly there.
+package driver
+
+import (
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+// Driver leads one CLI process through one turn. It is not safe for concurrent use.
+type Driver interface {
+	// Command returns what follows the CLI's executable, and additions to its environment.
+	Command() (args, env []string)
+	// Start opens the conversation.
+	Start(step *Step)
+	// Line takes one line of output. Lines after the outcome are still observed.
+	Line(step *Step, line []byte)
+	// Stop asks the CLI to end the turn and keep its session. Asking again does nothing.
+	Stop(step *Step)
+	// Outcome returns what is known of the turn so far.
+	Outcome() Outcome
+	// State points to all that the driver remembers, to be saved and restored as JSON.
+	State() any
+}
+
+// Task is what a driver is to do. It is fixed when the worker starts, so a
+// reload of the config does not change a turn that is under way.
+type Task struct {
+	// Prompt is stored with the job, and not a second time with the task.
+	Prompt string `json:"-"`
+	// Session is the one to resume. Empty starts a new one.
+	Session string `json:"session,omitempty"`
+	Dir     string `json:"dir"`
+	// AgentsMD and ClaudeMD are the workspace's own instructions.
+	AgentsMD string `json:"agents_md,omitempty"`
+	ClaudeMD string `json:"claude_md,omitempty"`
+
+	// Profile names the profile, whose keys the remaining fields are.
+	Profile         string                      `json:"profile"`
+	Provider        config.Provider             `json:"provider"`
+	Model           string                      `json:"model,omitempty"`
+	AllowAPIBilling bool                        `json:"allow_api_billing,omitempty"`
+	AllowOverage    bool                        `json:"allow_overage,omitempty"`
+	Bypass          bool                        `json:"bypass,omitempty"`
+	MCPServers      map[string]config.MCPServer `json:"mcp_servers,omitempty"`
+	Sandbox         string                      `json:"sandbox,omitempty"`
+	Network         bool                        `json:"network,omitempty"`
+	Writable        []string                    `json:"writable,omitempty"`
+	Tools           []string                    `json:"tools,omitempty"`
+	Agents          map[string]config.Subagent  `json:"agents,omitempty"`
+	MaxTurns        int                         `json:"max_turns,omitempty"`
+}
+
+// Key returns the full name of one of the profile's config keys.
+func (t Task) Key(option string) string { return "profiles." + t.Profile + "." + option }
+
+// Outcome is how a turn went.
+type Outcome struct {
+	// Done is set once the CLI has nothing more to do.
+	Done bool `json:"done,omitempty"`
+	// Stopped says that the turn ended early because it was asked to.
+	Stopped bool       `json:"stopped,omitempty"`
+	Error   *api.Error `json:"error,omitempty"`
+	// Overage says that Error, a quota refusal, is Firefly's own: the provider would go on, for money.
+	Overage bool `json:"overage,omitempty"`
+	// Text is the agent's last message.
+	Text  string    `json:"text,omitempty"`
+	Usage api.Usage `json:"usage,omitzero"`
+}
