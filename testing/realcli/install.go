@@ -1,0 +1,104 @@
+// Package realcli runs the official Codex and Claude Code CLIs in tests.
+//
+// A CLI started through this package never meets a real account or service: it
+// has a scratch home with a made-up sign-in ([Home]), a wrapper that points it
+// at the scripted model, and a network that holds only loopback ([Main]).
+package realcli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+
+	"github.com/gofrs/flock"
+
+	"github.com/firefly-bridge/firefly/testing/scripted"
+)
+
+// The versions that Firefly is tested against.
+const (
+	CodexVersion  = "0.169.0"
+	ClaudeVersion = "2.1.328"
+)
+
+// cacheVariable names another folder for installed packages.
+const cacheVariable = "FIREFLY_TEST_CACHE"
+
+// CacheDir is where packages are installed, once for all of a user's checkouts.
+func CacheDir() (string, error) {
+	if dir := os.Getenv(cacheVariable); dir != "" {
+		return filepath.Abs(dir)
+	}
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("find a cache folder (or set %s): %w", cacheVariable, err)
+	}
+	return filepath.Join(dir, "firefly-testing"), nil
+}
+
+// Install returns the path of a CLI's own executable, installing it first if
+// need be. Only the first call on a machine uses the network.
+func Install(ctx context.Context, p scripted.Provider) (string, error) {
+	name, version, pattern := "@openai/codex", CodexVersion, "@openai/codex-linux-*/vendor/*/bin/codex"
+	if p == scripted.Claude {
+		name, version, pattern = "@anthropic-ai/claude-code", ClaudeVersion, "@anthropic-ai/claude-code-linux-*/claude"
+	}
+	modules, err := InstallPackage(ctx, name, version)
+	if err != nil {
+		return "", err
+	}
+	found, err := filepath.Glob(filepath.Join(modules, pattern))
+	if err != nil || len(found) == 0 {
+		return "", fmt.Errorf("%s has no %s; remove the folder above it to install %s again", modules, pattern, name)
+	}
+	return found[0], nil
+}
+
+// InstallPackage installs an npm package into the cache unless it is there, and
+// returns the node_modules folder that holds it. No install script is run.
+func InstallPackage(ctx context.Context, name, version string) (string, error) {
+	cache, err := CacheDir()
+	if err != nil {
+		return "", err
+	}
+	dir := filepath.Join(cache, path.Base(name)+"-"+version)
+	modules := filepath.Join(dir, "node_modules")
+	if exists(modules) {
+		return modules, nil
+	}
+	if err := os.MkdirAll(cache, 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	if exists(modules) {
+		return modules, nil
+	}
+	return modules, npmInstall(ctx, name+"@"+version, dir)
+}
+
+// npmInstall fills dir in one step, so an interrupted install is never used.
+func npmInstall(ctx context.Context, spec, dir string) error {
+	partial := dir + ".partial"
+	if err := os.RemoveAll(partial); err != nil {
+		return err
+	}
+	fmt.Fprintf(os.Stderr, "Installing %s into %s\n", spec, dir)
+	npm := exec.CommandContext(ctx, "npm", "install", "--prefix", partial,
+		"--ignore-scripts", "--no-audit", "--no-fund", "--no-package-lock", spec)
+	if output, err := npm.CombinedOutput(); err != nil {
+		return fmt.Errorf("install %s (this needs Node.js and npm): %w\n%s", spec, err, output)
+	}
+	return os.Rename(partial, dir)
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
