@@ -13,8 +13,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
 
-// maxEventBytes is far above the size of any notification.
-const maxEventBytes = 4 << 20
+// maxFrameBytes is the default of limits.attempt_output, since a buffered answer may come as one frame.
+const maxFrameBytes = 256 << 20
+
+// OldestEvent, as [EventFilter.After], starts from the oldest event that is retained.
+const OldestEvent = "0"
 
 // EventFilter selects notifications.
 type EventFilter struct {
@@ -22,6 +25,8 @@ type EventFilter struct {
 	After string
 	// Subject keeps only the events about one job or run, given by its whole ID.
 	Subject string
+	// Stored ends the iteration with the events that exist already, rather than waiting for more.
+	Stored bool
 }
 
 // Events yields notifications in order until ctx ends. When the service restarts
@@ -53,11 +58,14 @@ type eventStream struct {
 	down   outage
 }
 
-// follow reads one connection. It returns nil only when deliver wants no more.
+// follow reads one connection. It returns nil only when the iteration is over.
 func (s *eventStream) follow(ctx context.Context, deliver func(api.Event) bool) error {
 	query := pageQuery(api.Page{After: s.filter.After})
 	if s.filter.Subject != "" {
 		query.Set("subject", s.filter.Subject)
+	}
+	if s.filter.Stored {
+		query.Set("stored", "true")
 	}
 	response, err := s.client.send(ctx, request{method: http.MethodGet, path: route("events"), query: query})
 	if err != nil {
@@ -87,6 +95,9 @@ func (s *eventStream) follow(ctx context.Context, deliver func(api.Event) bool) 
 			return nil
 		}
 	}
+	if s.filter.Stored {
+		return nil
+	}
 	return s.client.unreachable(ctx, io.EOF)
 }
 
@@ -100,7 +111,7 @@ type frame struct {
 func frames(body io.Reader) iter.Seq2[frame, error] {
 	return func(yield func(frame, error) bool) {
 		lines := bufio.NewScanner(body)
-		lines.Buffer(nil, maxEventBytes)
+		lines.Buffer(nil, maxFrameBytes)
 		var next frame
 		for lines.Scan() {
 			field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))

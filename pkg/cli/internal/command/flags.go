@@ -3,13 +3,14 @@ package command
 import (
 	"errors"
 	"fmt"
-	"regexp"
+	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
 // JSONFlag adds --json.
@@ -72,32 +73,17 @@ func (v *choiceValue[T]) names() []string {
 	return names
 }
 
-// Duration is a flag's positive length of time, such as 90s, 1h30m, 30d or 2w.
+// Duration is a flag's positive length of time, written as in the config file.
 type Duration time.Duration
-
-var longUnits = regexp.MustCompile(`[0-9.]+[dw]`)
 
 // Set implements [pflag.Value].
 func (d *Duration) Set(text string) error {
-	compact := strings.ToLower(strings.Join(strings.Fields(text), ""))
-	parsed, err := time.ParseDuration(longUnits.ReplaceAllStringFunc(compact, inHours))
-	if err != nil || parsed <= 0 {
-		return errors.New("give a positive length of time with its unit, such as 90s, 15m, 2h or 30d")
+	parsed, err := config.ParseDuration(text)
+	if err == nil && parsed == 0 {
+		return errors.New("it must be longer than zero")
 	}
 	*d = Duration(parsed)
-	return nil
-}
-
-// inHours rewrites a count of days or weeks, which [time.ParseDuration] does not know.
-func inHours(term string) string {
-	count, err := strconv.ParseFloat(term[:len(term)-1], 64)
-	if err != nil {
-		return term
-	}
-	if strings.HasSuffix(term, "w") {
-		count *= 7
-	}
-	return strconv.FormatFloat(count*24, 'f', -1, 64) + "h"
+	return err
 }
 
 // Type implements [pflag.Value].
@@ -112,5 +98,5 @@ func (d *Duration) String() string {
 
 // Seconds rounds up, since zero would mean no limit.
 func (d *Duration) Seconds() int {
-	return int((time.Duration(*d)-1)/time.Second) + min(int(*d), 1)
+	return int(math.Ceil(time.Duration(*d).Seconds()))
 }

@@ -7,13 +7,21 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"strings"
 
+	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
+)
+
+const (
+	eraseLine = "\r\x1b[K"
+	// defaultWidth is assumed of a terminal that reports no size.
+	defaultWidth = 80
 )
 
 // Output is a stream that knows whether a person is looking at it. It is not safe for concurrent use.
@@ -23,6 +31,8 @@ type Output struct {
 	terminal *os.File
 	escapes  bool
 	colour   bool
+	// status says that the cursor is at the end of a passing line.
+	status bool
 	err      error
 }
 
@@ -65,6 +75,9 @@ func (o *Output) Write(p []byte) (int, error) {
 func (o *Output) Err() error { return o.err }
 
 func (o *Output) print(s string) {
+	if o.status {
+		s, o.status = eraseLine+s, false
+	}
 	_, _ = io.WriteString(o, s) // kept for Err
 }
 
@@ -89,14 +102,42 @@ func (o *Output) sprintf(format string, args ...any) string {
 // Text prints a document, such as an answer or a diff, and ends its last line.
 // A pipe gets it exactly; a terminal gets it made harmless.
 func (o *Output) Text(document string) {
-	if o.IsTerminal() {
-		document = lines(document)
-	}
-	o.print(document)
+	o.Fragment(document)
 	if document != "" && !strings.HasSuffix(document, "\n") {
 		o.print("\n")
 	}
 }
+
+// Fragment prints a piece of a document that is still arriving.
+func (o *Output) Fragment(piece string) {
+	if o.IsTerminal() {
+		piece = lines(piece)
+	}
+	o.print(piece)
+}
+
+// Itemf prints value after a label, with any further lines of a [Block] indented to match.
+func (o *Output) Itemf(value any, label string, args ...any) {
+	label = o.sprintf(label, args...)
+	indent := "\n" + strings.Repeat(" ", text.StringWidthWithoutEscSequences(label))
+	body := strings.ReplaceAll(strings.TrimRight(o.cell(value), "\n"), "\n", indent)
+	o.print(strings.TrimRight(label+body, " ") + "\n")
+}
+
+// Animates reports whether [Output.Statusf] shows anything.
+func (o *Output) Animates() bool { return o.escapes }
+
+// Statusf shows a passing line on a terminal, which the next output replaces.
+func (o *Output) Statusf(format string, args ...any) {
+	if o.escapes {
+		// The last column stays empty, since a line that wraps could not be erased.
+		o.print(text.Snip(o.sprintf(format, args...), cmp.Or(o.Width(), defaultWidth)-1, "…"))
+		o.status = true
+	}
+}
+
+// ClearStatus erases the passing line, if there is one.
+func (o *Output) ClearStatus() { o.print("") }
 
 // JSON prints a value, indented for a person and on one line for a pipe.
 func (o *Output) JSON(value any) error {
@@ -112,7 +153,7 @@ func (o *Output) JSON(value any) error {
 	// The encoder leaves some active characters as they are. They can only be inside strings.
 	var safe strings.Builder
 	for _, r := range encoded.String() {
-		if r != '\n' && active(r) {
+		if o.IsTerminal() && r != '\n' && active(r) {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

@@ -17,6 +17,9 @@ type Styled struct {
 // Block is text whose line breaks are kept.
 type Block string
 
+// Pad returns s filled with spaces to at least width columns.
+func (s Styled) Pad(width int) Styled { return Styled{text.Pad(s.text, width, ' '), s.colour} }
+
 // Good marks what went well.
 func Good(s string) Styled { return Styled{s, text.FgGreen} }
 

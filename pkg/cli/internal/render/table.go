@@ -1,24 +1,28 @@
 package render
 
 import (
+	"cmp"
 	"strings"
 
-	"github.com/jedib0t/go-pretty/v6/table"
 	"github.com/jedib0t/go-pretty/v6/text"
+)
+
+const (
+	columnGap = 2
+	// fieldWidth fits the longest name of a field.
+	fieldWidth = 11
 )
 
 // Table is rows in aligned columns. A cell is any value, or a [Styled] one.
 type Table struct {
 	out    *Output
-	writer table.Writer
+	rows   [][]string
+	widths []int
 }
 
 // Table starts a table with the given headings, if any.
 func (o *Output) Table(headings ...string) *Table {
-	writer := table.NewWriter()
-	writer.SetStyle(table.Style{Box: table.BoxStyle{PaddingRight: "  "}})
-	writer.SuppressTrailingSpaces()
-	t := &Table{out: o, writer: writer}
+	t := &Table{out: o}
 	if len(headings) > 0 {
 		cells := make([]any, len(headings))
 		for i, heading := range headings {
@@ -31,36 +35,40 @@ func (o *Output) Table(headings ...string) *Table {
 
 // Row adds a row. An empty cell shows as "-", so that scripts can count columns.
 func (t *Table) Row(cells ...any) {
-	row := make(table.Row, len(cells))
+	row := make([]string, len(cells))
 	for i, cell := range cells {
-		if row[i] = t.out.cell(cell); row[i] == "" {
-			row[i] = "-"
+		row[i] = cmp.Or(t.out.cell(cell), "-")
+		if i == len(t.widths) {
+			t.widths = append(t.widths, 0)
 		}
+		t.widths[i] = max(t.widths[i], text.StringWidthWithoutEscSequences(row[i]))
 	}
-	t.writer.AppendRow(row)
+	t.rows = append(t.rows, row)
 }
 
 // Print writes the table. Rows too wide for a terminal lose their ends.
 func (t *Table) Print() {
-	width := t.out.Width()
-	for line := range strings.Lines(t.writer.Render()) {
-		line = strings.TrimRight(line, " \n")
-		if width > 0 {
-			line = text.Snip(line, width, "…")
+	for _, row := range t.rows {
+		for i := range len(row) - 1 {
+			row[i] = text.Pad(row[i], t.widths[i]+columnGap, ' ')
 		}
-		t.out.print(line + "\n")
+		t.out.printClipped(strings.Join(row, ""))
 	}
 }
 
-// fieldWidth fits the longest name of a field.
-const fieldWidth = 12
+// Rowf is [Output.Linef] for a row of a table too long to align: on a terminal it takes one line.
+func (o *Output) Rowf(format string, args ...any) { o.printClipped(o.sprintf(format, args...)) }
 
-// Field prints one named value of a record, unless it is empty. Further lines of a [Block] are indented.
-func (o *Output) Field(name string, value any) {
-	cell := strings.TrimRight(o.cell(value), "\n")
-	if cell == "" {
-		return
+func (o *Output) printClipped(line string) {
+	if width := o.Width(); width > 0 {
+		line = text.Snip(line, width, "…")
 	}
-	label := o.paint(text.Pad(Line(name), fieldWidth-1, ' '), text.Faint)
-	o.print(label + " " + strings.ReplaceAll(cell, "\n", "\n"+strings.Repeat(" ", fieldWidth)) + "\n")
+	o.print(line + "\n")
+}
+
+// Field prints one named value of a record, unless it is empty.
+func (o *Output) Field(name string, value any) {
+	if o.cell(value) != "" {
+		o.Itemf(value, "%s ", Faint(name).Pad(fieldWidth))
+	}
 }

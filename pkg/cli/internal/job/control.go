@@ -1,0 +1,91 @@
+package job
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+func pauseCommand(env *command.Env) *cobra.Command {
+	return control(env, (*client.Client).PauseJob, &cobra.Command{
+		Use:   "pause [flags] ID...",
+		Short: "Hold jobs until they are resumed",
+		Long: `Hold jobs until they are resumed. A running job is "pause_requested" until its
+agent has stopped. Its session and workspace are kept, and its deadline stands
+still.`,
+		Example:           `  firefly job pause docs tests`,
+		ValidArgsFunction: env.CompleteJobs(unfinished),
+	})
+}
+
+func resumeCommand(env *command.Env) *cobra.Command {
+	return control(env, (*client.Client).ResumeJob, &cobra.Command{
+		Use:   "resume [flags] ID...",
+		Short: "Continue jobs in their saved sessions",
+		Long: `Continue paused, failed, timed-out or interrupted jobs. Each goes on in its saved
+session, so the agent remembers what it has done.`,
+		Example: `  firefly job resume docs && firefly job watch docs`,
+		ValidArgsFunction: env.CompleteJobs(func(job api.Job) bool {
+			return job.State == api.JobPaused || job.State.Ended() && job.State != api.JobSucceeded && job.State != api.JobCanceled
+		}),
+	})
+}
+
+func cancelCommand(env *command.Env) *cobra.Command {
+	return control(env, (*client.Client).CancelJob, &cobra.Command{
+		Use:   "cancel [flags] ID...",
+		Short: "End jobs and their processes",
+		Long: `End jobs. A running job is "cancel_requested" until all of its processes are
+gone. What it has already done is not undone.`,
+		Example:           `  firefly job cancel docs tests`,
+		ValidArgsFunction: env.CompleteJobs(unfinished),
+	})
+}
+
+func retryCommand(env *command.Env) *cobra.Command {
+	return control(env, (*client.Client).RetryJob, &cobra.Command{
+		Use:   "retry [flags] ID...",
+		Short: "Run jobs again in new sessions",
+		Long: `Run jobs again, each in a new session. The history and the workspace are kept
+and nothing is rolled back, so first check what the earlier attempt did.`,
+		Example:           `  firefly job audit --tools docs && firefly job retry docs`,
+		ValidArgsFunction: env.CompleteJobs(func(job api.Job) bool { return job.State.Ended() }),
+	})
+}
+
+func unfinished(job api.Job) bool { return !job.State.Ended() }
+
+// control completes cmd as a command that applies one change to each of several jobs.
+func control(env *command.Env, change func(*client.Client, context.Context, string) (api.Job, error), cmd *cobra.Command) *cobra.Command {
+	var asJSON bool
+	command.JSONFlag(cmd, &asJSON)
+	cmd.Args = command.Args("ID...")
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		ctx := cmd.Context()
+		c, err := env.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		return env.Each(ctx, ids, func(id string) error {
+			job, err := change(c, ctx, id)
+			if err != nil {
+				return err
+			}
+			return printState(env, job, asJSON)
+		})
+	}
+	return cmd
+}
+
+func printState(env *command.Env, job api.Job, asJSON bool) error {
+	if asJSON {
+		return env.Out.JSON(job)
+	}
+	env.Out.Linef("%s %s", job.ID, render.State(job.State))
+	return nil
+}

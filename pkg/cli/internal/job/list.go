@@ -1,0 +1,125 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+const (
+	// screenful is how many jobs a person sees by default, so that the newest do not scroll away.
+	screenful   = 30
+	largestPage = 1000
+	promptWidth = 60
+)
+
+type listOptions struct {
+	Filter api.JobFilter
+	Since  command.Duration
+	Limit  uint32
+	JSON   bool
+}
+
+func listCommand(env *command.Env) *cobra.Command {
+	var opts listOptions
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List jobs, newest first",
+		Long: `List jobs, newest first. Below the table, each job that is paused, has failed or
+was denied an action has a line that says why.`,
+		Example: `  firefly job list --since 12h
+  firefly job list --state failed --json | jq -r '.data[].id'`,
+		Args: command.Args(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, opts) },
+	}
+	command.ChoiceFlag(cmd, &opts.Filter.State, "state", api.JobStates(), "only jobs in this `STATE`, such as running or failed")
+	cmd.Flags().Var(&opts.Since, "since", "only jobs submitted within this `DURATION`, such as 12h or 7d")
+	cmd.Flags().BoolVar(&opts.Filter.All, "all", false, "include inference requests")
+	cmd.Flags().Uint32Var(&opts.Limit, "limit", 0, "list at most `N` jobs (default: 30 on a terminal, otherwise all)")
+	command.JSONFlag(cmd, &opts.JSON)
+	return cmd
+}
+
+func runList(ctx context.Context, env *command.Env, opts listOptions) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	now := time.Now()
+	if opts.Since != 0 {
+		opts.Filter.Since = now.Add(-time.Duration(opts.Since))
+	}
+	limit := int(opts.Limit)
+	if limit == 0 {
+		if limit = math.MaxInt; env.Out.IsTerminal() {
+			limit = screenful
+		}
+	}
+	jobs, err := newest(ctx, c, opts.Filter, limit)
+	switch {
+	case err != nil:
+		return err
+	case opts.JSON:
+		return env.Out.JSON(jobs)
+	case len(jobs.Data) == 0:
+		env.Hintf("No jobs match. Queue one with: firefly job submit PROMPT")
+		return nil
+	}
+	printJobs(env.Out, jobs.Data, now)
+	printNotes(env.Out, jobs.Data, now)
+	if jobs.NextCursor != nil {
+		env.Hintf("There are more; raise --limit to see them.")
+	}
+	return nil
+}
+
+// newest joins pages into one list of at most limit jobs.
+func newest(ctx context.Context, c *client.Client, filter api.JobFilter, limit int) (api.List[api.Job], error) {
+	filter.Limit = min(limit, largestPage)
+	jobs, err := c.ListJobs(ctx, filter)
+	for err == nil && jobs.NextCursor != nil && len(jobs.Data) < limit {
+		filter.Page = api.Page{After: *jobs.NextCursor, Limit: min(limit-len(jobs.Data), largestPage)}
+		var page api.List[api.Job]
+		page, err = c.ListJobs(ctx, filter)
+		jobs.Data, jobs.NextCursor = append(jobs.Data, page.Data...), page.NextCursor
+	}
+	return jobs, err
+}
+
+func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
+	table := out.Table("ID", "NAME", "STATE", "PROFILE", "AGE", "PROMPT")
+	for _, job := range jobs {
+		table.Row(job.ID, job.Name, render.State(job.State), job.Profile,
+			render.Duration(now.Sub(job.CreatedAt)), render.Summary(job.Prompt, promptWidth))
+	}
+	table.Print()
+}
+
+// printNotes accounts for each job that did not simply succeed.
+func printNotes(out *render.Output, jobs []api.Job, now time.Time) {
+	separate := sync.OnceFunc(func() { out.Linef("") })
+	note := func(job api.Job, label render.Styled, text string) {
+		separate()
+		out.Linef("%s %s: %s", cmp.Or(job.Name, job.ID), label, text)
+	}
+	for _, job := range jobs {
+		if job.Pause != nil {
+			note(job, render.State(job.State), progress.Pause(job.Pause, now))
+		} else if job.Error != nil && job.State != api.JobCanceled {
+			note(job, render.State(job.State), job.Error.Message)
+		}
+		for _, denial := range job.Denials {
+			note(job, render.Warn("was denied"), progress.Denial(denial))
+		}
+	}
+}
