@@ -57,6 +57,11 @@ func (c *Client) JobAttempts(ctx context.Context, id string) iter.Seq2[api.Attem
 	return all[api.Attempt](ctx, c, route("jobs", id, "attempts"), nil)
 }
 
+// JobTools yields a job's tool calls with their outcomes, oldest first.
+func (c *Client) JobTools(ctx context.Context, id string) iter.Seq2[api.ToolCall, error] {
+	return all[api.ToolCall](ctx, c, route("jobs", id, "tools"), nil)
+}
+
 // SendMessage continues a job's session with a follow-up. While the job runs, follow-ups wait in order.
 func (c *Client) SendMessage(ctx context.Context, id string, message api.SendMessage, options ...Option) (api.Job, error) {
 	return post[api.Job](ctx, c, route("jobs", id, "messages"), message, options...)

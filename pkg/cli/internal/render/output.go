@@ -33,7 +33,7 @@ type Output struct {
 	colour   bool
 	// status says that the cursor is at the end of a passing line.
 	status bool
-	err      error
+	err    error
 }
 
 // NewOutput wraps w. It honours NO_COLOR and TERM=dumb.

@@ -4,13 +4,22 @@ package root
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/ask"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/status"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/token"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/version"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 )
 
 // Command returns "firefly" with every command below it.
 func Command(env *command.Env) *cobra.Command {
+	// Commands are listed in the order of their use. Cobra keeps this setting nowhere else.
+	cobra.EnableCommandSorting = false
 	root := command.Group(&cobra.Command{
 		Use:     "firefly",
 		Version: buildinfo.Version,
@@ -25,11 +34,23 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
   firefly ask "Name three uses of a pidfd"
   firefly job submit --worktree --wait "Fix the failing test"`,
 	})
-	section(root, "Work:")
-	section(root, "Access:")
+	root.SetUsageTemplate(usageTemplate)
+	section(root, "Work:",
+		ask.Command(env),
+		job.Command(env),
+		scheduler.Command(env),
+		audit.Command(env),
+	)
+	section(root, "Access:",
+		sdkenv.Command(env),
+		token.Command(env),
+	)
 	section(root, "Service:",
+		status.Command(env),
+		status.ReloadCommand(env),
 		version.Command(env),
 	)
+	addShellSupport(root)
 	return root
 }
 
