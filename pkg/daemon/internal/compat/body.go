@@ -1,0 +1,110 @@
+package compat
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+// Body is a request's JSON object, within the limits on size and depth.
+type Body struct {
+	Object
+	exact []byte
+}
+
+// ReadBody reads r's body whatever its Content-Type, which curl gets wrong by default.
+func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error) {
+	limits := g.service.Limits()
+	exact, err := readBounded(w, r, limits.RequestBody)
+	if err != nil {
+		return Body{}, err
+	}
+	text := bytes.TrimPrefix(exact, []byte("\ufeff"))
+	if !utf8.Valid(text) {
+		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body is not UTF-8; encode it as UTF-8, uncompressed")
+	}
+	if nestsDeeper(text, limits.JSONDepth) {
+		return Body{}, api.Errorf(api.CodeLimitExceeded,
+			"the request body nests more than %d levels deep; flatten it, or raise limits.json_depth", limits.JSONDepth)
+	}
+	var root members
+	err = json.Unmarshal(text, &root)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body is not valid JSON at byte %d: %v", syntax.Offset, syntax)
+	}
+	if err != nil || root == nil {
+		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body must be a JSON object")
+	}
+	return Body{Object: newObject(root, "", &findings{}), exact: exact}, nil
+}
+
+func readBounded(w http.ResponseWriter, r *http.Request, limit config.Size) ([]byte, error) {
+	tooLarge := func() error {
+		return api.Errorf(api.CodeLimitExceeded, "the request body is over %d bytes; send less, or raise limits.request_body", limit)
+	}
+	if r.ContentLength > int64(limit) {
+		return nil, tooLarge()
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return nil, tooLarge()
+	}
+	if err != nil {
+		return nil, api.Errorf(api.CodeInvalidRequest, "the request body did not arrive whole (%v); send it again", err)
+	}
+	return body, nil
+}
+
+// nestsDeeper reports whether JSON text opens more than limit arrays and objects at once.
+func nestsDeeper(text []byte, limit int) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		switch c := text[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' {
+				i++
+			}
+		case c == '{' || c == '[':
+			if depth++; depth > limit {
+				return true
+			}
+		case c == '}' || c == ']':
+			depth--
+		}
+	}
+	return false
+}
+
+// Model returns the name of the model, which every request must have.
+func (b Body) Model() string {
+	name := strings.TrimSpace(b.String("model"))
+	if name == "" {
+		b.Invalid("model", "is required; GET /v1/models lists the names")
+	}
+	return name
+}
+
+// Bridge returns the "bridge" member. A misspelt option is refused, since
+// without it the work would run in a way that was not asked for.
+func (b Body) Bridge() api.BridgeOptions {
+	bridge := b.Child("bridge")
+	options := api.BridgeOptions{
+		Execution:  api.Execution(bridge.Keyword("execution", string(api.ExecutionInference), string(api.ExecutionAgent), string(api.ExecutionHost))),
+		Background: bridge.Bool("background", false),
+		Stream:     bridge.Keyword("stream", config.StreamLive, config.StreamBuffered),
+		Workspace:  bridge.String("workspace"),
+	}
+	for _, name := range bridge.unread() {
+		bridge.Invalid(name, "is not an option; the options are execution, background, stream and workspace")
+	}
+	return options
+}

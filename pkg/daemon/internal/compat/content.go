@@ -1,0 +1,69 @@
+package compat
+
+import (
+	"encoding/base64"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+)
+
+// Content reads a member that is a string or an array of parts. Each part is
+// given to read with its type. Empty text is left out, so that the several ways
+// of writing "nothing" make one history.
+func Content(o Object, name string, read func(part Object, kind string) inference.Part) []inference.Part {
+	var parts []inference.Part
+	keep := func(part inference.Part) {
+		if part != (inference.Part{}) {
+			parts = append(parts, part)
+		}
+	}
+	if o.IsString(name) {
+		keep(inference.Part{Text: o.String(name)})
+		return parts
+	}
+	if raw := o.Raw(name); raw != nil && raw[0] != '[' {
+		o.Invalid(name, "must be a string or an array of parts")
+	}
+	for part := range o.Children(name) {
+		part.Require("type")
+		keep(read(part, part.Keyword("type")))
+	}
+	return parts
+}
+
+// Text reads a part whose text is in the named member.
+func Text(part Object, name string) inference.Part {
+	part.Require(name)
+	return inference.Part{Text: part.String(name)}
+}
+
+// UnsupportedPart refuses a part by its type.
+func UnsupportedPart(part Object, kind string) inference.Part {
+	part.Unsupported("type", "%.64q is not supported: the CLIs take only text and images, so send its content as one of those", kind)
+	return inference.Part{}
+}
+
+// ImageURL reads an image from a member that holds a data URL.
+func ImageURL(o Object, name string) inference.Part {
+	scheme, rest, _ := strings.Cut(strings.TrimSpace(o.Required(name)), ":")
+	if !strings.EqualFold(scheme, "data") {
+		o.Unsupported(name, "is not a data URL, and Firefly fetches nothing; send the image as data:image/png;base64,…")
+		return inference.Part{}
+	}
+	header, data, _ := strings.Cut(rest, ",")
+	if !strings.HasSuffix(strings.ToLower(header), ";base64") {
+		o.Invalid(name, "must be a data URL in base64, such as data:image/png;base64,…")
+		return inference.Part{}
+	}
+	mediaType, _, _ := strings.Cut(header, ";")
+	return Image(o, name, mediaType, data)
+}
+
+// Image decodes the base64 of an image, which came from the named member.
+func Image(o Object, name, mediaType, encoded string) inference.Part {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(encoded, "= \r\n"))
+	if err != nil {
+		o.Invalid(name, "does not hold an image in standard base64: %v", err)
+	}
+	return inference.Part{Image: &inference.Image{MediaType: strings.ToLower(strings.TrimSpace(mediaType)), Data: data}}
+}

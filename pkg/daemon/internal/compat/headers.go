@@ -1,0 +1,28 @@
+package compat
+
+import (
+	"net/http"
+	"strconv"
+)
+
+const (
+	headerJobID   = "X-Bridge-Job-Id"
+	headerProfile = "X-Bridge-Profile"
+	headerIgnored = "X-Bridge-Ignored"
+
+	// The official SDKs obey the first of these, and number their tries in the second.
+	headerShouldRetry = "X-Should-Retry"
+	headerRetryCount  = "X-Stainless-Retry-Count"
+)
+
+// nameJob also sets the headers in which the SDKs look for a request's ID.
+func nameJob(header http.Header, jobID string) {
+	header.Set(headerJobID, jobID)
+	header.Set("X-Request-Id", jobID)
+	header.Set("Request-Id", jobID)
+}
+
+func markedAsRetry(r *http.Request) bool {
+	count, err := strconv.Atoi(r.Header.Get(headerRetryCount))
+	return err == nil && count > 0
+}

@@ -1,0 +1,90 @@
+package messages
+
+import (
+	"cmp"
+
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+)
+
+// The smallest thinking budgets, in tokens, that stand for each effort above "low".
+const (
+	mediumBudget = 4096
+	highBudget   = 16384
+)
+
+func readRequest(body compat.Body) (compat.CompletionRequest, renderer) {
+	body.Refuse("mcp_servers", "Firefly connects to no server for a caller, so declare the server's tools and run them yourself")
+	body.Refuse("container", "Firefly runs no code for a caller")
+
+	output, choice, thinking := body.Child("output_config"), body.Child("tool_choice"), body.Child("thinking")
+	request := compat.CompletionRequest{
+		Format: "messages",
+		Model:  body.Model(),
+		Bridge: body.Bridge(),
+		Live:   body.Bool("stream", false),
+		Request: inference.Request{
+			Messages:   readMessages(body),
+			Functions:  readTools(body),
+			ToolChoice: readToolChoice(choice),
+			SingleCall: choice.Bool("disable_parallel_tool_use", false),
+			// The beta had the format at the top level.
+			Format: cmp.Or(compat.OutputFormat(output.Child("format"), compat.Flat), compat.OutputFormat(body.Child("output_format"), compat.Flat)),
+			Effort: cmp.Or(compat.Effort(output, "effort"), thinkingEffort(thinking)),
+			Stop:   body.Strings("stop_sequences"),
+		},
+	}
+	reply := renderer{hideThinking: thinking.Keyword("type") == "disabled" || thinking.Keyword("display") == "omitted"}
+	output.IgnoreRest()
+	body.IgnoreNumbers("max_tokens", "temperature", "top_p", "top_k")
+	body.IgnoreRest()
+	return request, reply
+}
+
+func readTools(body compat.Body) []inference.Function {
+	var functions []inference.Function
+	for tool := range body.Children("tools") {
+		if kind := tool.Keyword("type"); kind != "custom" && kind != "" {
+			compat.UnsupportedTool(tool, kind)
+		}
+		tool.Require("name", "input_schema")
+		tool.Ignore("input_examples")
+		functions = append(functions, inference.Function{
+			Name: tool.Required("name"), Description: tool.String("description"), Parameters: tool.RawObject("input_schema"),
+		})
+	}
+	return functions
+}
+
+func readToolChoice(choice compat.Object) inference.ToolChoice {
+	if choice.Present() {
+		choice.Required("type")
+	}
+	switch choice.Keyword("type", "auto", "any", "tool", "none") {
+	case "any":
+		return inference.ToolChoice{Mode: inference.ChoiceRequired}
+	case "tool":
+		return inference.ToolChoice{Mode: inference.ChoiceRequired, Names: []string{choice.Required("name")}}
+	case "none":
+		return inference.ToolChoice{Mode: inference.ChoiceNone}
+	default:
+		return inference.ToolChoice{}
+	}
+}
+
+// thinkingEffort returns the effort nearest to a thinking budget, which no CLI takes as such.
+func thinkingEffort(thinking compat.Object) string {
+	budget := thinking.Number("budget_tokens", 0)
+	switch {
+	case thinking.Keyword("type") == "disabled":
+		return "none"
+	case budget >= highBudget:
+		return "high"
+	case budget >= mediumBudget:
+		return "medium"
+	case budget > 0:
+		return "low"
+	default:
+		return ""
+	}
+}
