@@ -32,7 +32,7 @@ type state struct {
 	Counted codexrpc.TokenUsage `json:"counted,omitzero"`
 	Limits  codexrpc.RateLimits `json:"limits,omitzero"`
 	// Exhausted is a usage-limit failure whose reset time is being asked for.
-	Exhausted *codexrpc.TurnError `json:"exhausted,omitempty"`
+	Exhausted *api.Error `json:"exhausted,omitempty"`
 	// Patches summarises the file changes under way, since a request to approve one names only its ID.
 	Patches map[string]string `json:"patches,omitempty"`
 }
@@ -151,7 +151,7 @@ func (d *Driver) turnEnded(step *driver.Step, turn codexrpc.Turn) {
 	default:
 		failure := d.failure(*turn.Error)
 		if failure.Code == api.CodeQuotaExceeded && failure.RetryAt.IsZero() && !d.state.StopAsked {
-			d.state.Exhausted = turn.Error
+			d.state.Exhausted = failure
 			request(step, codexrpc.MethodRateLimitsRead, struct{}{})
 			return
 		}

@@ -34,7 +34,7 @@ func opened(t *testing.T, task driver.Task) *drivertest.Conversation {
 	if task.Session != "" {
 		method = "thread/resume"
 	}
-	return start(t, task).Play(initialized, subscribed, `{"id":"`+method+`","result":{"thread":{"id":"T"}}}`)
+	return start(t, task).Play(initialized, subscribed).Play(`{"id":"` + method + `","result":{"thread":{"id":"T"}}}`)
 }
 
 func running(t *testing.T, task driver.Task) *drivertest.Conversation {

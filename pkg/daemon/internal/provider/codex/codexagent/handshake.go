@@ -37,7 +37,8 @@ func (d *Driver) answered(step *driver.Step, in incoming) {
 	case d.state.Outcome.Done, method == "", method == codexrpc.MethodTurnInterrupt:
 	case method == codexrpc.MethodRateLimitsRead && d.state.Exhausted != nil:
 		d.metered(step, in.Result)
-		d.state.End(d.failure(*d.state.Exhausted))
+		d.state.Exhausted.RetryAt = codex.Quota(d.state.Limits).ResetsAt
+		d.state.End(d.state.Exhausted)
 	case in.Error != nil:
 		d.state.End(d.refused(method, in.Error.Message))
 	default:
