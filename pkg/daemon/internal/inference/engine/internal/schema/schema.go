@@ -42,6 +42,9 @@ func Compile(text []byte) (*Schema, error) {
 		if newest == nil {
 			newest = err
 		}
+		if _, wrongDraft := errors.AsType[*jsonschema.SchemaValidationError](err); !wrongDraft {
+			return nil, describeCompileError(err)
+		}
 	}
 	return nil, describeCompileError(newest)
 }
