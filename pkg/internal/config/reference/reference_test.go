@@ -1,0 +1,67 @@
+package reference
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"reflect"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/configuration.md")
+
+func TestPageIsCurrent(t *testing.T) {
+	const path = "../../../../docs/configuration.md"
+	if *update {
+		if err := os.WriteFile(path, []byte(page()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	got, err := os.ReadFile(path)
+	if diff := cmp.Diff(string(got), page()); err != nil || diff != "" {
+		t.Errorf("run go generate ./pkg/internal/config/reference: %v\n%s", err, diff)
+	}
+}
+
+func TestEveryKeyIsDescribed(t *testing.T) {
+	described := map[string]bool{}
+	for _, table := range tables() {
+		for _, key := range table.keys() {
+			described[reflect.TypeOf(table.defaults).Name()+"."+key.name] = true
+			if key.kind == "" {
+				t.Errorf("%s describes %s, which is no key", table.title, key.name)
+			}
+		}
+	}
+	var walk func(reflect.Type)
+	walk = func(table reflect.Type) {
+		if table.Kind() == reflect.Map {
+			table = table.Elem()
+		}
+		if table.Kind() != reflect.Struct {
+			return
+		}
+		for field := range table.Fields() {
+			if name := table.Name() + "." + field.Tag.Get("toml"); !described[name] {
+				t.Errorf("describe %s in text.go", name)
+			}
+			walk(field.Type)
+		}
+	}
+	walk(reflect.TypeFor[config.Config]())
+}
+
+func TestExampleLoads(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	path := filepath.Join(t.TempDir(), "config.toml")
+	if err := os.WriteFile(path, []byte(example), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if cfg, err := config.Load(path); err != nil || len(cfg.Profiles) != 2 {
+		t.Errorf("got %d profiles, %v", len(cfg.Profiles), err)
+	}
+}

@@ -1,0 +1,176 @@
+package reference
+
+import "github.com/firefly-bridge/firefly/pkg/internal/config"
+
+const introduction = "Firefly needs no configuration. To change a default, write TOML to `$XDG_CONFIG_HOME/firefly/config.toml`, which " +
+	"is usually `~/.config/firefly/config.toml`. Then run `firefly reload`: running work goes on, and if the file has " +
+	"a mistake, the command names its line and key and the old configuration stays."
+
+const forms = "A size is a number of bytes, or text such as `\"512MiB\"`; `K`, `M` and `G` alone are binary, and `kB`, `MB` and " +
+	"`GB` decimal. A duration is text such as `\"90s\"`, `\"2h30m\"` or `\"30d\"`. A path is absolute or starts with `~/`. " +
+	"A name with a dot or an accent goes in quotes, as in `[profiles.\"révision\"]`."
+
+const example = `default_profile = "codex"
+
+[profiles.codex]
+concurrency = 8
+fallback = "claude"
+setup = ["npm", "ci"]
+network = true
+writable = ["~/.npm"]
+
+[profiles.quick]
+provider = "claude"
+model = "haiku"
+tools = ["Read", "Edit", "Write", "Bash"]
+memory_max = "2GiB"
+
+[aliases]
+"gpt-4o" = "bridge/quick"
+
+[limits]
+agent_timeout = "6h"
+`
+
+func tables() []table {
+	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), mcpServers(), subagents(), limits()}
+}
+
+func service() table {
+	return table{
+		title:    "Service",
+		about:    "These keys stand at the top of the file.",
+		defaults: config.Default(),
+		entries: []entry{
+			{"listen", "The TCP addresses of the HTTP API, each a host and a port. A reload does not move them: under systemd " +
+				"`firefly-http.socket` holds the port, and `firefly serve` reads this key when it starts."},
+			{"allowed_hosts", "Names that a request's `Host` header may carry besides the loopback ones, such as `host.docker.internal`."},
+			{"allowed_origins", "Web origins that may call the API from a browser, such as `http://localhost:5173`. With none, no CORS header is " +
+				"sent."},
+			{"default_profile", "The profile of work that names none. Without it, that is the first CLI found, Codex before Claude."},
+			{"aliases", "Model names for tools that cannot be told another, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`."},
+			{"profiles", "One table for each profile, described below."},
+			{"limits", "Bounds on callers and workers, described below."},
+		},
+	}
+}
+
+func profiles() table {
+	return table{
+		title: "Profiles",
+		about: "A profile is one way to run a CLI, and callers name it as the model `bridge/NAME`. Each CLI that is found is the " +
+			"profile `codex` or `claude`. A table `[profiles.NAME]` adjusts one of those or adds another. A key of the other " +
+			"provider is an error.",
+		defaults: config.DefaultProfile(""),
+		entries: []entry{
+			{"provider", "`codex` or `claude`. Required, except in the profiles of those two names."},
+			{"enabled", "Whether the profile is served."},
+			{"executable", "The CLI's path, or a name to search for. Without it, `PATH` and the usual install folders are searched."},
+			{"model", "The model of a request that names none. Without it, the CLI chooses."},
+			{"concurrency", "How many inference requests run at once, and how many agent jobs. Neither kind takes the other's slots."},
+			{"mode", "`native` passes the history and functions as what they are, through CLI features that are marked experimental. " +
+				"`envelope` uses documented features only."},
+			{"stream", "`live` sends text as it comes. `buffered` holds the whole answer until it is validated."},
+			{"fallback", "A profile of the other provider, which takes this one's inference while it is out of quota."},
+			{"allow_api_billing", "Pass API keys in the service's environment on to the CLI, and accept a sign-in that is not a subscription."},
+			{"allow_overage", "Keep working on paid extra usage instead of pausing."},
+			{"memory_max", "The memory of one worker with its descendants. Like the next two, it needs a delegated cgroup."},
+			{"cpu_quota", "The processor time of one worker, where `100%` is one core."},
+			{"tasks_max", "The processes and threads of one worker."},
+		},
+	}
+}
+
+func agentJobs() table {
+	return table{
+		title:    "Agent jobs",
+		about:    "These keys of a profile apply to agent jobs, and never to inference.",
+		defaults: config.DefaultProfile(""),
+		entries: []entry{
+			{"env", "Variables for the agent and its commands."},
+			{"setup", "A command and its arguments, run first in a new worktree, with no shell."},
+			{"workspace_roots", "The only directory trees in which a job may work. With none, any."},
+			{"shared_workspace", "Let several jobs run in one directory at once."},
+			{"bypass", "Turn off the sandbox and every permission check. Whoever can submit a job can then do all that your account can."},
+			{"mcp_servers", "The MCP servers that the agent may use, described below."},
+		},
+	}
+}
+
+func codexJobs() table {
+	return table{
+		title:    "Codex agent jobs",
+		about:    "Only a Codex profile has these keys.",
+		defaults: config.DefaultProfile(config.Codex),
+		entries: []entry{
+			{"sandbox", "`workspace-write` or `read-only`."},
+			{"network", "Let commands in the sandbox use the network, loopback included."},
+			{"writable", "Folders outside the workspace that commands may write to."},
+		},
+	}
+}
+
+func claudeJobs() table {
+	return table{
+		title:    "Claude agent jobs",
+		about:    "Only a Claude profile has these keys.",
+		defaults: config.DefaultProfile(config.Claude),
+		entries: []entry{
+			{"tools", "The tools that are offered, and allowed without asking. Add `Bash` to let the agent run commands."},
+			{"agents", "Subagents that the agent may delegate to, described below."},
+			{"max_turns", "The most model calls for one message. Without it, there is no bound."},
+		},
+	}
+}
+
+func mcpServers() table {
+	return table{
+		title:    "MCP servers",
+		about:    "A table `[profiles.NAME.mcp_servers.SERVER]` has either `command` or `url`.",
+		defaults: config.MCPServer{},
+		entries: []entry{
+			{"command", "The program of a server that speaks on its standard input and output."},
+			{"args", "That program's arguments."},
+			{"env", "Variables for that program."},
+			{"url", "The address of a Streamable HTTP server."},
+			{"headers", "HTTP headers to send to that address."},
+		},
+	}
+}
+
+func subagents() table {
+	return table{
+		title:    "Subagents",
+		about:    "A table `[profiles.NAME.agents.AGENT]` defines a subagent of a Claude profile.",
+		defaults: config.Subagent{},
+		entries: []entry{
+			{"description", "When to delegate to it. Required."},
+			{"prompt", "Its system prompt. Required."},
+			{"tools", "Its tools. Without them, it has the profile's."},
+			{"model", "Its model. Without one, it has the job's."},
+		},
+	}
+}
+
+func limits() table {
+	return table{
+		title: "Limits",
+		about: "These keys are in the table `[limits]`. Past a limit, the refusal is quick and names the key, and nothing that " +
+			"was already accepted is dropped.",
+		defaults: config.Default().Limits,
+		entries: []entry{
+			{"request_body", "The body of one request."},
+			{"json_depth", "The nesting of a request's JSON."},
+			{"messages", "The messages in one request."},
+			{"functions", "The functions in one request."},
+			{"attempt_output", "All that a worker prints in one attempt."},
+			{"worker_line", "One line from a worker."},
+			{"inference_timeout", "The deadline of an inference request."},
+			{"agent_timeout", "The time that one turn of an agent job may spend running, unless the job sets its own."},
+			{"queued_jobs", "Jobs that wait in the queue."},
+			{"retained_events", "Notifications kept for replay."},
+			{"auto_resumes", "How often a job resumes by itself after a quota pause. It may be 0."},
+			{"workflow_steps", "The steps of a workflow template."},
+		},
+	}
+}
