@@ -14,8 +14,8 @@ type claudeWriter struct {
 	events
 	req      *Request
 	content  []object // the finished blocks
-	inText   bool
-	openText strings.Builder
+	open     object   // the text or call being streamed, if any
+	streamed strings.Builder
 	called   bool
 }
 
@@ -41,7 +41,7 @@ func claudeUsage(u usage) object {
 }
 
 func (c *claudeWriter) startBlock(empty object) {
-	c.endText()
+	c.closeBlock()
 	c.emit("content_block_start", object{"index": len(c.content), "content_block": empty})
 }
 
@@ -55,20 +55,30 @@ func (c *claudeWriter) endBlock(whole object) {
 }
 
 func (c *claudeWriter) text(delta string) {
-	if !c.inText {
-		c.startBlock(object{"type": "text", "text": ""})
-		c.inText = true
+	if c.open["type"] != "text" {
+		c.openBlock(object{"type": "text", "text": ""})
 	}
-	c.openText.WriteString(delta)
+	c.streamed.WriteString(delta)
 	c.delta("text_delta", "text", delta)
 }
 
-func (c *claudeWriter) endText() {
-	if c.inText {
-		c.endBlock(object{"type": "text", "text": c.openText.String()})
-		c.inText = false
-		c.openText.Reset()
+func (c *claudeWriter) openBlock(empty object) {
+	c.startBlock(empty)
+	c.open = empty
+}
+
+func (c *claudeWriter) closeBlock() {
+	switch {
+	case c.open == nil:
+		return
+	case c.open["type"] == "text":
+		c.open["text"] = c.streamed.String()
+	case json.Valid([]byte(c.streamed.String())):
+		c.open["input"] = json.RawMessage(c.streamed.String())
 	}
+	c.endBlock(c.open)
+	c.open = nil
+	c.streamed.Reset()
 }
 
 func (c *claudeWriter) reasoning(text string) {
@@ -79,12 +89,20 @@ func (c *claudeWriter) reasoning(text string) {
 }
 
 func (c *claudeWriter) call(name, arguments string) {
+	c.openCall(name)
+	c.arguments(arguments)
+	c.closeBlock()
+}
+
+func (c *claudeWriter) openCall(name string) {
 	tool, _ := c.req.tool(name)
-	use := object{"type": "tool_use", "id": newID("toolu"), "name": tool.wireName, "input": object{}}
-	c.startBlock(use)
-	c.delta("input_json_delta", "partial_json", arguments)
-	use["input"], c.called = json.RawMessage(arguments), true
-	c.endBlock(use)
+	c.openBlock(object{"type": "tool_use", "id": newID("toolu"), "name": tool.wireName, "input": object{}})
+	c.called = true
+}
+
+func (c *claudeWriter) arguments(delta string) {
+	c.streamed.WriteString(delta)
+	c.delta("input_json_delta", "partial_json", delta)
 }
 
 func (c *claudeWriter) shell(command string) { c.call("Bash", encode(object{"command": command})) }
@@ -93,12 +111,15 @@ func (c *claudeWriter) writeFile(path, content string) {
 	c.call("Write", encode(object{"file_path": path, "content": content}))
 }
 
-func (c *claudeWriter) structured(value string) {
-	if c.req.schemaTool {
-		c.call(claudeSchemaTool, value)
+func (c *claudeWriter) structured(delta string) {
+	if !c.req.schemaTool {
+		c.text(delta)
 		return
 	}
-	c.text(value)
+	if c.open["name"] != claudeSchemaTool {
+		c.openCall(claudeSchemaTool)
+	}
+	c.arguments(delta)
 }
 
 func (c *claudeWriter) quota(state quotaState, reset time.Time) {
@@ -149,7 +170,7 @@ func claudeErrorType(status int) string {
 }
 
 func (c *claudeWriter) finish(u usage, truncated bool) {
-	c.endText()
+	c.closeBlock()
 	reason := "end_turn"
 	switch {
 	case truncated:

@@ -105,7 +105,7 @@ func (c *codexWriter) writeFile(path, content string) {
 	c.exec("apply_patch", encode(patch))
 }
 
-func (c *codexWriter) structured(value string) { c.text(value) }
+func (c *codexWriter) structured(delta string) { c.text(delta) }
 
 func (c *codexWriter) quota(state quotaState, reset time.Time) {
 	header := c.w.Header()

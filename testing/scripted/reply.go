@@ -19,6 +19,7 @@ type player struct {
 	gone  <-chan struct{} // closed when the CLI hangs up
 	req   *Request
 	out   writer
+	plain writer // out, with no envelope
 	usage usage
 }
 
@@ -29,7 +30,7 @@ type writer interface {
 	call(name, arguments string)
 	shell(command string)
 	writeFile(path, content string)
-	structured(value string)
+	structured(delta string)
 	quota(state quotaState, reset time.Time)
 	refuse(status int, message string)
 	finish(u usage, truncated bool)
@@ -49,13 +50,13 @@ func defaultUsage() usage { return usage{Input: 11, Output: 7} }
 
 func play(ctx context.Context, req *Request, reply Reply, out writer) {
 	defer close(req.done)
-	p := &player{gone: ctx.Done(), req: req, out: out, usage: defaultUsage()}
+	p := &player{gone: ctx.Done(), req: req, out: enveloped(req, out), plain: out, usage: defaultUsage()}
 	for _, step := range reply.steps {
 		if !step(p) {
 			return
 		}
 	}
-	out.finish(p.usage, false)
+	p.out.finish(p.usage, false)
 }
 
 // Then returns the reply followed by more.
@@ -76,12 +77,18 @@ func ending(do func(*player)) Reply {
 }
 
 // Text streams text, one delta for each argument. Adjacent texts form one block.
+// If the request asks for Firefly's envelope, Text and [Call] go inside one.
 func Text(deltas ...string) Reply {
 	return continuing(func(p *player) {
 		for _, delta := range deltas {
 			p.out.text(delta)
 		}
 	})
+}
+
+// Prose is text that ignores any envelope or schema that the request asks for.
+func Prose(text string) Reply {
+	return continuing(func(p *player) { p.plain.text(text) })
 }
 
 // Reasoning reports the model's thinking.

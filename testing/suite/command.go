@@ -1,0 +1,49 @@
+package suite
+
+import (
+	"context"
+	"errors"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Result is how a command ended.
+type Result struct {
+	Stdout, Stderr string
+	Code           int
+}
+
+// Command prepares a run of firefly as the suite's user, in their home folder.
+func (s *Suite) Command(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, filepath.Join(BinDir(), "firefly"), args...)
+	cmd.Env, cmd.Dir = slices.Clone(s.Env), s.Home.Dir
+	return cmd
+}
+
+// Try runs firefly, which may fail.
+func (s *Suite) Try(tb testing.TB, args ...string) Result {
+	tb.Helper()
+	ctx, cancel := context.WithTimeout(tb.Context(), patience)
+	defer cancel()
+	var stdout, stderr strings.Builder
+	cmd := s.Command(ctx, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err := cmd.Run()
+	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && (!exited || ctx.Err() != nil) {
+		tb.Fatalf("firefly %q: %v\n%s", args, errors.Join(err, ctx.Err()), &stderr)
+	}
+	return Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}
+}
+
+// Run runs firefly, which must succeed, and returns its output less the final newline.
+func (s *Suite) Run(tb testing.TB, args ...string) string {
+	tb.Helper()
+	result := s.Try(tb, args...)
+	if result.Code != 0 {
+		tb.Fatalf("firefly %q exited with %d:\n%s%s", args, result.Code, result.Stdout, result.Stderr)
+	}
+	return strings.TrimSuffix(result.Stdout, "\n")
+}
