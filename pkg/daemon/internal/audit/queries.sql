@@ -1,0 +1,15 @@
+-- name: GetHead :one
+SELECT seq, hash FROM audit_head;
+
+-- name: SetHead :exec
+UPDATE audit_head SET seq = ?, hash = ?;
+
+-- name: InsertEntry :exec
+INSERT INTO audit_entries (seq, time, kind, provenance, actor, job_id, attempt_id, detail, payload_hash, hash)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
+
+-- name: ListEntries :many
+SELECT * FROM audit_entries WHERE seq > @after AND seq <= @through ORDER BY seq LIMIT @max_rows;
+
+-- name: ListJobEntries :many
+SELECT * FROM audit_entries WHERE job_id = @job_id AND seq > @after AND seq <= @through ORDER BY seq LIMIT @max_rows;
