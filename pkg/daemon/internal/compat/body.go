@@ -84,6 +84,10 @@ func nestsDeeper(text []byte, limit int) bool {
 	return false
 }
 
+// Rename gives the format's own names for parameters that the operations, when
+// they refuse one, call by its name in Chat Completions.
+func (b Body) Rename(names map[string]string) { b.findings.names = names }
+
 // Model returns the name of the model, which every request must have.
 func (b Body) Model() string {
 	name := strings.TrimSpace(b.String("model"))

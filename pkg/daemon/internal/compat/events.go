@@ -25,6 +25,8 @@ type Events struct {
 	mu     sync.Mutex
 	w      http.ResponseWriter
 	opened bool
+	// broken is set by a failed write, after which none is tried.
+	broken bool
 }
 
 // Add adds an event with data as JSON. An empty name is left out.
@@ -62,6 +64,9 @@ func (e *Events) flush() {
 func (e *Events) write(data []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if e.broken {
+		return
+	}
 	if !e.opened {
 		e.opened = true
 		e.w.Header().Set("Content-Type", "text/event-stream")
@@ -70,6 +75,7 @@ func (e *Events) write(data []byte) {
 		e.w.WriteHeader(http.StatusOK)
 	}
 	if err := send(e.w, data); err != nil {
+		e.broken = true
 		e.abort(err)
 	}
 }

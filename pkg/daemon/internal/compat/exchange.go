@@ -75,7 +75,7 @@ func (g *Gateway) Start(w http.ResponseWriter, r *http.Request, body Body, reque
 	request.SDKRetry = markedAsRetry(r)
 	completion, err := g.service.StartCompletion(r.Context(), request)
 	if err != nil {
-		return nil, err
+		return nil, body.findings.rename(err)
 	}
 	nameJob(w.Header(), completion.Job().ID)
 	if ignored := body.findings.ignoredHeader(); ignored != "" {

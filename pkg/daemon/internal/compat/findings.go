@@ -21,6 +21,7 @@ var arrayIndex = regexp.MustCompile(`\[\d+\]`)
 type findings struct {
 	fault   *api.Error
 	ignored []string
+	names   map[string]string
 }
 
 // ignore notes a parameter once, however many elements of an array have it.
@@ -37,4 +38,13 @@ func (f *findings) ignore(path string) {
 
 func (f *findings) ignoredHeader() string {
 	return strings.Join(slices.Sorted(slices.Values(f.ignored)), ", ")
+}
+
+// rename puts the parameter that err names into the words of the request's format.
+func (f *findings) rename(err error) error {
+	failure := api.AsError(err)
+	if name, ok := f.names[failure.Param]; ok {
+		return failure.WithParam(name)
+	}
+	return err
 }

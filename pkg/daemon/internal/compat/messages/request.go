@@ -16,6 +16,7 @@ const (
 func readRequest(body compat.Body) (compat.CompletionRequest, renderer) {
 	body.Refuse("mcp_servers", "Firefly connects to no server for a caller, so declare the server's tools and run them yourself")
 	body.Refuse("container", "Firefly runs no code for a caller")
+	body.Rename(map[string]string{"stop": "stop_sequences", "response_format": "output_config.format"})
 
 	output, choice, thinking := body.Child("output_config"), body.Child("tool_choice"), body.Child("thinking")
 	request := compat.CompletionRequest{

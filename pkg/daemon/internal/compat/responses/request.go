@@ -22,6 +22,7 @@ type echo struct {
 // readRequest reads all but the history, which may need stored responses.
 func readRequest(body compat.Body) (compat.CompletionRequest, echo) {
 	refuseOtherShapes(body)
+	body.Rename(map[string]string{"messages": "input", "response_format": "text.format"})
 	settings := echo{
 		Instructions: body.String("instructions") != "",
 		Previous:     body.String("previous_response_id"),

@@ -52,6 +52,8 @@ type encoder struct {
 	text   strings.Builder
 	// spoke is set once the one message item has been opened.
 	spoke bool
+	// afterthought is reasoning that waits until the message's status is known.
+	afterthought string
 }
 
 func (r renderer) Stream(events *compat.Events) compat.Encoder {
@@ -70,8 +72,15 @@ func (e *encoder) Begin(head compat.Head) {
 }
 
 func (e *encoder) Reasoning(piece string) {
-	if !strings.HasPrefix(e.openID, reasoningPrefix) {
-		e.closeItem(completed)
+	if e.spoke {
+		e.afterthought += piece
+		return
+	}
+	e.addReasoning(piece)
+}
+
+func (e *encoder) addReasoning(piece string) {
+	if e.openID == "" {
 		e.openID = reasoningPrefix + e.head.Key
 		if len(e.output) > 0 {
 			e.openID += "_" + strconv.Itoa(len(e.output))
@@ -94,6 +103,10 @@ func (e *encoder) End(head compat.Head, result inference.Result) {
 		e.openMessage()
 	}
 	e.closeItem(finishStatus(result))
+	if e.afterthought != "" {
+		e.addReasoning(e.afterthought)
+		e.closeItem(completed)
+	}
 	for index, call := range result.Calls {
 		e.addCall(newCallItem(head, index, call))
 	}
