@@ -17,7 +17,7 @@ import (
 const maxFrameBytes = 256 << 20
 
 // OldestEvent, as [EventFilter.After], starts from the oldest event that is retained.
-const OldestEvent = "0"
+const OldestEvent = "oldest"
 
 // EventFilter selects notifications.
 type EventFilter struct {

@@ -39,15 +39,26 @@ func Summary(s string, width int) string {
 	return clip(Line(strings.Join(strings.Fields(s), " ")), width)
 }
 
+// clip cuts a line to width columns, keeping its colour codes. [text.Snip] would count a wide character as one.
 func clip(line string, width int) string {
-	if text.StringWidth(line) <= width {
+	if text.StringWidthWithoutEscSequences(line) <= width {
 		return line
 	}
-	used := 0
-	for i, r := range line {
-		if used += text.RuneWidth(r); used >= width {
-			return line[:i] + "…"
+	var (
+		kept   strings.Builder
+		used   int
+		inCode bool
+	)
+	for _, r := range line {
+		if inCode || r == text.EscapeStartRune {
+			kept.WriteRune(r)
+			inCode = r != text.EscapeStopRune
+		} else if used < width {
+			if used += text.RuneWidth(r); used >= width {
+				r = '…'
+			}
+			kept.WriteRune(r)
 		}
 	}
-	return line
+	return kept.String()
 }

@@ -131,7 +131,7 @@ func (o *Output) Animates() bool { return o.escapes }
 func (o *Output) Statusf(format string, args ...any) {
 	if o.escapes {
 		// The last column stays empty, since a line that wraps could not be erased.
-		o.print(text.Snip(o.sprintf(format, args...), cmp.Or(o.Width(), defaultWidth)-1, "…"))
+		o.print(clip(o.sprintf(format, args...), cmp.Or(o.Width(), defaultWidth)-1))
 		o.status = true
 	}
 }

@@ -61,7 +61,7 @@ func (o *Output) Rowf(format string, args ...any) { o.printClipped(o.sprintf(for
 
 func (o *Output) printClipped(line string) {
 	if width := o.Width(); width > 0 {
-		line = text.Snip(line, width, "…")
+		line = clip(line, width)
 	}
 	o.print(line + "\n")
 }

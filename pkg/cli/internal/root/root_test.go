@@ -1,0 +1,66 @@
+package root_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/root"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, child := range cmd.Commands() {
+		walk(child, visit)
+	}
+}
+
+func TestEveryCommandIsDocumented(t *testing.T) {
+	walk(root.Command(&command.Env{}), func(cmd *cobra.Command) {
+		if cmd.Short == "" || cmd.Long == "" || !strings.HasPrefix(cmd.Example, "  ") || cmd.RunE == nil {
+			t.Errorf("%s needs a Short, a Long, an indented Example and a RunE", cmd.CommandPath())
+		}
+	})
+}
+
+func TestWrongUsageIsStatusTwoAndWakesNoService(t *testing.T) {
+	for _, test := range []struct {
+		args        []string
+		stdin, want string
+	}{
+		{args: nil, want: "needs a command"},
+		{args: []string{"--verbose"}, want: "needs a command"},
+		{args: []string{"job", "sumbit", "--wait", "x"}, want: "did you mean submit?"},
+		{args: []string{"help", "nothing"}, want: `no command "nothing"`},
+		{args: []string{"completion", "csh"}, want: "choose from bash, zsh, fish"},
+		{args: []string{"status", "now"}, want: `unexpected argument "now"`},
+		{args: []string{"ask", "two", "words"}, want: "put that in quotes"},
+		{args: []string{"ask", "-"}, stdin: "\ufeff \r\n", want: "PROMPT is empty"},
+		{args: []string{"ask", "-"}, stdin: "caf\xe9", want: "not UTF-8"},
+		{args: []string{"job", "send", "docs"}, want: "TEXT is missing"},
+		{args: []string{"job", "cancel"}, want: "ID is missing"},
+		{args: []string{"job", "list", "--state", "done"}, want: "choose from queued, running"},
+		{args: []string{"job", "submit", "--timeout", "30", "x"}, want: "a number and a unit"},
+		{args: []string{"job", "submit", "--timeout", "0s", "x"}, want: "longer than zero"},
+		{args: []string{"job", "submit", "--base", "main", "x"}, want: "--base needs --worktree"},
+		{args: []string{"job", "submit", "--scratch", "--workspace", ".", "x"}, want: "either --scratch or --workspace"},
+		{args: []string{"token", "create", "app", "--scope", "infer,root"}, want: "choose from infer, jobs:read"},
+		{args: []string{"env", "--format", "fish", "--json"}, want: "[format json]"},
+	} {
+		var stdout, stderr strings.Builder
+		env := &command.Env{
+			In: strings.NewReader(test.stdin), Out: render.NewOutput(&stdout), Err: render.NewOutput(&stderr),
+			Connect: func(context.Context) (*client.Client, error) { return nil, errors.New("the service was contacted") },
+		}
+		status := command.Execute(t.Context(), env, root.Command(env), append([]string{}, test.args...))
+		if status != 2 || stdout.Len() > 0 || !strings.Contains(stderr.String(), test.want) {
+			t.Errorf("%q: status %d, stdout %q, stderr %q; want 2 and %q on stderr", test.args, status, &stdout, &stderr, test.want)
+		}
+	}
+}
