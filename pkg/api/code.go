@@ -10,6 +10,7 @@ const (
 	CodeUnsupportedEndpoint  Code = "unsupported_endpoint"
 	CodeInvalidSchema        Code = "invalid_schema"
 	CodeInvalidConfig        Code = "invalid_config"
+	CodeInvalidTemplate      Code = "invalid_template"
 	CodeAmbiguousID          Code = "ambiguous_id"
 	CodeLimitExceeded        Code = "limit_exceeded"
 	CodeInvalidToken         Code = "invalid_token"
@@ -72,6 +73,7 @@ var types = map[Code]ErrorType{
 	CodeUnsupportedEndpoint:  TypeNotFound,
 	CodeInvalidSchema:        TypeInvalidRequest,
 	CodeInvalidConfig:        TypeInvalidRequest,
+	CodeInvalidTemplate:      TypeInvalidRequest,
 	CodeAmbiguousID:          TypeInvalidRequest,
 	CodeLimitExceeded:        TypeTooLarge,
 	CodeInvalidToken:         TypeAuthentication,

@@ -17,6 +17,7 @@ import (
 // Document is a parsed file.
 type Document struct {
 	file   string
+	text   string
 	values any
 	lines  map[Path]int
 }
@@ -47,13 +48,25 @@ func (d *Document) Has(path Path) bool {
 // Errorf describes a fault in the key at path. A key that the file lacks is
 // placed at the nearest table around it.
 func (d *Document) Errorf(path Path, format string, args ...any) error {
+	return d.ErrorAt(path, "", format, args...)
+}
+
+// ErrorAt is [Document.Errorf] for a value of several lines: it names the one that holds excerpt.
+func (d *Document) ErrorAt(path Path, excerpt, format string, args ...any) error {
 	var nearest Path
 	for known := range d.lines {
 		if len(known) > len(nearest) && known.contains(path) {
 			nearest = known
 		}
 	}
-	return &Error{File: d.file, Line: d.lines[nearest], Key: path, Cause: fmt.Sprintf(format, args...)}
+	fault := &Error{File: d.file, Line: d.lines[nearest], Key: path, Cause: fmt.Sprintf(format, args...)}
+	if fault.Line > 0 {
+		rest := strings.SplitN(d.text, "\n", fault.Line)[fault.Line-1]
+		if before, _, found := strings.Cut(rest, excerpt); found {
+			fault.Line += strings.Count(before, "\n")
+		}
+	}
+	return fault
 }
 
 // Error is a fault in a file.

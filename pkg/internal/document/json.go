@@ -16,7 +16,7 @@ func ParseJSON(file, text string) (*Document, error) {
 		}
 		return nil, fault
 	}
-	doc := &Document{file: file, lines: map[Path]int{}}
+	doc := &Document{file: file, text: text, lines: map[Path]int{}}
 	reader := jsonReader{doc: doc, tokens: json.NewDecoder(strings.NewReader(text)), counter: counter}
 	reader.tokens.UseNumber()
 	var err error

@@ -25,7 +25,7 @@ func ParseTOML(file, text string) (*Document, error) {
 			table = index.key(Root, node)
 		}
 	}
-	return &Document{file: file, values: values, lines: index.lines}, nil
+	return &Document{file: file, text: text, values: values, lines: index.lines}, nil
 }
 
 func tomlError(file string, err error) error {

@@ -1,0 +1,99 @@
+package api
+
+import "time"
+
+// WorkflowState is where a run stands.
+type WorkflowState string
+
+// The states of a run. A failed one waits for its step to be retried.
+const (
+	WorkflowRunning   WorkflowState = "running"
+	WorkflowPaused    WorkflowState = "paused"
+	WorkflowFailed    WorkflowState = "failed"
+	WorkflowSucceeded WorkflowState = "succeeded"
+	WorkflowCanceled  WorkflowState = "canceled"
+)
+
+// WorkflowStates lists every state.
+func WorkflowStates() []WorkflowState {
+	return []WorkflowState{WorkflowRunning, WorkflowPaused, WorkflowFailed, WorkflowSucceeded, WorkflowCanceled}
+}
+
+// StepState is the [JobState] of a step's job, or says why it has none yet.
+type StepState string
+
+// The states of a step that has no job.
+const (
+	StepPending          StepState = "pending"
+	StepAwaitingApproval StepState = "awaiting_approval"
+)
+
+// PauseApproval holds a run before a step that asks for approval.
+const PauseApproval PauseReason = "approval"
+
+// EventWorkflowState carries a [WorkflowChange]. Its subject is the run's ID.
+const EventWorkflowState EventType = "workflow.state"
+
+// WorkflowChange is where a run stands after it, or its current step, has moved.
+type WorkflowChange struct {
+	State WorkflowState `json:"state"`
+	Step  string        `json:"step"`
+	JobID string        `json:"job_id,omitempty"`
+}
+
+// Workflow is one run of a template, as the template was when it started.
+type Workflow struct {
+	ID        string        `json:"id"`
+	Name      string        `json:"name"`
+	Template  string        `json:"template"`
+	State     WorkflowState `json:"state"`
+	Principal string        `json:"principal"`
+	// Inputs are left out of lists, as are all results.
+	Inputs    map[string]string `json:"inputs,omitempty"`
+	Node      string            `json:"node"`
+	Workspace string            `json:"workspace"`
+	Branch    string            `json:"branch"`
+	// Step is the ID of the step that the run has reached.
+	Step  string         `json:"step"`
+	Steps []WorkflowStep `json:"steps" nullable:"false"`
+	// Result is the last step's, once the run has succeeded.
+	Result *Result `json:"result,omitempty"`
+	// Error is why the current step failed.
+	Error     *Error    `json:"error,omitempty"`
+	Pause     *Pause    `json:"pause,omitempty"`
+	Warnings  []string  `json:"warnings,omitempty"`
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Settled reports whether the run will do nothing more unless asked.
+func (w Workflow) Settled() bool {
+	return w.State != WorkflowRunning && (w.Pause == nil || w.Pause.ResumeAt.IsZero())
+}
+
+// WorkflowStep is one step of a run.
+type WorkflowStep struct {
+	ID        string    `json:"id"`
+	State     StepState `json:"state"`
+	Profile   string    `json:"profile"`
+	Execution Execution `json:"execution"`
+	Approve   bool      `json:"approve,omitempty"`
+	JobID     string    `json:"job_id,omitempty"`
+	// Result is what the job answered when it first succeeded. A follow-up does not change it.
+	Result *Result `json:"result,omitempty"`
+}
+
+// StartWorkflow asks for a run of a template.
+type StartWorkflow struct {
+	Template string            `json:"template" doc:"The template's name."`
+	Inputs   map[string]string `json:"inputs,omitempty" doc:"A value for each of the template's inputs."`
+	Name     string            `json:"name,omitempty" maxLength:"100" doc:"A name that can stand for the run's ID."`
+	Profile  string            `json:"profile,omitempty" doc:"The profile of steps that name none. Default: the default profile."`
+	Place
+}
+
+// WorkflowFilter selects runs. They are listed newest first.
+type WorkflowFilter struct {
+	State WorkflowState `query:"state" json:"state,omitempty" enum:"running,paused,failed,succeeded,canceled" doc:"Only runs in this state."`
+	Page
+}
