@@ -1,0 +1,198 @@
+// Package probe finds the coding CLIs and makes them ready to start.
+//
+// The CLI holds the login: probe looks at a sign-in file's metadata and links to
+// it, but never opens it. A setting that would bill an API key reaches a CLI only
+// if its profile opts in.
+package probe
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
+)
+
+const queryTimeout = 30 * time.Second
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+[-+.0-9A-Za-z]*`)
+
+// Prober remembers what it learned by running a CLI, until that CLI changes. It is
+// safe for concurrent use.
+type Prober struct {
+	source *userenv.Source
+
+	mu       sync.Mutex
+	profiles map[string]*examined // by the profile's folder
+	lastSeen map[string]string    // where a search last found each name
+}
+
+// examined is what one profile's CLI said of itself. Its lock also guards the
+// profile's folder.
+type examined struct {
+	sync.Mutex
+	program  string // the stamp of the files that answered
+	version  string
+	catalog  string
+	warnings []string
+}
+
+// New returns a prober that has learned nothing yet.
+func New(source *userenv.Source) *Prober {
+	return &Prober{source: source, profiles: map[string]*examined{}, lastSeen: map[string]string{}}
+}
+
+// Find forgets what was learned, and lists the CLIs that exist under their usual names.
+func (p *Prober) Find(ctx context.Context) nodeproto.Inventory {
+	p.source.Forget()
+	p.mu.Lock()
+	known := slices.Collect(maps.Values(p.profiles))
+	p.mu.Unlock()
+	for _, cli := range known {
+		cli.Lock()
+		cli.program = "" // a wrapper script stays the same when the CLI behind it changes
+		cli.Unlock()
+	}
+
+	env := p.source.Env(ctx)
+	path := env.Path()
+	found := nodeproto.Inventory{CLIs: map[config.Provider]nodeproto.FoundCLI{}}
+	for _, provider := range config.Providers() {
+		if executable, _ := p.search(path, string(provider)); executable != "" {
+			_, err := os.Stat(loginFile(env, provider))
+			found.CLIs[provider] = nodeproto.FoundCLI{Executable: executable, HasLogin: err == nil}
+		}
+	}
+	return found
+}
+
+// Prepare makes a profile's CLI ready, keeping its private files in dir.
+func (p *Prober) Prepare(ctx context.Context, dir string, spec nodeproto.CLISpec) (nodeproto.Installation, error) {
+	env := p.source.Env(ctx)
+	path := env.Path()
+	executable, err := p.locate(path, spec)
+	if err != nil {
+		return nodeproto.Installation{}, err
+	}
+	argv, err := commandLine(path, spec, executable)
+	if err != nil {
+		return nodeproto.Installation{}, err
+	}
+	vars := newEnvironments(env, path.With(filepath.Dir(executable)), spec)
+
+	cli := p.profile(dir)
+	cli.Lock()
+	defer cli.Unlock()
+	neutral := filepath.Join(dir, "empty")
+	if err := os.MkdirAll(neutral, 0o700); err != nil {
+		return nodeproto.Installation{}, err
+	}
+	if spec.Provider == config.Codex {
+		if err := isolateCodex(env, dir, vars); err != nil {
+			return nodeproto.Installation{}, err
+		}
+	}
+	inference := vars.inference.List()
+	if program := stamp(argv...); cli.program != program || cli.lostCatalog() {
+		if err := cli.examine(ctx, spec, dir, subprocess.Command{Argv: argv, Env: inference, Dir: neutral}); err != nil {
+			return nodeproto.Installation{}, err
+		}
+		cli.program = program
+	}
+	return nodeproto.Installation{
+		Executable:   executable,
+		Argv:         argv,
+		Version:      cli.version,
+		InferenceEnv: inference,
+		NeutralDir:   neutral,
+		ModelCatalog: cli.catalog,
+		AgentEnv:     vars.agent.List(),
+		Fingerprint:  digest(append([]string{cli.program, cli.version, stamp(loginFile(env, spec.Provider))}, inference...)),
+		Warnings:     slices.Concat(vars.warnings, cli.warnings),
+	}, nil
+}
+
+func (p *Prober) profile(dir string) *examined {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.profiles[dir] == nil {
+		p.profiles[dir] = &examined{}
+	}
+	return p.profiles[dir]
+}
+
+func (e *examined) lostCatalog() bool {
+	if e.catalog == "" {
+		return false
+	}
+	_, err := os.Stat(e.catalog)
+	return err != nil
+}
+
+// examine runs the CLI as an inference worker would be run, so that whatever
+// would stop a worker shows here.
+func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, dir string, cli subprocess.Command) error {
+	out, err := query(ctx, cli, "--version")
+	if err != nil {
+		return api.Errorf(api.CodeNotInstalled,
+			"%s does not start: `%s --version` failed (%v); reinstall it with `%s`, or set profiles.%s.executable to the real program",
+			spec.Provider.Title(), cli.Argv[len(cli.Argv)-1], err, spec.Provider.InstallCommand(), spec.Profile)
+	}
+	e.version, e.catalog, e.warnings = string(versionNumber.Find(out)), "", nil
+	if e.version == "" {
+		e.warnings = append(e.warnings, fmt.Sprintf("`%s --version` printed no version; check that it is %s",
+			cli.Argv[len(cli.Argv)-1], spec.Provider.Title()))
+	}
+	if spec.Provider == config.Codex {
+		if e.catalog, err = writeCatalog(ctx, cli, dir); err != nil {
+			e.warnings = append(e.warnings, fmt.Sprintf("Codex did not give its model catalog (%v); update it with `%s`",
+				err, spec.Provider.InstallCommand()))
+		}
+	}
+	return ctx.Err() // a caller that left must not leave a false warning behind
+}
+
+func query(ctx context.Context, cli subprocess.Command, args ...string) ([]byte, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, queryTimeout, fmt.Errorf("no answer in %s", queryTimeout))
+	defer cancel()
+	cli.Argv = slices.Concat(cli.Argv, args)
+	return cli.Output(ctx)
+}
+
+func loginFile(env *userenv.Env, provider config.Provider) string {
+	if provider == config.Claude {
+		return filepath.Join(env.Folder("CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json")
+	}
+	return filepath.Join(env.Folder("CODEX_HOME", ".codex"), "auth.json")
+}
+
+// stamp changes when any of the files does. It uses the inode's change time, as
+// an installer may give every version's files the same modification time.
+func stamp(files ...string) string {
+	var stamps strings.Builder
+	for _, file := range files {
+		var info syscall.Stat_t
+		_ = syscall.Stat(file, &info) // an absent file has a stamp too
+		fmt.Fprintln(&stamps, file, info.Dev, info.Ino, info.Size, info.Ctim.Nano())
+	}
+	return stamps.String()
+}
+
+func digest(parts []string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:12])
+}

@@ -1,0 +1,106 @@
+// Package subprocess runs the helper's short commands. A command has no terminal,
+// its output is bounded, and its process group does not outlive it.
+package subprocess
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const (
+	defaultMaxOutput = 64 << 20
+	maxStderr        = 4 << 10
+	// exitGrace is how long a canceled command has to remove its lock files, and how
+	// long its descendants may keep its output open.
+	exitGrace = time.Second
+)
+
+// ErrTooMuchOutput comes with the output up to the limit.
+var ErrTooMuchOutput = errors.New("printed more than expected")
+
+// Command is a program to run.
+type Command struct {
+	// Argv[0] is a path; nothing is searched for.
+	Argv []string
+	// Env is the whole environment.
+	Env   []string
+	Dir   string
+	Stdin []byte
+	// MaxOutput is the bytes after which the command is ended. Zero means 64 MiB.
+	MaxOutput int
+}
+
+// ExitError is a command's own report of failure.
+type ExitError struct {
+	// Code is -1 if a signal ended the command.
+	Code   int
+	Stderr string
+}
+
+func (e *ExitError) Error() string {
+	if e.Stderr == "" {
+		return fmt.Sprintf("exit status %d", e.Code)
+	}
+	return e.Stderr
+}
+
+// ExitedWith reports whether err is a command's exit with the given status.
+func ExitedWith(err error, code int) bool {
+	exit, ok := errors.AsType[*ExitError](err)
+	return ok && exit.Code == code
+}
+
+// Output runs the command and returns what it printed, even if it failed.
+func (c Command) Output(ctx context.Context) ([]byte, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	stdout := &capped{limit: c.MaxOutput, full: func() { cancel(ErrTooMuchOutput) }}
+	if c.MaxOutput == 0 {
+		stdout.limit = defaultMaxOutput
+	}
+	stderr := &capped{limit: maxStderr, full: func() {}}
+
+	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...) //nolint:gosec // running programs is the job, and no shell is involved
+	cmd.Env = append([]string{}, c.Env...)                    // never nil, which would inherit
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, bytes.NewReader(c.Stdin), stdout, stderr
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = exitGrace
+	err := cmd.Run()
+	if cmd.Process != nil {
+		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails when, as usual, nobody is left
+	}
+
+	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
+		err = &ExitError{Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.data.String())}
+	}
+	switch {
+	case ctx.Err() != nil:
+		err = context.Cause(ctx)
+	case errors.Is(err, exec.ErrWaitDelay):
+		err = nil
+	}
+	return stdout.data.Bytes(), err
+}
+
+// capped keeps the beginning of a stream, and drops the rest.
+type capped struct {
+	data  bytes.Buffer
+	limit int
+	full  func()
+}
+
+func (c *capped) Write(p []byte) (int, error) {
+	room := c.limit - c.data.Len()
+	c.data.Write(p[:min(len(p), room)])
+	if len(p) > room {
+		c.full()
+	}
+	return len(p), nil
+}

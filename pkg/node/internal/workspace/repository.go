@@ -1,0 +1,105 @@
+package workspace
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
+)
+
+// repository is what Firefly takes from the user's repository and its configuration.
+type repository struct {
+	// CommonDir is the .git folder that all worktrees share.
+	CommonDir    string `json:"common_dir"`
+	ObjectFormat string `json:"object_format"`
+	// Settings decide how files are read and which are ignored. None names a program.
+	Settings map[string]string `json:"settings"`
+	// Filters are the filter.* keys, which do name programs.
+	Filters map[string]string `json:"filters"`
+	// Identity holds the GIT_AUTHOR_* and GIT_COMMITTER_* variables. It is empty if
+	// the user has not told git who they are.
+	Identity userenv.Vars `json:"identity"`
+}
+
+func inertSettings() []string {
+	return []string{
+		"core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase", "core.trustctime",
+		"core.checkstat", "core.excludesfile", "core.attributesfile", "core.sharedrepository", "lfs.storage",
+	}
+}
+
+// readRepository describes the repository that g runs in.
+func readRepository(ctx context.Context, g git) (repository, error) {
+	repo := repository{Settings: map[string]string{}, Filters: map[string]string{}, Identity: readIdentity(ctx, g)}
+	var err error
+	if repo.CommonDir, err = g.line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir"); err != nil {
+		return repo, err
+	}
+	entries, err := g.records(ctx, "config", "--list", "-z")
+	for _, entry := range entries {
+		key, value, hasValue := strings.Cut(entry, "\n")
+		if !hasValue {
+			value = "true"
+		}
+		switch {
+		case key == "extensions.objectformat":
+			repo.ObjectFormat = value
+		case strings.HasPrefix(key, "filter."):
+			repo.Filters[key] = value
+		case slices.Contains(inertSettings(), key):
+			repo.Settings[key] = value
+		}
+	}
+	return repo, err
+}
+
+func readIdentity(ctx context.Context, g git) userenv.Vars {
+	identity := userenv.Vars{}
+	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
+		ident, err := g.line(ctx, "var", role+"_IDENT") // "Name <email> time zone"
+		if err != nil {
+			return nil
+		}
+		name, rest, _ := strings.Cut(ident, " <")
+		identity[role+"_NAME"] = name
+		identity[role+"_EMAIL"], _, _ = strings.Cut(rest, ">")
+	}
+	return identity
+}
+
+// committer is the user, or a stand-in, so that work is never left uncommitted for
+// want of a name.
+func (r repository) committer() userenv.Vars {
+	if len(r.Identity) > 0 {
+		return r.Identity
+	}
+	const name, email = "Firefly", "firefly@localhost"
+	return userenv.Vars{"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_COMMITTER_NAME": name, "GIT_COMMITTER_EMAIL": email}
+}
+
+// safeFilters returns the filters that may run on an agent's files. Even one that
+// the user defined runs in the workspace, where it may load the agent's scripts, so
+// only Git LFS does. Another that is marked required keeps the mark and loses its
+// command: git then refuses its files rather than commit, say, a secret unencrypted.
+func (r repository) safeFilters() map[string]string {
+	filters := maps.Clone(r.Filters)
+	maps.DeleteFunc(filters, func(key, _ string) bool { return !strings.HasSuffix(key, ".required") })
+	if r.Filters["filter.lfs.process"] != "" || r.Filters["filter.lfs.clean"] != "" {
+		filters["filter.lfs.process"] = "git-lfs filter-process"
+	}
+	return filters
+}
+
+// restoreFilters returns the overrides that undo every change made to the filters
+// between r and now.
+func (r repository) restoreFilters(now repository) map[string]string {
+	overrides := map[string]string{}
+	for key, value := range now.Filters {
+		if r.Filters[key] != value {
+			overrides[key] = r.Filters[key]
+		}
+	}
+	return overrides
+}

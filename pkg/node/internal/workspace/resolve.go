@@ -1,0 +1,166 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
+)
+
+// Resolve checks a place and pins what it means. It changes nothing, since the
+// submission may yet be refused, or turn out to be a repeat.
+func (a Area) Resolve(ctx context.Context, request nodeproto.ResolveRequest) (nodeproto.Resolved, error) {
+	if err := checkID(request.ID); err != nil {
+		return nodeproto.Resolved{}, err
+	}
+	place := request.Place
+	switch {
+	case place.Base != "" && !place.Worktree:
+		return nodeproto.Resolved{}, invalid("base", "a base is where a worktree starts; ask for a worktree too, or leave the base out")
+	case place.Workspace == "" && place.Worktree:
+		return nodeproto.Resolved{}, invalid("workspace", "a worktree needs a repository; give a directory in one as the workspace")
+	case place.Workspace == "":
+		return nodeproto.Resolved{Workspace: nodeproto.Workspace{ID: request.ID, Kind: nodeproto.Private, Dir: a.folder(request.ID)}}, nil
+	}
+	dir, err := a.canonicalDir(ctx, place.Workspace)
+	if err != nil {
+		return nodeproto.Resolved{}, err
+	}
+	if err := checkRoots(dir, request.Roots); err != nil {
+		return nodeproto.Resolved{}, err
+	}
+	if place.Worktree {
+		return a.resolveWorktree(ctx, request, dir)
+	}
+	return nodeproto.Resolved{Workspace: a.resolveDirectory(ctx, request.ID, dir)}, ctx.Err()
+}
+
+func invalid(param, format string, args ...any) error {
+	return api.Errorf(api.CodeInvalidWorkspace, format, args...).WithParam(param)
+}
+
+// canonicalDir gives a directory its one true name, so that two ways to spell it
+// can neither pass for two workspaces nor slip past the allowed roots.
+func (a Area) canonicalDir(ctx context.Context, named string) (string, error) {
+	if named == "~" || strings.HasPrefix(named, "~/") {
+		named = a.source.Env(ctx).Home() + named[1:]
+	}
+	if !filepath.IsAbs(named) {
+		return "", invalid("workspace", "the workspace %q is a relative path; give it from the root, as `pwd` prints it", named)
+	}
+	dir, err := filepath.EvalSymlinks(named)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", invalid("workspace", "the workspace %q does not exist; create it, or leave it out to get a private folder", named)
+	} else if err != nil {
+		return "", invalid("workspace", "the workspace %q cannot be used: %v", named, err)
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return "", invalid("workspace", "the workspace %q is not a directory; name the directory that holds it", named)
+	}
+	if !utf8.ValidString(dir) {
+		return "", invalid("workspace", "the workspace's path %q is not UTF-8; rename it", dir)
+	}
+	return dir, nil
+}
+
+func checkRoots(dir string, roots []string) error {
+	if len(roots) == 0 || slices.ContainsFunc(roots, func(root string) bool {
+		canonical, err := filepath.EvalSymlinks(root)
+		return err == nil && within(canonical, dir)
+	}) {
+		return nil
+	}
+	return api.Errorf(api.CodeForbidden, "%s lies outside the directories that the profile allows (%s); add it to the profile's workspace_roots",
+		dir, strings.Join(roots, ", ")).WithParam("workspace")
+}
+
+// resolveDirectory notes the checkout around a directory, for a later diff. Work
+// in a directory needs no git, so nothing here is an error.
+func (a Area) resolveDirectory(ctx context.Context, id, dir string) nodeproto.Workspace {
+	ws := nodeproto.Workspace{ID: id, Kind: nodeproto.Directory, Dir: dir}
+	g, err := a.git(ctx, dir)
+	if err != nil {
+		return ws
+	}
+	if checkout, err := checkoutOf(ctx, g); err == nil {
+		ws.Checkout = checkout
+		ws.Base, _ = g.commit(ctx, "HEAD")
+	}
+	return ws
+}
+
+func checkoutOf(ctx context.Context, g git) (string, error) {
+	checkout, err := g.line(ctx, "rev-parse", "--show-toplevel")
+	if err == nil && !within(checkout, g.dir) {
+		err = fmt.Errorf("its repository keeps its files in %s", checkout)
+	}
+	return checkout, err
+}
+
+func (a Area) resolveWorktree(ctx context.Context, request nodeproto.ResolveRequest, dir string) (nodeproto.Resolved, error) {
+	var none nodeproto.Resolved
+	g, err := a.git(ctx, dir)
+	if err != nil {
+		return none, err
+	}
+	checkout, err := checkoutOf(ctx, g)
+	if err != nil {
+		return none, invalid("worktree", "%s is not in a git checkout (%s); run `git init` and commit, or do without a worktree", dir, complaint(err))
+	}
+	// The agent gets all of the repository, and a merge may change any of it.
+	if err := checkRoots(checkout, request.Roots); err != nil {
+		return none, err
+	}
+	base, err := resolveBase(ctx, g, request.Place.Base)
+	if err != nil {
+		return none, err
+	}
+	branch, err := freeBranch(ctx, g, request.ID, branchName(request.ID, request.Name))
+	if err != nil {
+		return none, err
+	}
+	resolved := nodeproto.Resolved{Workspace: nodeproto.Workspace{
+		ID: request.ID, Kind: nodeproto.Worktree, Dir: filepath.Join(a.folder(request.ID), relative(checkout, dir)),
+		Checkout: checkout, Base: base, Branch: branch,
+	}}
+	dirty, err := isDirty(ctx, g)
+	if dirty {
+		resolved.Warnings = []string{fmt.Sprintf(
+			"%s has uncommitted changes, which the worktree will not have; commit them first if the work needs them", checkout)}
+	}
+	return resolved, err
+}
+
+func resolveBase(ctx context.Context, g git, revision string) (string, error) {
+	revision = strings.TrimSpace(revision)
+	base, err := g.commit(ctx, cmp.Or(revision, "HEAD"))
+	switch {
+	case err == nil && base != "" && !strings.HasPrefix(base, "^"):
+		return base, nil
+	case revision != "":
+		return "", invalid("base", "%q names no commit in %s; give a branch, a tag or a commit's ID", revision, g.dir)
+	case err != nil:
+		return "", err
+	default:
+		return "", invalid("worktree", "%s has no commit for a worktree to start from; make a first commit", g.dir)
+	}
+}
+
+func isDirty(ctx context.Context, g git) (bool, error) {
+	g.maxOutput = 1
+	err := g.run(ctx, "status", "--porcelain", "--ignore-submodules=dirty")
+	if errors.Is(err, subprocess.ErrTooMuchOutput) {
+		return true, nil
+	}
+	return false, err
+}
