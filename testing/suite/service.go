@@ -65,6 +65,24 @@ func (s *Suite) Kill(tb testing.TB, part Part) {
 	Eventually(tb, string(part)+" to die", func() bool { return !p.Alive() })
 }
 
+// Crash ends every process of the suite at once, as a power cut would.
+func (s *Suite) Crash(tb testing.TB) {
+	tb.Helper()
+	// All are stopped first, so that none reacts to the end of another.
+	for _, p := range s.Processes() {
+		p.Signal(syscall.SIGSTOP)
+	}
+	Eventually(tb, "every process to die", func() bool {
+		left := slices.DeleteFunc(s.Processes(), func(p procs.Process) bool { return p.Zombie })
+		for _, p := range left {
+			p.Signal(syscall.SIGKILL)
+		}
+		return len(left) == 0
+	})
+	<-s.serve.exited
+	s.serve = nil
+}
+
 // Process returns a part's process, waiting for it to be running.
 func (s *Suite) Process(tb testing.TB, part Part) procs.Process {
 	tb.Helper()
