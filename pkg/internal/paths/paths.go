@@ -74,3 +74,15 @@ func (p Paths) SpawnerSocket() string { return filepath.Join(p.Runtime, "spawner
 
 // NodeSocket is where firefly-node listens.
 func (p Paths) NodeSocket() string { return filepath.Join(p.Runtime, "node.sock") }
+
+// Spools holds the output of agent jobs until the daemon has stored it.
+func (p Paths) Spools() string { return filepath.Join(p.State, "spools") }
+
+// ServeLock is the file whose lock the running `firefly serve` holds.
+func (p Paths) ServeLock() string { return filepath.Join(p.Runtime, "serve.lock") }
+
+// StartLock is held while the service is being started on demand.
+func (p Paths) StartLock() string { return filepath.Join(p.Runtime, "start.lock") }
+
+// ServeLog takes the output of a `firefly serve` that was started in the background.
+func (p Paths) ServeLog() string { return filepath.Join(p.State, "serve.log") }

@@ -2,6 +2,10 @@ package spawnerproto
 
 import "github.com/firefly-bridge/firefly/pkg/internal/transport"
 
+// EndWorkersCommand is the argument that makes firefly-spawner end every spooled
+// worker and exit. They are reported as [Lost].
+const EndWorkersCommand = "end-workers"
+
 // The calls about the spawner and its attached workers.
 const (
 	StatusMethod transport.Method[transport.None, Status] = "/v1/status"

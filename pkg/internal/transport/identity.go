@@ -15,7 +15,10 @@ import (
 
 // Protocol changes only when programs of two versions can no longer work
 // together. New methods and new optional fields leave it alone.
-const Protocol = 1
+const Protocol = api.ProtocolVersion
+
+// shimProtocol stays as it is when Protocol changes, since shims outlive upgrades.
+const shimProtocol = 1
 
 // Service names the program behind a socket.
 type Service string
@@ -25,6 +28,7 @@ const (
 	Daemon  Service = "firefly"
 	Spawner Service = "firefly-spawner"
 	Node    Service = "firefly-node"
+	Shim    Service = "firefly-shim"
 )
 
 const (
@@ -47,9 +51,16 @@ func Identify(service Service, next http.Handler) http.Handler {
 	})
 }
 
+func (s Service) protocol() string {
+	if s == Shim {
+		return strconv.Itoa(shimProtocol)
+	}
+	return strconv.Itoa(Protocol)
+}
+
 func (s Service) stamp(header http.Header) {
 	header.Set(serviceHeader, string(s))
-	header.Set(protocolHeader, strconv.Itoa(Protocol))
+	header.Set(protocolHeader, s.protocol())
 }
 
 func (s Service) check(header http.Header) error {
@@ -57,9 +68,9 @@ func (s Service) check(header http.Header) error {
 		return api.Errorf(api.CodeProtocolMismatch,
 			"something other than %s is at the other end of its socket; stop that program, then start Firefly again", s)
 	}
-	if theirs := header.Get(protocolHeader); theirs != strconv.Itoa(Protocol) {
+	if theirs := header.Get(protocolHeader); theirs != s.protocol() {
 		return api.Errorf(api.CodeProtocolMismatch,
-			"%s and its client speak different protocols (%q and %d); run `firefly stop`, then start Firefly again", s, theirs, Protocol)
+			"%s and its client speak different protocols (%q and %q); run `firefly stop`, then start Firefly again", s, theirs, s.protocol())
 	}
 	return nil
 }

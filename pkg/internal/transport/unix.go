@@ -42,14 +42,24 @@ func IsAbsent(err error) bool {
 	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, fs.ErrNotExist)
 }
 
+// CheckVacant fails if something listens on the socket.
+func CheckVacant(ctx context.Context, path string) error {
+	conn, err := Unix(path)(ctx)
+	if IsAbsent(err) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	_ = conn.Close()
+	return fmt.Errorf("%s already answers, so Firefly is already running; see `firefly status`, or end it with `firefly stop`", path)
+}
+
 // ListenUnix binds a socket that only its owner can open. It replaces a dead
 // socket and refuses a live one. Closing the listener leaves the file in place,
 // since another process may hold a copy of the listener.
 func ListenUnix(ctx context.Context, path string) (*net.UnixListener, error) {
-	if conn, err := Unix(path)(ctx); err == nil {
-		_ = conn.Close()
-		return nil, fmt.Errorf("%s already answers, so Firefly is running; see `firefly status`, or end it with `firefly stop`", path)
-	} else if !IsAbsent(err) {
+	if err := CheckVacant(ctx, path); err != nil {
 		return nil, err
 	}
 	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -10,6 +10,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/status"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/token"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/version"
@@ -46,6 +47,8 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 		token.Command(env),
 	)
 	section(root, "Service:",
+		service.ServeCommand(env),
+		service.StopCommand(env),
 		status.Command(env),
 		status.ReloadCommand(env),
 		version.Command(env),

@@ -1,0 +1,74 @@
+package shim
+
+import (
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+)
+
+// The descriptors that [launch] passes: the control socket, then either the
+// worker's pipes or the spool's listener.
+const (
+	controlFD  = 3
+	stdinFD    = 4
+	stdoutFD   = 5
+	stderrFD   = 6
+	listenerFD = 4
+)
+
+// Main is the shim's program. It returns once its worker has ended.
+func Main() error {
+	// A worker's death signal is tied to the thread that started it.
+	runtime.LockOSThread()
+	_ = os.WriteFile("/proc/self/comm", []byte(Name), 0) // or top would show "exe"
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	control := inherit(controlFD)
+	var o order
+	if err := json.NewDecoder(control).Decode(&o); err != nil {
+		return err
+	}
+	if o.Spool == "" {
+		return runAttached(o, control)
+	}
+	return runSpooled(o, control)
+}
+
+func runAttached(o order, control *os.File) error {
+	w, err := startWorker(o, Stdio{In: inherit(stdinFD), Out: inherit(stdoutFD), Err: inherit(stderrFD)})
+	acknowledge(control, err)
+	if err != nil {
+		return err
+	}
+	go func() { // ends with the process
+		_, _ = io.Copy(io.Discard, control)
+		w.stop(spawnerproto.Stopped)
+	}()
+	return json.NewEncoder(control).Encode(w.wait())
+}
+
+// acknowledge tells the spawner whether the worker started. If the spawner has
+// died, an attached shim sees the EOF, and a spooled one is found by its socket.
+func acknowledge(control io.Writer, err error) {
+	var answer receipt
+	if known, ok := errors.AsType[*api.Error](err); ok {
+		answer.Error = known
+	} else if err != nil {
+		answer.Error = api.Errorf(api.CodeWorkerFailed, "start a worker: %v", err)
+	}
+	_ = json.NewEncoder(control).Encode(answer)
+}
+
+func inherit(fd int) *os.File {
+	syscall.CloseOnExec(fd)
+	return os.NewFile(uintptr(fd), "inherited")
+}

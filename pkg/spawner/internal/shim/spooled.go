@@ -1,0 +1,139 @@
+package shim
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/spawner/internal/spool"
+)
+
+// The methods of a spooled worker's shim. A shim outlives upgrades, so every later
+// spawner must be able to call them as they are.
+const (
+	// PingMethod returns at once.
+	PingMethod transport.Method[transport.None, transport.None] = "/v1/ping"
+	// AwaitMethod returns when there is output past the offset, or the exit is on disk.
+	AwaitMethod transport.Method[int64, transport.None]              = "/v1/await"
+	SendMethod  transport.Method[spawnerproto.Input, transport.None] = "/v1/send"
+	// StopMethod returns when the exit is on disk.
+	StopMethod transport.Method[spawnerproto.Cause, transport.None] = "/v1/stop"
+)
+
+// answerTimeout lets calls that the worker's end has just woken finish.
+const answerTimeout = time.Second
+
+type spooledWorker struct {
+	*worker
+	pipes  *Pipes
+	input  *inputQueue
+	output *outputFile
+}
+
+func runSpooled(o order, control *os.File) error {
+	socket := inherit(listenerFD)
+	listener, err := net.FileListener(socket)
+	if err := errors.Join(err, socket.Close()); err != nil {
+		return err
+	}
+	s, err := startSpooled(o)
+	if err != nil {
+		err = errors.Join(err, o.Spool.Remove())
+	}
+	acknowledge(control, err)
+	if err != nil {
+		return err
+	}
+
+	ended, announceEnd := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	defer running.Wait()
+	defer announceEnd()
+	defer s.pipes.Close()
+	running.Go(func() { s.input.feed(ended, s.pipes.In) })
+	running.Go(func() {
+		if transport.Serve(ended, s.handler(ended), answerTimeout, transport.SameUser(listener)) != nil {
+			s.stop(spawnerproto.Lost)
+		}
+	})
+	return o.Spool.End(s.spoolToEnd())
+}
+
+func startSpooled(o order) (*spooledWorker, error) {
+	file, err := o.Spool.Begin(spool.Record{StartedAt: time.Now().UTC(), Cgroup: o.Cgroup, Marker: o.Marker})
+	if err != nil {
+		return nil, err
+	}
+	pipes, stdio, err := NewPipes()
+	if err != nil {
+		return nil, err
+	}
+	w, err := startWorker(o, stdio)
+	if err != nil {
+		return nil, err
+	}
+	return &spooledWorker{worker: w, pipes: pipes, input: newInputQueue(), output: newOutputFile(file, o.Spec.MaxOutput)}, nil
+}
+
+// spoolToEnd returns once the worker has ended and all of its output is on disk.
+func (s *spooledWorker) spoolToEnd() spawnerproto.Exit {
+	var (
+		spooling sync.WaitGroup
+		failure  error
+	)
+	spooling.Go(func() {
+		if _, failure = io.Copy(s.output, s.pipes.Out); failure != nil {
+			s.stop(spawnerproto.Lost)
+			_, _ = io.Copy(io.Discard, s.pipes.Out) // a worker blocked in a write cannot end gracefully
+		}
+	})
+	exit := s.wait()
+	_ = s.pipes.Out.SetReadDeadline(time.Now().Add(drainTimeout))
+	exit.Stderr = s.pipes.FinalStderr()
+	spooling.Wait()
+
+	if errors.Is(failure, os.ErrDeadlineExceeded) {
+		failure = nil
+	}
+	failure = errors.Join(failure, s.output.file.Sync())
+	if errors.Is(failure, errOutputLimit) {
+		exit.Cause = spawnerproto.OutputLimit
+	} else if failure != nil {
+		exit.Cause = spawnerproto.Lost
+		exit.Stderr += "\n" + Name + ": " + failure.Error()
+	}
+	return exit
+}
+
+func (s *spooledWorker) handler(ended context.Context) http.Handler {
+	var none transport.None
+	mux := http.NewServeMux()
+	PingMethod.Handle(mux, func(context.Context, transport.None) (transport.None, error) { return none, nil })
+	AwaitMethod.Handle(mux, func(ctx context.Context, offset int64) (transport.None, error) {
+		select {
+		case <-s.output.grownPast(offset):
+		case <-ended.Done():
+		case <-ctx.Done():
+		}
+		return none, ctx.Err()
+	})
+	SendMethod.Handle(mux, func(ctx context.Context, input spawnerproto.Input) (transport.None, error) {
+		return none, s.input.add(ctx, input)
+	})
+	StopMethod.Handle(mux, func(ctx context.Context, cause spawnerproto.Cause) (transport.None, error) {
+		s.stop(cause)
+		select {
+		case <-ended.Done():
+		case <-ctx.Done():
+		}
+		return none, ctx.Err()
+	})
+	return transport.Identify(transport.Shim, mux)
+}

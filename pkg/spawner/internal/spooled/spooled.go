@@ -1,0 +1,171 @@
+// Package spooled runs workers that outlive the spawner. It remembers nothing:
+// every answer comes from a worker's spool and its shim, so a spawner that has just
+// started knows as much as the one before it.
+package spooled
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
+	"github.com/firefly-bridge/firefly/pkg/spawner/internal/shim"
+	"github.com/firefly-bridge/firefly/pkg/spawner/internal/spool"
+)
+
+const chunkBytes = 1 << 20
+
+// Workers are the spooled workers under one folder, as CONTROLLER/ID.
+type Workers struct {
+	root     string
+	pool     *cgroup.Pool
+	spawning singleflight.Group
+}
+
+// New returns the workers under root.
+func New(root string, pool *cgroup.Pool) *Workers { return &Workers{root: root, pool: pool} }
+
+func (ws *Workers) dir(key spawnerproto.Key) (spool.Dir, error) {
+	return spool.Dir(filepath.Join(ws.root, key.Controller, key.ID)), key.Check()
+}
+
+// Spawn serves [spawnerproto.SpawnMethod].
+func (ws *Workers) Spawn(ctx context.Context, request spawnerproto.StartRequest) (spawnerproto.Worker, error) {
+	dir, err := ws.dir(request.Key)
+	if err == nil {
+		err = request.Check()
+	}
+	if err == nil {
+		_, err, _ = ws.spawning.Do(string(dir), func() (any, error) { return nil, ws.spawnOnce(ctx, request, dir) })
+	}
+	if errors.Is(err, context.Canceled) { // perhaps only the context of another caller
+		err = api.Errorf(api.CodeUnavailable, "the start of %s was interrupted; try again", request.ID)
+	}
+	if err != nil {
+		return spawnerproto.Worker{}, err
+	}
+	return describe(ctx, dir)
+}
+
+func (ws *Workers) spawnOnce(ctx context.Context, request spawnerproto.StartRequest, dir spool.Dir) error {
+	if _, err := describe(ctx, dir); !api.HasCode(err, api.CodeNotFound) {
+		return err
+	}
+	if err := errors.Join(dir.Remove(), os.MkdirAll(string(dir), 0o700)); err != nil {
+		return err
+	}
+	// Bound here, the socket answers from before the shim exists until it is gone.
+	listener, err := transport.ListenUnix(ctx, dir.Socket())
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	place, _ := ws.pool.Place(ctx) // without one, the shim alone tracks descendants
+	return shim.StartSpooled(place, request, dir, listener)
+}
+
+// Send serves [spawnerproto.SendMethod].
+func (ws *Workers) Send(ctx context.Context, request spawnerproto.SendRequest) (transport.None, error) {
+	dir, err := ws.dir(request.Key)
+	if err == nil {
+		_, err = ask(ctx, dir, shim.SendMethod, request.Input)
+	}
+	return transport.None{}, err
+}
+
+// Read serves [spawnerproto.ReadMethod].
+func (ws *Workers) Read(ctx context.Context, request spawnerproto.ReadRequest) (spawnerproto.Chunk, error) {
+	dir, err := ws.dir(request.Key)
+	if err != nil {
+		return spawnerproto.Chunk{}, err
+	}
+	for {
+		// The exit is learned first, so that no output can be written after the read below.
+		exit, err := ask(ctx, dir, shim.AwaitMethod, request.Offset)
+		if err != nil {
+			return spawnerproto.Chunk{}, err
+		}
+		data, err := dir.ReadOutput(request.Offset, chunkBytes)
+		if len(data) == chunkBytes {
+			exit = nil
+		}
+		if err != nil || len(data) > 0 || exit != nil {
+			return spawnerproto.Chunk{Data: data, Exit: exit}, err
+		}
+	}
+}
+
+// Stop serves [spawnerproto.StopMethod].
+func (ws *Workers) Stop(ctx context.Context, key spawnerproto.Key) (spawnerproto.Exit, error) {
+	dir, err := ws.dir(key)
+	if err != nil {
+		return spawnerproto.Exit{}, err
+	}
+	return stop(ctx, dir, spawnerproto.Stopped)
+}
+
+// Release serves [spawnerproto.ReleaseMethod].
+func (ws *Workers) Release(ctx context.Context, key spawnerproto.Key) (transport.None, error) {
+	dir, err := ws.dir(key)
+	if err != nil {
+		return transport.None{}, err
+	}
+	if _, err := stop(ctx, dir, spawnerproto.Stopped); err != nil && !api.HasCode(err, api.CodeNotFound) {
+		return transport.None{}, err
+	}
+	return transport.None{}, dir.Remove()
+}
+
+// List serves [spawnerproto.ListMethod].
+func (ws *Workers) List(ctx context.Context, request spawnerproto.ListRequest) ([]spawnerproto.Worker, error) {
+	if err := request.Check(); err != nil {
+		return nil, err
+	}
+	dirs, err := ws.dirs(request.Controller)
+	var workers []spawnerproto.Worker
+	for _, dir := range dirs {
+		worker, err := describe(ctx, dir)
+		switch {
+		case err == nil:
+			workers = append(workers, worker)
+		case ctx.Err() != nil:
+			return nil, err
+		case !api.HasCode(err, api.CodeNotFound): // one damaged spool must not hide the rest
+			slog.WarnContext(ctx, "skipped an unreadable spool", "spool", dir, "error", err)
+		}
+	}
+	return workers, err
+}
+
+// EndAll ends the workers of every controller. No client asked for that, so each is reported lost.
+func (ws *Workers) EndAll(ctx context.Context) error {
+	dirs, err := ws.dirs("*")
+	var group errgroup.Group
+	for _, dir := range dirs {
+		group.Go(func() error {
+			if _, err := stop(ctx, dir, spawnerproto.Lost); !api.HasCode(err, api.CodeNotFound) {
+				return err
+			}
+			return nil
+		})
+	}
+	return errors.Join(err, group.Wait())
+}
+
+func (ws *Workers) dirs(controllerPattern string) ([]spool.Dir, error) {
+	names, err := fs.Glob(os.DirFS(ws.root), controllerPattern+"/*")
+	var dirs []spool.Dir
+	for _, name := range names {
+		dirs = append(dirs, spool.Dir(filepath.Join(ws.root, name)))
+	}
+	return dirs, err
+}
