@@ -41,6 +41,7 @@ const (
 	CodeNotSubscription       Code = "cli_not_subscription"
 	CodeIsolationFailed       Code = "isolation_failed"
 	CodeQuotaExceeded         Code = "quota_exceeded"
+	CodePaidOverage           Code = "paid_overage"
 	CodeProviderUnreachable   Code = "provider_unreachable"
 	CodeProviderRefused       Code = "provider_refused"
 	CodeProviderFailed        Code = "provider_failed"
@@ -98,6 +99,7 @@ var types = map[Code]ErrorType{
 	CodeNotSubscription:       TypeUnavailable,
 	CodeIsolationFailed:       TypeUnavailable,
 	CodeQuotaExceeded:         TypeRateLimit,
+	CodePaidOverage:           TypeRateLimit,
 	CodeProviderUnreachable:   TypeProvider,
 	CodeProviderRefused:       TypeInvalidRequest,
 	CodeProviderFailed:        TypeProvider,

@@ -1,0 +1,74 @@
+package jobs
+
+import (
+	"context"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+// Line is the jobs that are served strictly in turn, oldest first.
+type Line struct {
+	Profile   string
+	Execution api.Execution
+	Principal string
+	// Gated jobs stay queued while their provider's gate is closed.
+	Gated bool
+}
+
+// Count is how many jobs of a line are in a state.
+type Count struct {
+	Line
+	State api.JobState
+	Jobs  int64
+}
+
+func (j Job) count(jobs int64) db.AddToCountParams {
+	return db.AddToCountParams{
+		State: string(j.State), Profile: j.Profile, Execution: string(j.Execution),
+		Principal: j.Principal, Gated: flag(j.gated()), Jobs: jobs,
+	}
+}
+
+func recount(ctx context.Context, tx *store.Tx, before, after Job) error {
+	if before.count(0) == after.count(0) {
+		return nil
+	}
+	if before.State != "" {
+		if err := db.New(tx).AddToCount(ctx, before.count(-1)); err != nil {
+			return err
+		}
+	}
+	return db.New(tx).AddToCount(ctx, after.count(+1))
+}
+
+// Counts returns every count above zero. Its cost does not grow with the jobs stored.
+func Counts(ctx context.Context, tx *store.Tx) ([]Count, error) {
+	return fromCounts(db.New(tx).ListCounts(ctx))
+}
+
+// ActiveCounts is [Counts] for queued and live jobs alone.
+func ActiveCounts(ctx context.Context, tx *store.Tx) ([]Count, error) {
+	return fromCounts(db.New(tx).ListActiveCounts(ctx))
+}
+
+func fromCounts(rows []db.JobCount, err error) ([]Count, error) {
+	counts := make([]Count, len(rows))
+	for i, row := range rows {
+		counts[i] = Count{
+			Line:  Line{Profile: row.Profile, Execution: api.Execution(row.Execution), Principal: row.Principal, Gated: row.Gated != 0},
+			State: api.JobState(row.State),
+			Jobs:  row.Jobs,
+		}
+	}
+	return counts, err
+}
+
+// Next returns the line's oldest queued job that can start. Unless directories
+// are shared, that leaves out a job whose workspace another is running in.
+func Next(ctx context.Context, tx *store.Tx, line Line, shared bool) (job Job, found bool, err error) {
+	return optional(db.New(tx).NextQueuedJob(ctx, db.NextQueuedJobParams{
+		Profile: line.Profile, Execution: string(line.Execution), Principal: line.Principal, Gated: flag(line.Gated), Shared: shared,
+	}))
+}

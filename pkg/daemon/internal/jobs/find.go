@@ -1,0 +1,57 @@
+package jobs
+
+import (
+	"context"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ids"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+// Get returns the job with exactly this ID.
+func Get(ctx context.Context, tx *store.Tx, id string) (Job, error) {
+	job, found, err := optional(db.New(tx).GetJob(ctx, id))
+	if err == nil && !found {
+		return Job{}, NotFound(id)
+	}
+	return job, err
+}
+
+// Find returns the job with the given ID, name or unique ID prefix, among those
+// of one principal, or among all if principal is empty.
+func Find(ctx context.Context, tx *store.Tx, principal, ref string) (Job, error) {
+	ref = strings.TrimSpace(ref)
+	low, high := ids.PrefixRange(idKind, ref)
+	matches, err := fromRows(db.New(tx).FindJobsInRange(ctx, db.FindJobsInRangeParams{Low: low, High: high, Principal: principal}))
+	if err != nil {
+		return Job{}, err
+	}
+	// A whole ID wins over a name, and a name over a prefix.
+	if len(matches) != 1 || matches[0].ID != ref {
+		named, err := fromRows(db.New(tx).FindJobsByName(ctx, db.FindJobsByNameParams{Name: ref, Principal: principal}))
+		if err != nil {
+			return Job{}, err
+		} else if len(named) > 0 {
+			matches = named
+		}
+	}
+	switch len(matches) {
+	case 0:
+		return Job{}, NotFound(ref)
+	case 1:
+		return matches[0], nil
+	}
+	return Job{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several jobs, such as %s and %s; give the ID", ref, matches[0].ID, matches[1].ID)
+}
+
+// NotFound is the answer for a job that does not exist, or is not the caller's to see.
+func NotFound(ref string) *api.Error {
+	return api.Errorf(api.CodeNotFound, "there is no job %q; see them with: firefly job list --all", ref)
+}
+
+// Live returns every job that has an attempt under way.
+func Live(ctx context.Context, tx *store.Tx) ([]Job, error) {
+	return fromRows(db.New(tx).ListLiveJobs(ctx))
+}

@@ -1,0 +1,150 @@
+// Package jobs owns job state. One table lists the legal transitions, and one
+// function applies them, committing the state, the event and the audit entry
+// together. A job has at most one live attempt, and only the holder of that
+// attempt's fence can write to it or record its outcome.
+package jobs
+
+import (
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+)
+
+// Job is a job as it is stored. [Job.Summary] and [View] give its public form.
+type Job struct {
+	Seq       int64
+	ID        string
+	Name      string
+	Principal string
+	Execution api.Execution
+	State     api.JobState
+	Profile   string
+	// Foreground work has a caller waiting, and is canceled when the last one leaves.
+	Foreground bool
+	// AttemptID is set while the job is live. Fence counts its attempts.
+	AttemptID string
+	Fence     int64
+	CreatedAt time.Time
+	Detail
+}
+
+// Detail is the part of a job that no query selects by. Its JSON form is stored.
+type Detail struct {
+	// Provider is whose gate the job waits at. Host work has none.
+	Provider config.Provider `json:"provider,omitempty"`
+	Model    string          `json:"model,omitempty"`
+	// Fallback is the profile that may answer while the provider is out of quota.
+	Fallback string              `json:"fallback,omitempty"`
+	Node     string              `json:"node,omitempty"`
+	Place    nodeproto.Workspace `json:"place,omitzero"`
+	Workflow string              `json:"workflow,omitempty"`
+	// Timeout bounds the time that one turn spends running.
+	Timeout time.Duration `json:"timeout"`
+
+	// Prompt is the first turn's, and Result the latest turn's.
+	Prompt Text `json:"prompt,omitzero"`
+	Result Text `json:"result,omitzero"`
+	// Completion is set if the job came from a model API.
+	Completion *Completion `json:"completion,omitempty"`
+
+	SessionID string `json:"session_id,omitempty"`
+	Turn      int    `json:"turn"`
+	// Pending counts the follow-ups that wait for this turn to end.
+	Pending int `json:"pending,omitempty"`
+	// Continuing is set when an attempt at this turn has been cut off in this session.
+	Continuing bool `json:"continuing,omitempty"`
+	// Spent is how long ended attempts ran at this turn, and AwakeAtClaim is when the live one began.
+	Spent        time.Duration `json:"spent,omitempty"`
+	AwakeAtClaim time.Duration `json:"awake_at_claim,omitempty"`
+	AutoResumes  int           `json:"auto_resumes,omitempty"`
+
+	Error    *api.Error   `json:"error,omitempty"`
+	Pause    *api.Pause   `json:"pause,omitempty"`
+	Usage    api.Usage    `json:"usage,omitzero"`
+	Denials  []api.Denial `json:"denials,omitempty"`
+	Warnings []string     `json:"warnings,omitempty"`
+
+	UpdatedAt time.Time `json:"updated_at"`
+	QueuedAt  time.Time `json:"queued_at"`
+	StartedAt time.Time `json:"started_at,omitzero"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Completion locates the request of a job that came from a model API.
+type Completion struct {
+	// Model is the name that the caller used.
+	Model string `json:"model"`
+	// Settings and Echo are payloads, and History is a sequence of them.
+	Settings string `json:"settings"`
+	History  string `json:"history"`
+	Echo     string `json:"echo,omitempty"`
+	// Retained lets the caller fetch the completion again.
+	Retained bool `json:"retained,omitempty"`
+}
+
+// Claim is an attempt's authority to write to its job.
+type Claim struct {
+	JobID     string
+	AttemptID string
+	Fence     int64
+}
+
+// Claim returns the authority of the job's live attempt.
+func (j Job) Claim() Claim { return Claim{JobID: j.ID, AttemptID: j.AttemptID, Fence: j.Fence} }
+
+// Settled reports whether the job will do nothing more until somebody asks.
+func (j Job) Settled() bool {
+	return j.State.Ended() || j.State == api.JobPaused && j.Pause.ResumeAt.IsZero()
+}
+
+// gated reports whether the job stays queued while its provider's gate is closed.
+// The others start anyway, to be refused at once or to fall back.
+func (j Job) gated() bool {
+	return j.Execution == api.ExecutionAgent || j.Execution == api.ExecutionInference && !j.Foreground && j.Fallback == ""
+}
+
+func fromRow(row db.Job) (Job, error) {
+	job := Job{
+		Seq:        row.Seq,
+		ID:         row.ID,
+		Name:       row.Name,
+		Principal:  row.Principal,
+		Execution:  api.Execution(row.Execution),
+		State:      api.JobState(row.State),
+		Profile:    row.Profile,
+		Foreground: row.Foreground != 0,
+		AttemptID:  row.AttemptID,
+		Fence:      row.Fence,
+		CreatedAt:  store.Time(row.CreatedAt),
+	}
+	if err := json.Unmarshal([]byte(row.Detail), &job.Detail); err != nil {
+		return Job{}, fmt.Errorf("decode the job %s: %w", row.ID, err)
+	}
+	return job, nil
+}
+
+func fromRows(rows []db.Job, err error) ([]Job, error) {
+	if err != nil {
+		return nil, err
+	}
+	jobs := make([]Job, len(rows))
+	for i, row := range rows {
+		if jobs[i], err = fromRow(row); err != nil {
+			return nil, err
+		}
+	}
+	return jobs, nil
+}
+
+func flag(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,79 @@
+-- name: InsertJob :execlastid
+INSERT INTO jobs (id, name, principal, execution, state, profile, gated, foreground, workspace, attempt_id, fence, resume_at, created_at, detail)
+VALUES (?, ?, ?, ?, 'queued', ?, ?, ?, ?, '', 0, 0, ?, ?);
+
+-- name: UpdateJob :execrows
+-- Zero rows means that the job has moved on since it was read.
+UPDATE jobs
+SET state = @state, profile = @profile, gated = @gated, foreground = @foreground,
+    attempt_id = @attempt_id, fence = @fence, resume_at = @resume_at, detail = @detail
+WHERE seq = @seq AND state = @old_state AND fence = @old_fence;
+
+-- name: GetJob :one
+SELECT * FROM jobs WHERE id = ?;
+
+-- name: GetJobBySeq :one
+SELECT * FROM jobs WHERE seq = ?;
+
+-- name: FindJobsByName :many
+SELECT * FROM jobs
+WHERE name = @name AND name <> '' AND (CAST(@principal AS TEXT) = '' OR principal = @principal)
+ORDER BY seq DESC LIMIT 2;
+
+-- name: FindJobsInRange :many
+SELECT * FROM jobs
+WHERE id >= @low AND id < @high AND (CAST(@principal AS TEXT) = '' OR principal = @principal)
+LIMIT 2;
+
+-- name: ListJobSeqs :many
+SELECT seq FROM jobs
+WHERE state = @state AND execution = @execution AND principal = @principal AND seq < @before
+ORDER BY seq DESC LIMIT @max_rows;
+
+-- name: ListLiveJobs :many
+SELECT * FROM jobs WHERE attempt_id <> '';
+
+-- name: ListQueuedForegroundJobs :many
+SELECT * FROM jobs WHERE state = 'queued' AND foreground = 1;
+
+-- name: NextQueuedJob :one
+SELECT * FROM jobs
+WHERE jobs.state = 'queued' AND jobs.profile = @profile AND jobs.execution = @execution
+  AND jobs.principal = @principal AND jobs.gated = @gated
+  AND (jobs.workspace = '' OR CAST(@shared AS BOOLEAN)
+    OR jobs.workspace NOT IN (SELECT live.workspace FROM jobs AS live WHERE live.attempt_id <> ''))
+ORDER BY jobs.seq LIMIT 1;
+
+-- name: NextResumingJob :one
+SELECT * FROM jobs WHERE resume_at > 0 ORDER BY resume_at LIMIT 1;
+
+-- name: AddToCount :exec
+INSERT INTO job_counts (state, profile, execution, principal, gated, jobs) VALUES (?, ?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs;
+
+-- name: ListCounts :many
+SELECT * FROM job_counts WHERE jobs > 0;
+
+-- name: ListActiveCounts :many
+SELECT * FROM job_counts WHERE state IN ('queued', 'running', 'pause_requested', 'cancel_requested') AND jobs > 0;
+
+-- name: CountQueued :one
+SELECT CAST(total(jobs) AS INTEGER) FROM job_counts WHERE state = 'queued';
+
+-- name: InsertFollowUp :exec
+INSERT INTO follow_ups (job_id, turn, prompt_hash) VALUES (?, ?, ?);
+
+-- name: GetFollowUp :one
+SELECT prompt_hash FROM follow_ups WHERE job_id = ? AND turn = ?;
+
+-- name: DeleteFollowUpsAfter :exec
+DELETE FROM follow_ups WHERE job_id = ? AND turn > ?;
+
+-- name: InsertAttempt :exec
+INSERT INTO attempts (job_id, fence, id, turn, state, started_at, ended_at, detail) VALUES (?, ?, ?, ?, 'running', ?, 0, '{}');
+
+-- name: FinishAttempt :exec
+UPDATE attempts SET state = ?, ended_at = ?, detail = ? WHERE job_id = ? AND fence = ? AND state = 'running';
+
+-- name: ListAttempts :many
+SELECT * FROM attempts WHERE job_id = ? AND fence > ? ORDER BY fence LIMIT ?;

@@ -1,0 +1,107 @@
+package scheduler
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+// Executor runs the attempts of one kind of work.
+type Executor interface {
+	// Execute returns nil once it has ended the attempt with [jobs.Queue.Finish].
+	// When ctx ends the daemon is stopping, and it lets go: the attempt stays
+	// live for the next daemon. After any other error it is called again.
+	Execute(ctx context.Context, attempt Attempt) error
+}
+
+// Attempt is a live attempt, handed to its executor.
+type Attempt struct {
+	// Job is as it was when the attempt began, or was recovered.
+	Job jobs.Job
+	// Recovered is set if an executor, in this daemon or an earlier one, has had the attempt before.
+	Recovered bool
+	// Stop ends when the attempt should, for a cancel, a pause or the deadline.
+	// The executor then stops the work, and finishes with [Attempt.StopCause].
+	Stop context.Context //nolint:containedctx // a second signal, beside the daemon's lifetime
+}
+
+// StopCause returns why the attempt should stop, or nil if it should not.
+func (a Attempt) StopCause() *api.Error {
+	if a.Stop.Err() == nil {
+		return nil
+	}
+	return api.AsError(context.Cause(a.Stop))
+}
+
+// launch leaves an attempt that begins during shutdown for the next daemon to recover.
+func (s *Scheduler) launch(job jobs.Job, recovered bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ctx := s.lifetime; ctx != nil && ctx.Err() == nil {
+		s.attempts.Go(func() { s.supervise(ctx, job, recovered) })
+	}
+}
+
+func (s *Scheduler) awaitAttempts() {
+	s.mu.Lock()
+	s.lifetime = nil
+	s.mu.Unlock()
+	s.attempts.Wait()
+}
+
+func (s *Scheduler) supervise(ctx context.Context, job jobs.Job, recovered bool) {
+	stop, requestStop := context.WithCancelCause(context.WithoutCancel(ctx))
+	var watcher sync.WaitGroup
+	watcher.Go(func() { requestStop(s.awaitStop(stop, job)) })
+	defer watcher.Wait()
+	defer requestStop(nil)
+
+	for attempt := (Attempt{Job: job, Recovered: recovered, Stop: stop}); ; attempt.Recovered = true {
+		err := s.executors[job.Execution].Execute(ctx, attempt)
+		if err == nil || ctx.Err() != nil || api.HasCode(err, api.CodeStaleFence) {
+			return
+		}
+		s.Log.Error("cannot go on with an attempt, and will try again", "job_id", job.ID, "attempt_id", job.AttemptID, "error", err)
+		select {
+		case <-time.After(retryDelay):
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// awaitStop returns why the job's attempt should stop, once it should, or once ctx ends.
+func (s *Scheduler) awaitStop(ctx context.Context, job jobs.Job) error {
+	changed, unwatch := s.Queue.Watch(job.ID)
+	defer unwatch()
+	deadline := time.NewTimer(job.TimeLeft())
+	defer deadline.Stop()
+	for {
+		var retry <-chan time.Time
+		current, err := store.Get(ctx, s.Store, func(ctx context.Context, tx *store.Tx) (jobs.Job, error) {
+			return jobs.Held(ctx, tx, job.Claim())
+		})
+		switch {
+		case api.HasCode(err, api.CodeStaleFence):
+			return err
+		case err != nil:
+			retry = time.After(retryDelay)
+		case current.State == api.JobCancelRequested:
+			return jobs.ErrCanceled()
+		case current.State == api.JobPauseRequested:
+			return jobs.ErrPaused()
+		}
+		select {
+		case <-changed:
+		case <-retry:
+		case <-deadline.C:
+			return jobs.ErrTimedOut(job)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

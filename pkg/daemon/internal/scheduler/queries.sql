@@ -1,0 +1,5 @@
+-- name: GetPaused :one
+SELECT paused FROM scheduler;
+
+-- name: SetPaused :execrows
+UPDATE scheduler SET paused = @paused WHERE paused <> @paused;
