@@ -77,6 +77,7 @@ func run(task func(*spawner, context.Context) error) error {
 }
 
 func (s *spawner) serve(ctx context.Context) error {
+	transport.WithholdDescriptors()
 	listeners, err := transport.Inherit()
 	if err := errors.Join(err, s.paths.Create()); err != nil {
 		return err

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"syscall"
 
 	"github.com/coreos/go-systemd/v22/activation"
+	"golang.org/x/sys/unix"
 )
 
 // The names under which systemd and `firefly serve` pass listeners.
@@ -26,6 +28,13 @@ type Listeners struct{ passed map[string][]net.Listener }
 func Inherit() (Listeners, error) {
 	passed, err := activation.ListenersWithNames()
 	return Listeners{passed}, err
+}
+
+// WithholdDescriptors keeps whatever this process's parent left open, such as a lock
+// or a pipe, from the long-lived processes that it starts.
+func WithholdDescriptors() {
+	const afterStdio = 3
+	_ = unix.CloseRange(afterStdio, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC) // absent before Linux 5.11
 }
 
 // Supervised reports whether systemd or `firefly serve` holds the sockets.

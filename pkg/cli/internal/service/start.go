@@ -84,6 +84,7 @@ func startDetached(ctx context.Context, where paths.Paths) error {
 		Stderr:      log,
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	transport.WithholdDescriptors()
 	if err := serve.Start(); err != nil {
 		return err
 	}
