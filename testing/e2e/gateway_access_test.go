@@ -30,11 +30,14 @@ func TestTokenIsRotatedAndRevokedAtOnce(t *testing.T) {
 	s.Ask(t, second, "codex", "hello").WantError(t, api.CodeInvalidToken)
 
 	files, _ := filepath.Glob(filepath.Join(s.StateDir(), "firefly.db*"))
-	kept := s.Log()
+	contents := []string{s.Log()}
 	for _, file := range files {
-		kept += contentOf(t, file)
+		contents = append(contents, contentOf(t, file))
 	}
-	wantMentions(t, kept, "rotating")
+	kept := strings.Join(contents, "\n")
+	if !strings.Contains(kept, "rotating") {
+		t.Error("the token's name is not in the files that were searched")
+	}
 	if strings.Contains(kept, first) || strings.Contains(kept, second) {
 		t.Error("a token's secret is in the database or the log")
 	}

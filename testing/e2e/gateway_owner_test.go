@@ -31,8 +31,8 @@ func TestSecondOwnerChangesNothing(t *testing.T) {
 
 	// With sockets of its own, only the lock on the state stands in its way.
 	apart := s.Command(t.Context(), "serve", "--listen", "127.0.0.1:0")
-	runtime, err := os.MkdirTemp(s.Dir, "run")
-	noError(t, err)
+	runtime := filepath.Join(s.Dir, "other-run")
+	noError(t, os.Mkdir(runtime, 0o700))
 	apart.Env = append(apart.Env, "XDG_RUNTIME_DIR="+runtime)
 	output, _ := apart.CombinedOutput()
 	if apart.ProcessState.ExitCode() != 1 || strings.Contains(string(output), "http://") {

@@ -48,12 +48,12 @@ func (r Response) WantAnswer(tb testing.TB, text string) {
 }
 
 // WantError checks that the response is an error with the given code, and returns it.
-func (r Response) WantError(tb testing.TB, code api.Code) *api.Error {
+func (r Response) WantError(tb testing.TB, code api.Code) api.Error {
 	tb.Helper()
 	var body api.ErrorResponse
 	r.Decode(tb, &body)
 	if body.Error == nil || body.Error.Code != code || r.Status != code.Type().HTTPStatus() {
 		tb.Fatalf("got %d %s\nwant %d with the code %s", r.Status, r.Body, code.Type().HTTPStatus(), code)
 	}
-	return body.Error
+	return *body.Error
 }
