@@ -99,6 +99,8 @@ type Item struct {
 	ID   string `json:"id"`
 	// Text is an agent message's.
 	Text string `json:"text"`
+	// Phase is "commentary" in an agent message that is not the final answer.
+	Phase string `json:"phase"`
 	// Summary is a reasoning item's.
 	Summary []string `json:"summary"`
 }

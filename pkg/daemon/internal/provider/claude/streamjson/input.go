@@ -45,4 +45,5 @@ type ControlResponse struct {
 	RequestID string          `json:"request_id"`
 	Response  json.RawMessage `json:"response,omitempty"`
 	Error     string          `json:"error,omitempty"`
+	ErrorCode string          `json:"error_code,omitempty"`
 }

@@ -1,0 +1,211 @@
+package claude
+
+import (
+	"context"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/worker"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/claude/streamjson"
+)
+
+// session is a [worker.Worker]: one process, and what it is set to.
+type session struct {
+	driver *Driver
+	link   *link
+	native bool
+
+	initialized bool
+	models      []streamjson.Model
+	// settings are as the CLI has them, and key identifies them as they were asked for.
+	settings worker.Settings
+	key      worker.Key
+	names    worker.Names
+	// doubtful says that the process may not be as recorded here, so that it cannot be used again.
+	doubtful bool
+
+	// used says that there is a conversation to clear, and message is the ID of its latest user message.
+	used    bool
+	message string
+	// holding says that the conversation stands after its last answer, whose calls are pending.
+	holding bool
+	pending []inference.Call
+}
+
+func (s *session) Reset(ctx context.Context, likely worker.Settings) error {
+	s.holding, s.pending = false, nil
+	if s.doubtful {
+		return worker.ErrWorn
+	}
+	if s.used {
+		if err := s.interrupt(ctx); err != nil {
+			return err
+		}
+		if s.link.process.Worn(ctx) {
+			return worker.ErrWorn
+		}
+		if err := s.clear(ctx); err != nil {
+			return err
+		}
+	}
+	if !s.native {
+		return nil
+	}
+	// If the guess is refused, the request that really has those settings will hear why.
+	if err := s.configure(ctx, likely); s.doubtful {
+		return err
+	}
+	return nil
+}
+
+// interrupt stops the turn, if one is running, and waits for its end.
+func (s *session) interrupt(ctx context.Context) error {
+	var running bool
+	s.link.with(func() { running = s.link.running })
+	if !running {
+		return nil
+	}
+	var reply struct {
+		Cancelled []string `json:"cancelled"`
+	}
+	if err := s.link.control(ctx, worker.ReplyTimeout, object{"subtype": "interrupt", "cancel_queued": true}, &reply); err != nil {
+		return err
+	}
+	if slices.Contains(reply.Cancelled, s.message) {
+		s.link.with(func() { s.link.running = false }) // It never started, so it gets no result.
+	}
+	return s.link.settle(ctx)
+}
+
+func (s *session) clear(ctx context.Context) error {
+	command := streamjson.UserMessage(streamjson.TextBlock("/clear"))
+	command.ClientComposed = false
+	s.link.send(command, nil)
+	if err := s.link.expect(ctx, worker.ReplyTimeout, func() bool { return s.link.cleared && !s.link.running }); err != nil {
+		return err
+	}
+	s.link.with(s.link.functions.forgetCalls)
+	s.used = false
+	return nil
+}
+
+func (s *session) Prepared() (worker.Key, bool) { return s.key, s.initialized && !s.native }
+
+func (s *session) Run(ctx context.Context, conversation worker.Conversation, emit func(inference.Delta)) (inference.Result, error) {
+	// Setting up takes milliseconds, and a process left halfway through it would have to be replaced.
+	steady, cancel := worker.Linger(ctx)
+	defer cancel()
+	var err error
+	switch {
+	case !s.initialized:
+		err = s.initialize(steady, conversation.Settings)
+	case s.key != conversation.Key():
+		err = s.configure(steady, conversation.Settings)
+	}
+	if err != nil {
+		return inference.Result{}, s.unstarted(ctx, err)
+	}
+	history := transcript(conversation.Messages, s.names)
+	last := len(history) - 1
+	if err := s.replay(ctx, history[:last]); err != nil {
+		return inference.Result{}, s.unstarted(ctx, err)
+	}
+	return s.ask(ctx, emit, func(a *answer) { s.send(history[last], a) })
+}
+
+// replay waits for each user message to be taken in, or the assistant's would all land before it.
+func (s *session) replay(ctx context.Context, history []streamjson.Input) error {
+	for _, input := range history {
+		if input.Type == streamjson.TypeAssistant {
+			s.used = true
+			s.link.write(input)
+			continue
+		}
+		input.ShouldQuery = new(false)
+		s.send(input, nil)
+		if err := s.link.settle(ctx); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *session) send(input streamjson.Input, a *answer) {
+	input.UUID = uuid.NewString()
+	s.used, s.message = true, input.UUID
+	s.link.send(input, a)
+}
+
+func (s *session) Holding() bool { return s.holding }
+
+func (s *session) Accepts(next []inference.Message) bool {
+	if len(s.pending) > 0 {
+		return worker.Answers(next, s.pending) && fitsInPlace(next)
+	}
+	return len(next) > 0 && !slices.ContainsFunc(next, func(m inference.Message) bool { return m.Role != inference.RoleUser })
+}
+
+func (s *session) Continue(ctx context.Context, next []inference.Message, emit func(inference.Delta)) (inference.Result, error) {
+	s.holding = false
+	waiting := len(s.pending) > 0
+	if !waiting {
+		if err := s.link.settle(ctx); err != nil {
+			return inference.Result{}, s.unstarted(ctx, err)
+		}
+	}
+	var intact bool
+	s.link.with(func() { intact = !s.link.strayed && s.link.running == waiting })
+	if !intact {
+		return inference.Result{}, worker.UnstartedError{Err: api.Errorf(api.CodeWorkerFailed, "Claude Code went on with the conversation by itself")}
+	}
+	return s.ask(ctx, emit, func(a *answer) {
+		if !waiting {
+			s.send(transcript(next, s.names)[0], a)
+			return
+		}
+		s.link.with(func() {
+			s.link.answer = a
+			s.link.functions.submit(next)
+		})
+	})
+}
+
+// ask returns the model's next response, which begin sets off. It does not wait
+// for the CLI's result line, which adds nothing and comes milliseconds later.
+func (s *session) ask(ctx context.Context, emit func(inference.Delta), begin func(*answer)) (inference.Result, error) {
+	a := newAnswer(worker.NewDraft(emit, int64(s.driver.env.Limits.AttemptOutput)), s.names, s.settings.Schema != nil)
+	begin(a)
+	defer s.link.with(func() { s.link.answer = nil })
+	if err := s.link.expect(ctx, worker.ReplyTimeout, func() bool { return a.begun || a.isDone() }); err != nil {
+		return inference.Result{}, s.unstarted(ctx, err)
+	}
+	if err := s.link.await(ctx, a.isDone); err != nil {
+		return inference.Result{}, err
+	}
+	if a.err != nil {
+		s.doubtful = api.HasCode(a.err, api.CodeIsolationFailed)
+		return inference.Result{Usage: Usage(a.usage)}, a.err
+	}
+	result := a.result()
+	s.holding, s.pending = s.native && a.resumable(), result.Calls
+	return result, nil
+}
+
+// unstarted describes an error from before the model was asked.
+func (s *session) unstarted(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case s.link.ended():
+		return worker.UnstartedError{Err: err}
+	default:
+		return err
+	}
+}
+
+func (s *session) Done() <-chan struct{} { return s.link.done }
+
+func (s *session) Close() { s.link.close() }
