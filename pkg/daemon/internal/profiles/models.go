@@ -103,7 +103,7 @@ func (c *catalog) unknownModel(id string, allowed func(string) bool) *api.Error 
 		}
 	}
 	choices := "Use one of " + strings.Join(ids, ", ") + ", or bridge/PROFILE/MODEL"
-	if name, _, ok := c.split(id); ok && len(name) <= maxQuotedName {
+	if name, _, ok := c.split(id); ok && (c.disabled[name] || isProvider(name)) {
 		return api.Errorf(api.CodeModelNotFound, "the model %s does not exist: %s. %s", shown, c.missing(name), choices)
 	}
 	return api.Errorf(api.CodeModelNotFound,

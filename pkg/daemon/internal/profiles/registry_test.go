@@ -1,0 +1,128 @@
+package profiles
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+)
+
+// signedIn says which CLIs are installed, and whether each has a login.
+type signedIn map[config.Provider]bool
+
+func load(r *Registry, cfg config.Config, clis signedIn) *Registry {
+	found := nodeproto.Inventory{CLIs: map[config.Provider]nodeproto.FoundCLI{}}
+	for provider, login := range clis {
+		found.CLIs[provider] = nodeproto.FoundCLI{HasLogin: login}
+	}
+	r.current.Store(r.build(cfg, found))
+	return r
+}
+
+func table(provider config.Provider, change func(*config.Profile)) config.Profile {
+	profile := config.DefaultProfile(provider)
+	change(&profile)
+	return profile
+}
+
+func wantError(t *testing.T, err error, code api.Code, mention string) {
+	t.Helper()
+	if !api.HasCode(err, code) || !strings.Contains(err.Error(), mention) {
+		t.Errorf("got %v, want %s with %q", err, code, mention)
+	}
+}
+
+func TestTheDefaultIsAProfileThatCanWork(t *testing.T) {
+	off := map[string]config.Profile{"codex": table(config.Codex, func(p *config.Profile) { p.Enabled = false })}
+	extra := map[string]config.Profile{"another": config.DefaultProfile(config.Codex)}
+	for _, c := range []struct {
+		cfg  config.Config
+		clis signedIn
+		want string
+	}{
+		{config.Config{}, signedIn{config.Codex: true, config.Claude: true}, "codex"},
+		{config.Config{}, signedIn{config.Codex: false, config.Claude: true}, "claude"},
+		{config.Config{Profiles: off}, signedIn{config.Codex: true, config.Claude: false}, "claude"},
+		{config.Config{Profiles: extra}, signedIn{config.Codex: true}, "codex"},
+		{config.Config{Profiles: extra}, signedIn{config.Claude: false}, "claude"},
+		{config.Config{DefaultProfile: "claude"}, signedIn{config.Codex: true, config.Claude: false}, "claude"},
+	} {
+		if got, err := load(NewRegistry(nil), c.cfg, c.clis).Get(""); err != nil || got.Name != c.want {
+			t.Errorf("with %v and %v: got %+v, %v; want %s", c.cfg.Profiles, c.clis, got, err, c.want)
+		}
+	}
+}
+
+func TestAMissingProfileSaysWhy(t *testing.T) {
+	_, err := load(NewRegistry(nil), config.Config{}, nil).Get("")
+	wantError(t, err, api.CodeNotInstalled, "neither Codex nor Claude Code")
+
+	r := load(NewRegistry(nil), config.Config{Profiles: map[string]config.Profile{
+		"old": table(config.Codex, func(p *config.Profile) { p.Enabled = false }),
+	}}, signedIn{config.Codex: true})
+	_, err = r.Get("claude")
+	wantError(t, err, api.CodeNotInstalled, "npm install -g @anthropic-ai/claude-code")
+	_, err = r.Get("old")
+	wantError(t, err, api.CodeNotFound, "profiles.old.enabled")
+	_, err = r.Get("typo")
+	wantError(t, err, api.CodeNotFound, "the profiles are codex")
+}
+
+func TestModelNames(t *testing.T) {
+	r := load(NewRegistry(nil), config.Config{
+		Profiles: map[string]config.Profile{"claude": table(config.Claude, func(p *config.Profile) { p.Model = "sonnet" })},
+		Aliases:  map[string]string{"gpt-4o": "bridge/codex", "big": "bridge/claude/opus"},
+	}, signedIn{config.Codex: true, config.Claude: true})
+
+	for id, want := range map[string]string{
+		"bridge/codex": "codex:", "bridge/codex/org/m": "codex:org/m", "gpt-4o": "codex:",
+		"bridge/claude": "claude:sonnet", "bridge/claude/opus[1m]": "claude:opus[1m]", "big": "claude:opus",
+	} {
+		if got, err := r.Resolve(id, nil); err != nil || got.Profile.Name+":"+got.Upstream != want || got.ID != id {
+			t.Errorf("%s: got %+v, %v; want %s", id, got, err, want)
+		}
+	}
+	for _, id := range []string{"", "codex", "bridge/", "bridge/other", "bridge/codex/", "bridge/claude/--help", "bridge/codex/a b"} {
+		_, err := r.Resolve(id, nil)
+		wantError(t, err, api.CodeModelNotFound, "bridge/claude, bridge/claude/sonnet, bridge/codex, big, gpt-4o")
+	}
+	_, err := r.Resolve("gpt-5", nil)
+	wantError(t, err, api.CodeModelNotFound, `"gpt-5" = "bridge/codex"`)
+
+	onlyCodex := func(profile string) bool { return profile == "codex" }
+	var listed []string
+	for _, model := range r.Models(onlyCodex) {
+		listed = append(listed, model.ID)
+	}
+	if diff := cmp.Diff([]string{"bridge/codex", "gpt-4o"}, listed); diff != "" {
+		t.Errorf("a restricted list (-want +got):\n%s", diff)
+	}
+	for _, id := range []string{"bridge/other", strings.Repeat("x", 1<<20)} {
+		if _, err := r.Resolve(id, onlyCodex); strings.Contains(err.Error(), "claude") || len(err.Error()) > 1000 {
+			t.Errorf("the error says too much: %.1000s", err)
+		}
+	}
+}
+
+func TestAReloadReplacesOnlyWhatChanged(t *testing.T) {
+	both := signedIn{config.Codex: true, config.Claude: true}
+	r := load(NewRegistry(nodes.NewFleet(paths.Paths{Runtime: t.TempDir()}, "test").Local()), config.Config{}, both)
+	before := r.All()
+	after := load(r, config.Config{Profiles: map[string]config.Profile{
+		"codex": table(config.Codex, func(p *config.Profile) { p.Concurrency = 1 }),
+	}}, both).All()
+	if after[0] != before[0] || after[1] == before[1] {
+		t.Errorf("want claude kept and codex replaced: before %v, after %v", before, after)
+	}
+
+	wantError(t, r.Load(t.Context(), config.Config{}), api.CodeUnavailable, "firefly-node is not running")
+	if r.All()[1] != after[1] {
+		t.Error("a failed reload changed the profiles")
+	}
+}
