@@ -65,8 +65,6 @@ type Outcome struct {
 	// Stopped says that the turn ended early because it was asked to.
 	Stopped bool       `json:"stopped,omitempty"`
 	Error   *api.Error `json:"error,omitempty"`
-	// Overage says that Error, a quota refusal, is Firefly's own: the provider would go on, for money.
-	Overage bool `json:"overage,omitempty"`
 	// Text is the agent's last message.
 	Text  string    `json:"text,omitempty"`
 	Usage api.Usage `json:"usage,omitzero"`

@@ -44,7 +44,7 @@ func (t *Turn) Metered(step *Step, task Task, quota inference.Quota) {
 }
 
 func overage(task Task, resetsAt time.Time) *api.Error {
-	refusal := api.Errorf(api.CodeQuotaExceeded,
+	refusal := api.Errorf(api.CodePaidOverage,
 		"the plan's quota is used up and further work is paid extra usage; wait for the reset, or set %s = true", task.Key("allow_overage"))
 	refusal.RetryAt = resetsAt
 	return refusal
@@ -80,7 +80,6 @@ func (t *Turn) Abort() {
 		t.Outcome.Stopped = true
 		t.End(nil)
 	case t.Overage != nil:
-		t.Outcome.Overage = true
 		t.End(t.Overage)
 	default:
 		t.End(api.Errorf(api.CodeWorkerFailed, "the CLI broke off the turn unasked; resume the job to go on"))

@@ -88,10 +88,7 @@ func TestFailureDressedAsSuccess(t *testing.T) {
 func TestOverageStopsFurtherWorkButAWarningDoesNot(t *testing.T) {
 	c := running(t, driver.Task{}).Play(commandRuns, overage)
 	c.WantSent(`"interrupt"`)
-	c.Play(aborted).WantError(api.CodeQuotaExceeded)
-	if !c.Outcome.Overage {
-		t.Errorf("outcome = %+v, want overage", c.Outcome)
-	}
+	c.Play(aborted).WantError(api.CodePaidOverage)
 	running(t, driver.Task{}).Play(commandRuns, warning).WantSent()
 	running(t, driver.Task{}).Play(answer, overage).WantSent()
 	running(t, driver.Task{AllowOverage: true}).Play(commandRuns, overage).WantSent()

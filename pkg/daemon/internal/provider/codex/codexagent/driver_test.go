@@ -114,8 +114,8 @@ func TestOutagesAreToldFromFailuresOfTheJob(t *testing.T) {
 func TestOverageStopsFurtherWorkButKeepsAPaidAnswer(t *testing.T) {
 	c := running(t, driver.Task{}).Play(commandRuns, onCredits)
 	c.WantSent(`"turn/interrupt"`)
-	c.Play(interrupted).WantError(api.CodeQuotaExceeded)
-	if !c.Outcome.Overage || c.Outcome.Error.RetryAt.Unix() != 2000000000 {
+	c.Play(interrupted).WantError(api.CodePaidOverage)
+	if c.Outcome.Error.RetryAt.Unix() != 2000000000 {
 		t.Errorf("outcome = %+v", c.Outcome)
 	}
 	running(t, driver.Task{}).Play(commandRuns, answer, onCredits).WantSent()
