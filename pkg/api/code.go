@@ -50,6 +50,7 @@ const (
 	CodeOutputTooLarge        Code = "output_too_large"
 	CodeWorkerFailed          Code = "worker_failed"
 	CodeOutOfMemory           Code = "out_of_memory"
+	CodeSetupFailed           Code = "setup_failed"
 )
 
 // Why a workspace could not be used, merged or removed.
@@ -108,6 +109,7 @@ var types = map[Code]ErrorType{
 	CodeOutputTooLarge:        TypeProvider,
 	CodeWorkerFailed:          TypeProvider,
 	CodeOutOfMemory:           TypeProvider,
+	CodeSetupFailed:           TypeProvider,
 
 	CodeInvalidWorkspace: TypeInvalidRequest,
 	CodeWorkspaceMissing: TypeConflict,

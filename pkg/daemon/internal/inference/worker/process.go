@@ -11,6 +11,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/jsonlines"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
@@ -62,15 +63,11 @@ type Process struct {
 // Spawn starts the CLI with further arguments and environment.
 func (e Environment) Spawn(ctx context.Context, args, env []string) (*Process, error) {
 	child, err := e.Spawner.Start(ctx, spawnerproto.Spec{
-		Argv:  slices.Concat(e.Installation.Argv, args),
-		Env:   slices.Concat(e.Installation.InferenceEnv, env),
-		Dir:   e.Installation.NeutralDir,
-		Grace: stopGrace,
-		Limits: spawnerproto.Limits{
-			MemoryMax: int64(e.Profile.MemoryMax),
-			CPUQuota:  int(e.Profile.CPUQuota),
-			TasksMax:  e.Profile.TasksMax,
-		},
+		Argv:   slices.Concat(e.Installation.Argv, args),
+		Env:    slices.Concat(e.Installation.InferenceEnv, env),
+		Dir:    e.Installation.NeutralDir,
+		Grace:  stopGrace,
+		Limits: profiles.WorkerLimits(e.Profile),
 	})
 	if err != nil {
 		return nil, err

@@ -26,8 +26,7 @@ CREATE TABLE agent_tasks (
 ) STRICT;
 
 CREATE TABLE worktree_setups (
-    -- Names one making of a worktree: one that is cleaned and made again is new.
-    instance TEXT NOT NULL PRIMARY KEY,
+    workspace_id TEXT NOT NULL PRIMARY KEY,
     -- The attempt that last began the setup.
     attempt_id TEXT NOT NULL,
     done INTEGER NOT NULL CHECK (done IN (0, 1))

@@ -1,0 +1,188 @@
+package agentwork
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/claude/claudeagent"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/codex/codexagent"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/driver"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+)
+
+const (
+	// interruptGrace is how long a CLI has to end its turn when asked.
+	interruptGrace = 5 * time.Second
+	// exitGrace is how long it then has to save its session and leave.
+	exitGrace = 2 * time.Second
+)
+
+// worker is a CLI process, and the driver that leads it. After an error it is
+// of no more use, since it may be ahead of what is stored.
+type worker struct {
+	*run
+	checkpoint
+	task   driver.Task
+	driver driver.Driver
+
+	// partial is what has been read beyond the checkpoint's offset.
+	partial []byte
+	// overlong is set once a line has passed the limit. Nothing after it is read.
+	overlong bool
+	exit     *spawnerproto.Exit
+}
+
+func newWorker(r *run, task driver.Task) *worker {
+	w := &worker{run: r, task: task}
+	switch task.Provider {
+	case config.Codex:
+		w.driver = codexagent.New(task)
+	case config.Claude:
+		w.driver = claudeagent.New(task)
+	}
+	w.State = w.driver.State()
+	return w
+}
+
+// follow leads the turn to its end, and returns once no process is left and all
+// the output is committed. Each stage is passed over if the one before settled it.
+func (w *worker) follow(ctx context.Context) error {
+	turnEnded := func() bool { return w.driver.Outcome().Done }
+	exited := func() bool { return w.exit != nil }
+
+	wait, cancel := w.untilStop(ctx)
+	defer cancel()
+	if err := w.pump(ctx, wait, turnEnded); err != nil {
+		return err
+	}
+	if w.Stopping = cmp.Or(w.Stopping, w.StopCause()); w.Stopping != nil && w.exit == nil {
+		var step driver.Step
+		w.driver.Stop(&step)
+		if err := w.commit(ctx, step); err != nil {
+			return err
+		}
+		if err := w.pumpFor(ctx, interruptGrace, turnEnded); err != nil {
+			return err
+		}
+	}
+	if turnEnded() {
+		if err := w.pumpFor(ctx, exitGrace, exited); err != nil {
+			return err
+		}
+	}
+	if exited() {
+		return nil
+	}
+	exit, err := w.node.Spawner.Stop(ctx, w.Job.AttemptID)
+	if err != nil {
+		return w.vanished(err)
+	}
+	err = w.pump(ctx, ctx, exited)
+	w.exit = &exit
+	return err
+}
+
+func (w *worker) pumpFor(ctx context.Context, limit time.Duration, enough func() bool) error {
+	wait, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	return w.pump(ctx, wait, enough)
+}
+
+// pump exchanges input and output until there is enough, no more is to be had, or wait ends.
+func (w *worker) pump(ctx, wait context.Context, enough func() bool) error {
+	for w.exit == nil && !w.overlong && !enough() {
+		chunk, err := w.exchange(wait)
+		if err != nil && wait.Err() != nil {
+			return ctx.Err()
+		}
+		if err != nil {
+			return w.vanished(err)
+		}
+		if err := w.commit(ctx, w.consume(chunk)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// exchange sends what is in the outbox, and waits for more output.
+func (w *worker) exchange(ctx context.Context) (spawnerproto.Chunk, error) {
+	for ; len(w.Outbox) > 0; w.Outbox = w.Outbox[1:] {
+		if err := w.node.Spawner.Send(ctx, w.Job.AttemptID, w.Outbox[0]); err != nil {
+			return spawnerproto.Chunk{}, err
+		}
+	}
+	return w.node.Spawner.Read(ctx, w.Job.AttemptID, w.Offset+int64(len(w.partial)))
+}
+
+// consume gives the driver each line that the chunk completes.
+func (w *worker) consume(chunk spawnerproto.Chunk) (step driver.Step) {
+	for piece := range bytes.Lines(chunk.Data) {
+		if w.overlong = len(w.partial)+len(piece) > int(w.Limits().WorkerLine); w.overlong {
+			return step
+		}
+		w.partial = append(w.partial, piece...)
+		if bytes.HasSuffix(piece, []byte("\n")) {
+			w.driver.Line(&step, w.partial)
+			w.Offset += int64(len(w.partial))
+			w.partial = nil // the step may still refer to the line
+		}
+	}
+	w.exit = chunk.Exit
+	return step
+}
+
+// vanished takes a worker that its spawner has no record of for lost. It returns any other error.
+func (w *worker) vanished(err error) error {
+	if !api.HasCode(err, api.CodeNotFound) {
+		return err
+	}
+	w.exit = &spawnerproto.Exit{Cause: spawnerproto.Lost, Code: -1}
+	return nil
+}
+
+// outcome lets a turn that the CLI finished stand, however the process ended afterwards.
+func (w *worker) outcome() jobs.Outcome {
+	turn := w.driver.Outcome()
+	outcome := jobs.Outcome{
+		Result:  inference.Result{Text: turn.Text, Finish: inference.FinishEnd, Usage: turn.Usage},
+		CPUTime: w.exit.CPUTime, PeakMemory: w.exit.PeakMemory,
+	}
+	cli := w.task.Provider.Title()
+	switch {
+	case turn.Done && !turn.Stopped:
+		outcome.Err = turn.Error
+	case w.exit.Cause == spawnerproto.Lost && !turn.Done:
+		outcome.Err = jobs.ErrLost(cli + " was killed together with its supervisor, or the machine or the user's session was shut down")
+	case w.overlong:
+		outcome.Err = api.Errorf(api.CodeOutputTooLarge, "%s wrote a line longer than limits.worker_line allows", cli)
+	case w.Stopping != nil:
+		outcome.Err = w.Stopping
+	default:
+		outcome.Err = w.exit.Failure(cli)
+	}
+	return outcome
+}
+
+func (w *worker) exitRecord() write {
+	var evidence any
+	if w.exit.Stderr != "" {
+		evidence = map[string]string{"stderr": w.exit.Stderr}
+	}
+	return w.audited(audit.Entry{Kind: "agent.exit", Detail: exitDetail(*w.exit)}, evidence)
+}
+
+func exitDetail(exit spawnerproto.Exit) any {
+	return struct {
+		Cause  spawnerproto.Cause `json:"cause"`
+		Code   int                `json:"code"`
+		Signal string             `json:"signal,omitempty"`
+	}{exit.Cause, exit.Code, exit.Signal}
+}
