@@ -20,7 +20,7 @@ const levelVariable = "FIREFLY_LOG"
 func New(program string) *slog.Logger {
 	level, levelErr := leastLevel(os.Getenv(levelVariable))
 	var logger *slog.Logger
-	if connected, _ := journal.StderrIsJournalStream(); connected && journal.Enabled() {
+	if UnderJournal() {
 		logger = slog.New(newJournalHandler(program, level, journal.Send))
 	} else {
 		logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})).With("program", program)
@@ -29,6 +29,12 @@ func New(program string) *slog.Logger {
 		logger.Warn(levelVariable+" must be debug, info, warn or error; using info", "error", levelErr)
 	}
 	return logger
+}
+
+// UnderJournal reports whether systemd has connected standard error to the journal.
+func UnderJournal() bool {
+	connected, _ := journal.StderrIsJournalStream() // an unreadable JOURNAL_STREAM means no
+	return connected && journal.Enabled()
 }
 
 func leastLevel(name string) (slog.Level, error) {

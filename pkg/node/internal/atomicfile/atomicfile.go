@@ -22,7 +22,7 @@ func Write(path string, data []byte) error {
 	if err != nil {
 		return errors.Join(err, os.Remove(temp.Name()))
 	}
-	parent, err := os.Open(dir) //nolint:gosec // the caller's own folder
+	parent, err := os.Open(dir)
 	if err != nil {
 		return err
 	}

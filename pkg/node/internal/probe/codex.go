@@ -85,7 +85,7 @@ func writeCatalog(ctx context.Context, cli subprocess.Command, dir string) (stri
 	if err != nil {
 		return "", err
 	}
-	edited, err := withoutTools(bundled)
+	edited, err := forInference(bundled)
 	if err != nil {
 		return "", err
 	}
@@ -96,7 +96,7 @@ func writeCatalog(ctx context.Context, cli subprocess.Command, dir string) (stri
 	return path, nil
 }
 
-func withoutTools(bundled []byte) ([]byte, error) {
+func forInference(bundled []byte) ([]byte, error) {
 	var catalog struct {
 		Models []map[string]json.RawMessage `json:"models"`
 	}
@@ -115,6 +115,10 @@ func withoutTools(bundled []byte) ([]byte, error) {
 		model["experimental_supported_tools"] = json.RawMessage(`[]`)
 		model["apply_patch_tool_type"] = json.RawMessage(`null`)
 		model["supports_search_tool"] = json.RawMessage(`false`)
+		// With a known window, Codex would rewrite a long history to fit it, and say nothing.
+		for _, key := range []string{"context_window", "max_context_window", "auto_compact_token_limit"} {
+			model[key] = json.RawMessage(`null`)
+		}
 	}
 	return json.Marshal(catalog)
 }

@@ -85,7 +85,7 @@ func commandLine(path userenv.Path, spec nodeproto.CLISpec, executable string) (
 
 // shebang returns the words after a script's "#!", and nothing for any other file.
 func shebang(executable string) []string {
-	file, err := os.Open(executable) //nolint:gosec // the owner's choice of program
+	file, err := os.Open(executable)
 	if err != nil {
 		return nil // a binary may be executable without being readable
 	}

@@ -260,8 +260,8 @@ func TestPreparesTheRealCLIs(t *testing.T) {
 		t.Error("Codex loaded no model from the catalog")
 	}
 	for _, model := range catalog.Models {
-		if model["tool_mode"] != nil || model["apply_patch_tool_type"] != nil {
-			t.Errorf("%v still has native tools", model["slug"])
+		if model["tool_mode"] != nil || model["apply_patch_tool_type"] != nil || model["context_window"] != nil {
+			t.Errorf("%v still has native tools, or would be compacted", model["slug"])
 		}
 	}
 }

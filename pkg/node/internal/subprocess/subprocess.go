@@ -66,8 +66,8 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	}
 	stderr := &capped{limit: maxStderr, full: func() {}}
 
-	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...) //nolint:gosec // running programs is the job, and no shell is involved
-	cmd.Env = append([]string{}, c.Env...)                    // never nil, which would inherit
+	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...)
+	cmd.Env = append([]string{}, c.Env...) // never nil, which would inherit
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, bytes.NewReader(c.Stdin), stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
