@@ -198,3 +198,28 @@ func TestTakenPortReleasesTheOthersAndNamesTheKey(t *testing.T) {
 		t.Errorf("got %v, %v", listeners, err)
 	}
 }
+
+func TestWaitingClientsHearWhyTheServiceDidNotStart(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "s.sock")
+	owner, err := transport.ListenUnix(t.Context(), path)
+	check(t, err)
+	ports, err := transport.ListenTCP(t.Context(), []string{"127.0.0.1:0"})
+	check(t, err)
+	var waiting []net.Conn
+	for _, address := range []net.Addr{owner.Addr(), ports[0].Addr()} {
+		conn, err := net.Dial(address.Network(), address.String())
+		check(t, err)
+		defer conn.Close()
+		_, err = io.WriteString(conn, "GET /healthz HTTP/1.0\r\n\r\n")
+		check(t, err)
+		waiting = append(waiting, conn)
+	}
+	check(t, transport.Excuse(t.Context(), transport.Daemon, errors.New("private cause"), owner, ports[0]))
+	for i, conn := range waiting {
+		answer, err := io.ReadAll(conn)
+		check(t, err)
+		if text := string(answer); !strings.Contains(text, "could not start") || strings.Contains(text, "private cause") != (i == 0) {
+			t.Errorf("client %d heard %s", i, text)
+		}
+	}
+}

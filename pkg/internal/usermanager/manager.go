@@ -67,6 +67,13 @@ func (m *Manager) Stop(ctx context.Context, unit string) error {
 	})
 }
 
+// Restart stops a unit if it is running, and starts it.
+func (m *Manager) Restart(ctx context.Context, unit string) error {
+	return await(ctx, unit, func(done chan<- string) (int, error) {
+		return m.conn.RestartUnitContext(ctx, unit, "replace", done)
+	})
+}
+
 // Reload makes the manager read the unit files again.
 func (m *Manager) Reload(ctx context.Context) error { return m.conn.ReloadContext(ctx) }
 

@@ -4,6 +4,8 @@ package service
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -11,6 +13,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -56,7 +59,12 @@ func ping(ctx context.Context, where paths.Paths) error {
 	if err != nil {
 		return err
 	}
-	return response.Body.Close()
+	defer response.Body.Close()
+	var refusal api.ErrorResponse
+	if json.NewDecoder(response.Body).Decode(&refusal) == nil && refusal.Error != nil {
+		return errors.New(refusal.Error.Message) // whatever its code, this is no outage to wait out
+	}
+	return nil
 }
 
 // pause waits between two tries.

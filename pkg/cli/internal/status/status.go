@@ -15,6 +15,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
 	"github.com/firefly-bridge/firefly/pkg/client"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 )
@@ -34,12 +35,25 @@ The exit status is 1 if no service answers.`,
 
 // ReloadCommand returns "firefly reload".
 func ReloadCommand(env *command.Env) *cobra.Command {
-	return report(env, (*client.Client).Reload, &cobra.Command{
+	reload := func(c *client.Client, ctx context.Context) (api.Status, error) { //nolint:revive // the shape of a method expression
+		status, err := c.Reload(ctx)
+		if err != nil {
+			return status, err
+		}
+		if restarted, err := service.ApplyListen(ctx, env, status); err != nil || !restarted {
+			return status, err
+		}
+		return c.Status(ctx)
+	}
+	return report(env, reload, &cobra.Command{
 		Use:   "reload",
 		Short: "Read the config again, and look for the CLIs",
 		Long: `Read the config file again, look for the CLIs, and show the status that results.
 Running work goes on. If the file is bad, the error names its line and key, and
-the service keeps the config that it had.`,
+the service keeps the config that it had.
+
+Under systemd, a change to "listen" also moves the HTTP socket and restarts the
+service. Agent jobs carry on through that.`,
 		Example: `  codex login && firefly reload`,
 	})
 }

@@ -1,0 +1,92 @@
+//go:build system
+
+package system
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// spawnerTests runs the spawner's own tests on cgroups, which takes a process under the user manager.
+const spawnerTests = "systemd-run --user --wait --pipe --quiet $PWD/.cache/system/spawner.test -cgroups -test.parallel=1 -test.v "
+
+func TestSpawnerOnCgroups(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		expectText(t, g.dev(spawnerTests+"-test.skip ^TestLimit"), "--- PASS: TestEachWorkerHasACgroup")
+	})
+}
+
+func TestCancelEndsEscapedDescendants(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.configure(agents)
+		g.start()
+		for _, profile := range []string{"codex", "claude"} {
+			g.submit(profile, profile, `trap '' HUP TERM; (env -i setsid /bin/sleep 301 >/dev/null 2>&1 &); sleep 302`)
+			g.awaitProcess("^/bin/sleep 301")
+			expectText(t, g.root("cat /proc/$(pgrep -f '^/bin/sleep 301')/cgroup"), "/firefly-pool.service/worker-")
+
+			g.dev("firefly job cancel " + profile)
+			if job, left := g.awaitJob(profile), g.processes("sleep 30[12]"); job.State != api.JobCanceled || left != "" {
+				t.Errorf("the %s job is %s, and left:\n%s", profile, job.State, left)
+			}
+		}
+	})
+}
+
+func TestStopSparesJobsUnlessToldNotTo(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.configure(agents)
+		g.start()
+		g.submit("claude", "long", "sleep 301")
+		g.awaitProcess("^sleep 301")
+
+		if g.dev("firefly stop"); g.processes("^sleep 301") == "" || g.processes("fireflyd") != "" {
+			t.Errorf("after firefly stop, these run:\n%s", g.processes("."))
+		}
+		g.dev("firefly stop --all")
+		g.dev("while systemctl --user -q is-active firefly-pool; do sleep 0.1; done")
+		g.expectNothingLeft()
+
+		g.dev("systemctl --user start firefly")
+		if job := g.awaitJob("long"); job.State != api.JobInterrupted {
+			t.Errorf("the job is %s: %v", job.State, job.Error)
+		}
+	})
+}
+
+// Only an emulated machine delegates the resource controllers.
+func TestLimitsBite(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		expectText(t, g.dev(spawnerTests+"-test.run ^TestLimit"),
+			"--- PASS: TestLimitOnMemory", "--- PASS: TestLimitOnTasks", "--- PASS: TestLimitOnCPU")
+
+		g.configure(`
+[profiles.claude]
+provider = "claude"
+enabled = false
+
+[profiles.codex]
+provider = "codex"
+memory_max = "400MiB"
+tasks_max = 100
+`)
+		g.root("dpkg -i dist/firefly_*.deb")
+		g.submit("codex", "greedy", "dd if=/dev/zero of=/dev/null bs=1G count=1")
+		job := g.awaitJob("greedy")
+		if job.State != api.JobFailed || job.Error.Code != api.CodeOutOfMemory {
+			t.Fatalf("the greedy job is %s: %v", job.State, job.Error)
+		}
+		expectText(t, job.Error.Message, "memory_max")
+		var attempts api.List[api.Attempt]
+		check(t, json.Unmarshal([]byte(g.dev("curl -fsS --unix-socket $XDG_RUNTIME_DIR/firefly/control.sock localhost/v1/bridge/jobs/greedy/attempts")), &attempts))
+		if attempt := attempts.Data[0]; attempt.CPUSeconds == 0 || attempt.PeakMemoryBytes < 300<<20 {
+			t.Errorf("the attempt is recorded as %+v", attempt)
+		}
+
+		g.submit("codex", "prolific", `sh -c 'i=0; while [ $i -lt 200 ]; do sleep 301 & i=$((i+1)); echo $i >count; done' >/dev/null 2>errors`)
+		g.awaitJob("prolific")
+		expectText(t, g.dev("cd ~/work/prolific; test $(<count) -lt 100; cat errors"), "Cannot fork")
+	}, "--vm")
+}
