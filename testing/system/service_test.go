@@ -38,6 +38,9 @@ func TestInstallStartAndComplete(t *testing.T) {
 			}
 		}
 
+		g.dev("env -u XDG_RUNTIME_DIR firefly status") // as under cron, or an MCP host
+		expectText(t, g.devFails("env -u XDG_RUNTIME_DIR HOME=/tmp firefly status"), "/tmp/.local/state/firefly/control.sock")
+
 		g.dev("firefly stop")
 		g.expectNothingLeft()
 		expectText(t, g.devFails("firefly status"), "systemctl --user start firefly")

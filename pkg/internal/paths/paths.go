@@ -29,7 +29,7 @@ func FromEnv() (Paths, error) {
 		return Paths{}, err
 	}
 	p := Paths{Config: filepath.Join(config, "config.toml"), State: state, Runtime: state}
-	if dir := os.Getenv("XDG_RUNTIME_DIR"); filepath.IsAbs(dir) {
+	if dir := SessionDir(); dir != "" {
 		p.Runtime = filepath.Join(dir, "firefly")
 	}
 	return p, nil

@@ -7,11 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/godbus/dbus/v5"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 // Firefly's units. All but the pool, which is transient, are in the systemd folder of the source.
@@ -31,8 +32,8 @@ type Manager struct{ conn *systemd.Conn }
 
 // Connect fails where there is no user manager. The connection ends with ctx.
 func Connect(ctx context.Context) (*Manager, error) {
-	dir := os.Getenv("XDG_RUNTIME_DIR")
-	if !filepath.IsAbs(dir) {
+	dir := paths.SessionDir()
+	if dir == "" {
 		return nil, errors.New("there is no systemd user manager here: XDG_RUNTIME_DIR is not set")
 	}
 	address := "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
