@@ -23,7 +23,7 @@ import (
 const patience = time.Minute
 
 // The system suite runs these tests a second time, under a real user manager.
-var withCgroups = flag.Bool("cgroups", false, "let the spawner use this session's systemd; needs -test.parallel=1")
+var withCgroups = flag.Bool("cgroups", false, "use this session's systemd and sockets, so only in a guest; needs -test.parallel=1")
 
 // TestMain makes the test binary the spawner, and so the shim, when it is run under their names.
 func TestMain(m *testing.M) {
@@ -39,6 +39,7 @@ type machine struct {
 	t       *testing.T
 	ctx     context.Context
 	dir     string
+	runtime string
 	process *exec.Cmd
 }
 
@@ -49,8 +50,9 @@ func newMachine(t *testing.T) *machine {
 	// The long name puts every shim's socket past the kernel's limit on addresses.
 	m := &machine{t: t, ctx: ctx, dir: filepath.Join(t.TempDir(), strings.Repeat("deep", 20))}
 	check(t, os.Mkdir(m.dir, 0o700))
+	m.runtime = m.dir
 	if *withCgroups {
-		check(t, os.Symlink(filepath.Join(os.Getenv("XDG_RUNTIME_DIR"), "bus"), m.path("bus")))
+		m.runtime = os.Getenv("XDG_RUNTIME_DIR")
 	}
 	m.Client = m.controller("first")
 	m.start()
@@ -63,7 +65,9 @@ func newMachine(t *testing.T) *machine {
 
 func (m *machine) path(name string) string { return filepath.Join(m.dir, name) }
 
-func (m *machine) dial() transport.Dialer { return transport.Unix(m.path("firefly/spawner.sock")) }
+func (m *machine) dial() transport.Dialer {
+	return transport.Unix(filepath.Join(m.runtime, "firefly", "spawner.sock"))
+}
 
 func (m *machine) controller(name string) *spawnerproto.Client {
 	client := spawnerproto.NewClient(m.dial(), name)
@@ -75,7 +79,7 @@ func (m *machine) command(args ...string) *exec.Cmd {
 	return &exec.Cmd{
 		Path:   "/proc/self/exe",
 		Args:   append([]string{"firefly-spawner"}, args...),
-		Env:    []string{"HOME=" + m.dir, "XDG_RUNTIME_DIR=" + m.dir, "PATH=" + os.Getenv("PATH"), "SPAWNER_SECRET=kept"},
+		Env:    []string{"HOME=" + m.dir, "XDG_RUNTIME_DIR=" + m.runtime, "PATH=" + os.Getenv("PATH"), "SPAWNER_SECRET=kept"},
 		Stderr: m.t.Output(),
 	}
 }

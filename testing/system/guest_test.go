@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -95,7 +96,7 @@ func checkout(t *testing.T) string {
 // shell runs a script that must succeed, and returns its trimmed stdout and its stderr.
 func shell(t *testing.T, dir, script string, prefix ...string) (stdout, stderr string) {
 	t.Helper()
-	argv := append(prefix, "bash", "-euo", "pipefail", "-c", script)
+	argv := slices.Concat(prefix, []string{"bash", "-euo", "pipefail", "-c", script})
 	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
 	var out, errs bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &out, &errs

@@ -43,7 +43,7 @@ func ApplyListen(ctx context.Context, env *command.Env, status api.Status) (rest
 	}
 	if err != nil || !manager.Running(ctx, usermanager.DaemonUnit) {
 		warnOfUnheldPorts(env, cfg.Listen, status)
-		return false, nil //nolint:nilerr // with no manager there is no unit to change
+		return false, nil // with no manager there is no unit to change
 	}
 
 	path := filepath.Join(filepath.Dir(filepath.Dir(where.Config)), "systemd", "user", usermanager.HTTPSocketUnit+".d", "listen.conf")

@@ -77,7 +77,7 @@ func runStop(ctx context.Context, env *command.Env, opts stopOptions) error {
 func stopUnits(ctx context.Context) (stopped bool, err error) {
 	manager, err := usermanager.Connect(ctx)
 	if err != nil {
-		return false, nil //nolint:nilerr // with no manager there are no units
+		return false, nil // with no manager there are no units
 	}
 	defer manager.Close()
 	for _, unit := range []string{

@@ -35,7 +35,7 @@ The exit status is 1 if no service answers.`,
 
 // ReloadCommand returns "firefly reload".
 func ReloadCommand(env *command.Env) *cobra.Command {
-	reload := func(c *client.Client, ctx context.Context) (api.Status, error) { //nolint:revive // the shape of a method expression
+	reload := func(c *client.Client, ctx context.Context) (api.Status, error) {
 		status, err := c.Reload(ctx)
 		if err != nil {
 			return status, err

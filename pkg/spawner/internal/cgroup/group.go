@@ -92,7 +92,7 @@ func (g Group) awaitEmpty() error {
 		if field(string(content[:n]), "populated") == 0 {
 			return nil
 		}
-		changed := []unix.PollFd{{Fd: int32(events), Events: unix.POLLPRI}} //nolint:gosec // a descriptor is a C int
+		changed := []unix.PollFd{{Fd: int32(events), Events: unix.POLLPRI}}
 		_, _ = unix.Poll(changed, max(1, int(time.Until(deadline).Milliseconds())))
 	}
 	return fmt.Errorf("%s still has processes %s after they were killed", g, emptyTimeout)

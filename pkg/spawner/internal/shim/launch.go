@@ -156,5 +156,5 @@ func socketPair() (ours *net.UnixConn, theirs *os.File, err error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, theirs.Close())
 	}
-	return conn.(*net.UnixConn), theirs, nil //nolint:forcetypeassert,errcheck // the family was chosen above
+	return conn.(*net.UnixConn), theirs, nil
 }

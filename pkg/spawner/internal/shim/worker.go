@@ -109,11 +109,11 @@ func (w *worker) wait() spawnerproto.Exit {
 	}
 	w.terminate()
 	exit := w.account(cause)
-	_ = w.cgroup.Destroy() // at worst, an empty folder stays until the pool stops
 	// A shutdown signals the worker too, which may exit before the shim hears of it.
 	if len(w.shutdown) > 0 && exit.Cause == spawnerproto.Exited {
 		exit.Cause = spawnerproto.Lost
 	}
+	_ = w.cgroup.Destroy() // at worst, an empty folder stays until the pool stops
 	return exit
 }
 
