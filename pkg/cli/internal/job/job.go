@@ -5,10 +5,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
+	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
 // Command returns "firefly job".
 func Command(env *command.Env) *cobra.Command {
+	files := workspace.Noun{
+		Name: "job", Complete: env.CompleteJobs(nil),
+		Diff: (*client.Client).JobDiff, Merge: (*client.Client).MergeJob, Clean: (*client.Client).CleanJob,
+	}
 	return command.Group(&cobra.Command{
 		Use:   "job",
 		Short: "Queue, follow and steer agent jobs",
@@ -29,9 +36,12 @@ A job's name, or a unique prefix of its ID, stands for the ID.`,
 		waitCommand(env),
 		sendCommand(env),
 		pauseCommand(env),
-		resumeCommand(env),
+		linger.WarnAfter(env, resumeCommand(env)),
 		cancelCommand(env),
-		retryCommand(env),
+		linger.WarnAfter(env, retryCommand(env)),
 		auditCommand(env),
+		files.DiffCommand(env),
+		files.MergeCommand(env),
+		files.CleanCommand(env),
 	)
 }

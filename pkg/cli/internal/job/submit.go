@@ -8,6 +8,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -127,6 +128,7 @@ func start(ctx context.Context, env *command.Env, opts startOptions, request fun
 		env.Out.Linef("%s", job.ID)
 	}
 	printWarnings(env, job)
+	linger.Warn(ctx, env)
 	if opts.Wait {
 		job, err = follow(ctx, env, c, job, progress.Options{Out: env.Err, After: before.EventCursor})
 	} else {

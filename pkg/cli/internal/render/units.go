@@ -48,3 +48,15 @@ func Count[N int | int64](n N, one, many string) string {
 	}
 	return fmt.Sprintf("%d %s", n, many)
 }
+
+// Bytes writes a size as "512B" or "1.5GiB".
+func Bytes(n int64) string {
+	if n < 1024 {
+		return fmt.Sprintf("%dB", n)
+	}
+	size, units := float64(n)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
+	for len(units) > 1 && size >= 1024 {
+		size, units = size/1024, units[1:]
+	}
+	return fmt.Sprintf("%.1f%s", size, units[0])
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/ask"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/doctor"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
@@ -51,6 +52,7 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 		service.StopCommand(env),
 		status.Command(env),
 		status.ReloadCommand(env),
+		doctor.Command(env),
 		version.Command(env),
 	)
 	addShellSupport(root)

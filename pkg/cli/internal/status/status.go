@@ -13,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
@@ -63,6 +64,7 @@ func report(env *command.Env, fetch func(*client.Client, context.Context) (api.S
 	var asJSON bool
 	command.JSONFlag(cmd, &asJSON)
 	cmd.Args = command.Args()
+	linger.WarnAfter(env, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := env.Connect(cmd.Context())
 		if err != nil {

@@ -1,0 +1,210 @@
+// Package workspace is the verbs diff, merge and clean, which mean the same for
+// every noun that works in a workspace.
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+// Noun is something that has a workspace.
+type Noun struct {
+	// Name is its command, such as "job".
+	Name     string
+	Complete cobra.CompletionFunc
+	Diff     func(*client.Client, context.Context, string) (api.Diff, error)
+	Merge    func(*client.Client, context.Context, string) (api.Merge, error)
+	Clean    func(*client.Client, context.Context, string, api.Clean) (api.Cleaned, error)
+}
+
+// describe puts the noun into a command's help, wherever that says NOUN.
+func (n Noun) describe(cmd *cobra.Command) *cobra.Command {
+	for _, text := range []*string{&cmd.Short, &cmd.Long, &cmd.Example} {
+		*text = strings.ReplaceAll(*text, "NOUN", n.Name)
+	}
+	return cmd
+}
+
+type diffOptions struct {
+	Stat, JSON bool
+}
+
+// DiffCommand returns "firefly NOUN diff".
+func (n Noun) DiffCommand(env *command.Env) *cobra.Command {
+	var opts diffOptions
+	cmd := n.describe(&cobra.Command{
+		Use:   "diff [flags] ID",
+		Short: "Show what a NOUN has changed",
+		Long: `Show what a NOUN has changed so far, committed or not, as a patch. A worktree is
+compared with the commit that it started from, and a private folder with nothing.
+A directory is compared with its HEAD at submission, so your own changes show too.`,
+		Example: `  firefly NOUN diff docs
+  firefly NOUN diff --stat docs`,
+		Args:              command.Args("ID"),
+		ValidArgsFunction: command.FirstArg(n.Complete),
+		RunE:              func(cmd *cobra.Command, args []string) error { return n.runDiff(cmd.Context(), env, opts, args[0]) },
+	})
+	cmd.Flags().BoolVar(&opts.Stat, "stat", false, "list the files and count their changed lines")
+	command.JSONFlag(cmd, &opts.JSON)
+	return cmd
+}
+
+func (n Noun) runDiff(ctx context.Context, env *command.Env, opts diffOptions, id string) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	diff, err := n.Diff(c, ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case opts.JSON:
+		return env.Out.JSON(diff)
+	case len(diff.Files) == 0:
+		env.Hintf("Nothing has changed.")
+	case opts.Stat:
+		printStat(env.Out, diff.Files)
+	default:
+		printPatch(env.Out, diff.Patch)
+	}
+	if diff.Truncated {
+		env.Warnf("the change is too large to show whole; look at it with git in the workspace")
+	}
+	return nil
+}
+
+func printStat(out *render.Output, files []api.FileChange) {
+	table := out.Table("ADDED", "DELETED", "FILE")
+	for _, file := range files {
+		name := file.Path
+		if file.From != "" {
+			name = file.From + " -> " + name
+		}
+		if file.Binary {
+			table.Row("binary", "", name)
+		} else {
+			table.Row(render.Good(fmt.Sprint("+", file.Added)), render.Bad(fmt.Sprint("-", file.Deleted)), name)
+		}
+	}
+	table.Print()
+}
+
+// printPatch gives a pipe the exact patch, and a terminal git's colours.
+func printPatch(out *render.Output, patch string) {
+	if !out.IsTerminal() {
+		out.Text(patch)
+		return
+	}
+	inHeader := false
+	for line := range strings.Lines(patch) {
+		line = strings.TrimSuffix(line, "\n")
+		inHeader = strings.HasPrefix(line, "diff ") || inHeader && !strings.HasPrefix(line, "@@")
+		shown := strings.ReplaceAll(line, "\t", "    ")
+		switch {
+		case inHeader:
+			out.Linef("%s", render.Bold(shown))
+		case strings.HasPrefix(line, "@@"):
+			out.Linef("%s", render.Busy(shown))
+		case strings.HasPrefix(line, "+"):
+			out.Linef("%s", render.Good(shown))
+		case strings.HasPrefix(line, "-"):
+			out.Linef("%s", render.Bad(shown))
+		default:
+			out.Linef("%s", shown)
+		}
+	}
+}
+
+// MergeCommand returns "firefly NOUN merge".
+func (n Noun) MergeCommand(env *command.Env) *cobra.Command {
+	var asJSON bool
+	cmd := n.describe(&cobra.Command{
+		Use:   "merge [flags] ID",
+		Short: "Merge a NOUN's worktree into your checkout",
+		Long: `Merge a NOUN's worktree into the checkout that it came from, on whichever branch
+that has checked out. If the two conflict, or an uncommitted change of yours is
+in the way, nothing is changed. No git hook runs.`,
+		Example:           `  firefly NOUN merge docs && firefly NOUN clean docs`,
+		Args:              command.Args("ID"),
+		ValidArgsFunction: command.FirstArg(n.Complete),
+		RunE:              func(cmd *cobra.Command, args []string) error { return n.runMerge(cmd.Context(), env, asJSON, args[0]) },
+	})
+	command.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func (n Noun) runMerge(ctx context.Context, env *command.Env, asJSON bool, id string) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	merge, err := n.Merge(c, ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case asJSON:
+		return env.Out.JSON(merge)
+	case merge.Outcome == api.MergeUpToDate:
+		env.Out.Linef("%s already has everything on %s", merge.Into, merge.Branch)
+	default:
+		env.Out.Linef("merged %s into %s in %s, now at %.12s", merge.Branch, merge.Into, merge.Checkout, merge.Commit)
+	}
+	env.Hintf("Remove the worktree with: firefly %s clean %s", n.Name, id)
+	return nil
+}
+
+type cleanOptions struct {
+	api.Clean
+	JSON bool
+}
+
+// CleanCommand returns "firefly NOUN clean".
+func (n Noun) CleanCommand(env *command.Env) *cobra.Command {
+	var opts cleanOptions
+	cmd := n.describe(&cobra.Command{
+		Use:   "clean [flags] ID...",
+		Short: "Remove worktrees and private folders",
+		Long: `Remove each NOUN's worktree and branch, or its private folder. Work that is not
+merged, and a private folder with files in it, are kept unless you add --force.
+A directory of your own is never removed, and the NOUN's record stays.`,
+		Example: `  firefly NOUN clean docs tests
+  firefly NOUN clean --force experiment`,
+		Args:              command.Args("ID..."),
+		ValidArgsFunction: n.Complete,
+		RunE:              func(cmd *cobra.Command, ids []string) error { return n.runClean(cmd.Context(), env, opts, ids) },
+	})
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "remove it even if that loses work")
+	command.JSONFlag(cmd, &opts.JSON)
+	return cmd
+}
+
+func (n Noun) runClean(ctx context.Context, env *command.Env, opts cleanOptions, ids []string) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	return env.Each(ctx, ids, func(id string) error {
+		removed, err := n.Clean(c, ctx, id, opts.Clean)
+		switch {
+		case err != nil:
+			return err
+		case opts.JSON:
+			return env.Out.JSON(removed)
+		case removed.Workspace == "":
+			env.Out.Linef("%s: nothing to remove", id)
+		case removed.Branch == "":
+			env.Out.Linef("%s: removed %s", id, removed.Workspace)
+		default:
+			env.Out.Linef("%s: removed %s and its worktree", id, removed.Branch)
+		}
+		return nil
+	})
+}

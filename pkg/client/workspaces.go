@@ -1,0 +1,24 @@
+package client
+
+import (
+	"context"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// JobDiff returns what a job has changed in its workspace so far.
+func (c *Client) JobDiff(ctx context.Context, id string) (api.Diff, error) {
+	return get[api.Diff](ctx, c, route("jobs", id, "diff"), nil)
+}
+
+// MergeJob merges a job's worktree into the checkout it came from. A conflict is
+// [api.CodeMergeConflict], and changes nothing.
+func (c *Client) MergeJob(ctx context.Context, id string) (api.Merge, error) {
+	return post[api.Merge](ctx, c, route("jobs", id, "merge"), nil)
+}
+
+// CleanJob removes a job's worktree and branch, or its private folder. Unless
+// forced, it refuses with [api.CodeUnmergedWork] rather than lose anything.
+func (c *Client) CleanJob(ctx context.Context, id string, request api.Clean) (api.Cleaned, error) {
+	return post[api.Cleaned](ctx, c, route("jobs", id, "clean"), request)
+}

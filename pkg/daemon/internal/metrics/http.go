@@ -1,0 +1,37 @@
+package metrics
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+)
+
+// Instrument counts and times the requests that next answers, refusals included.
+func (m *Metrics) Instrument(next http.Handler) http.Handler {
+	measured := func(route string) http.Handler {
+		label := prometheus.Labels{"route": route}
+		return promhttp.InstrumentHandlerDuration(m.requestDuration.MustCurryWith(label),
+			promhttp.InstrumentHandlerCounter(m.requests.MustCurryWith(label), next))
+	}
+	// A route stands for all below it, and the first that matches wins.
+	routes := []string{
+		"/v1/chat/completions", "/v1/responses", "/v1/messages", "/v1/models",
+		"/v1/bridge/events", "/v1/bridge", "/mcp", "/metrics", "/healthz",
+	}
+	handlers := make([]http.Handler, len(routes))
+	for i, route := range routes {
+		handlers[i] = measured(route)
+	}
+	other := measured("other")
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for i, route := range routes {
+			if rest, ok := strings.CutPrefix(r.URL.Path, route); ok && (rest == "" || rest[0] == '/') {
+				handlers[i].ServeHTTP(w, r)
+				return
+			}
+		}
+		other.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,164 @@
+package metrics
+
+import (
+	"context"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+const scrapeTimeout = 10 * time.Second
+
+// state collects what is already counted elsewhere. A scrape starts no worker, and
+// its cost does not grow with the jobs stored.
+type state struct {
+	Sources
+	all []*prometheus.Desc
+
+	jobs, queueDepth, schedulerPaused             *prometheus.Desc
+	gateClosed, gateReopens, quotaUsed            *prometheus.Desc
+	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
+	mirrorLag                                     *prometheus.Desc
+}
+
+func newState(sources Sources) *state {
+	s := &state{Sources: sources}
+	describe := func(name, help string, labels ...string) *prometheus.Desc {
+		desc := prometheus.NewDesc(name, help, labels, nil)
+		s.all = append(s.all, desc)
+		return desc
+	}
+	s.jobs = describe("jobs", "Jobs stored, by state.", "execution", "state")
+	s.queueDepth = describe("queue_depth", "Jobs that wait to start.", "profile", "execution")
+	s.schedulerPaused = describe("scheduler_paused", "1 while the owner has paused the scheduler.")
+	s.gateClosed = describe("gate_closed", "1 while a provider's work is held back for this reason.", "provider", "reason")
+	s.gateReopens = describe("gate_reopen_timestamp_seconds", "When a closed gate opens by itself, if it does.", "provider")
+	s.quotaUsed = describe("quota_used_ratio", "Share of a usage window spent, as the CLI last reported it.", "provider", "window")
+	s.poolTurns = describe("pool_turns_total", "Model turns, by the worker they found: continued, warm or cold.", "profile", "worker")
+	s.workers = describe("workers", "Inference worker processes.", "profile")
+	s.workerStarts = describe("worker_starts_total", "Inference worker processes started.", "profile")
+	s.workerBytes = describe("worker_memory_bytes", "Memory of the inference workers when last measured.", "profile")
+	s.mirrorLag = describe("journal_lag_entries", "Audit entries not yet mirrored to the journal. 0 where there is no journal.")
+	return s
+}
+
+func (s *state) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range s.all {
+		out <- desc
+	}
+}
+
+func (s *state) Collect(out chan<- prometheus.Metric) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
+	defer cancel()
+	s.collectWorkers(out)
+	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
+		for _, collect := range []func(context.Context, *store.Tx, sink) error{s.collectJobs, s.collectGates, s.collectMirror} {
+			if err := collect(ctx, tx, out); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		out <- prometheus.NewInvalidMetric(s.jobs, err)
+	}
+}
+
+type sink chan<- prometheus.Metric
+
+func (out sink) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+}
+
+func (out sink) counter(desc *prometheus.Desc, value uint64, labels ...string) {
+	out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(value), labels...)
+}
+
+func (out sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
+	if set {
+		out.gauge(desc, 1, labels...)
+	} else {
+		out.gauge(desc, 0, labels...)
+	}
+}
+
+func (s *state) collectWorkers(out sink) {
+	for _, stats := range s.Workers() {
+		out.counter(s.poolTurns, stats.Continued, stats.Profile, "continued")
+		out.counter(s.poolTurns, stats.Warm, stats.Profile, "warm")
+		out.counter(s.poolTurns, stats.Cold, stats.Profile, "cold")
+		out.counter(s.workerStarts, stats.Started, stats.Profile)
+		out.gauge(s.workers, float64(stats.Processes), stats.Profile)
+		out.gauge(s.workerBytes, float64(stats.Memory), stats.Profile)
+	}
+}
+
+// collectJobs reports zeros too, since a rule cannot compare a series that is absent.
+func (s *state) collectJobs(ctx context.Context, tx *store.Tx, out sink) error {
+	counts, err := jobs.Counts(ctx, tx)
+	if err != nil {
+		return err
+	}
+	byState, queued := map[[2]string]int64{}, map[[2]string]int64{}
+	for _, execution := range []api.Execution{api.ExecutionInference, api.ExecutionAgent, api.ExecutionHost} {
+		for _, jobState := range api.JobStates() {
+			byState[[2]string{string(execution), string(jobState)}] = 0
+		}
+	}
+	for _, profile := range s.Profiles.All() {
+		queued[[2]string{profile.Name, string(api.ExecutionInference)}] = 0
+		queued[[2]string{profile.Name, string(api.ExecutionAgent)}] = 0
+	}
+	for _, count := range counts {
+		byState[[2]string{string(count.Execution), string(count.State)}] += count.Jobs
+		if count.State == api.JobQueued {
+			queued[[2]string{count.Profile, string(count.Execution)}] += count.Jobs
+		}
+	}
+	for labels, n := range byState {
+		out.gauge(s.jobs, float64(n), labels[:]...)
+	}
+	for labels, n := range queued {
+		out.gauge(s.queueDepth, float64(n), labels[:]...)
+	}
+	scheduling, err := scheduler.State(ctx, tx)
+	out.flag(s.schedulerPaused, scheduling.Paused)
+	return err
+}
+
+func (s *state) collectGates(ctx context.Context, tx *store.Tx, out sink) error {
+	for _, provider := range config.Providers() {
+		status, err := s.Gates.Status(ctx, tx, provider)
+		if err != nil {
+			return err
+		}
+		for _, reason := range []api.PauseReason{api.PauseQuota, api.PauseOverage, api.PauseSignedOut, api.PauseUnreachable} {
+			out.flag(s.gateClosed, status.Pause != nil && status.Pause.Reason == reason, status.Name, string(reason))
+		}
+		if status.Pause != nil && !status.Pause.ResumeAt.IsZero() {
+			out.gauge(s.gateReopens, float64(status.Pause.ResumeAt.Unix()), status.Name)
+		}
+		for _, window := range status.Windows {
+			out.gauge(s.quotaUsed, window.UsedPercent/100, status.Name, window.Name)
+		}
+	}
+	return nil
+}
+
+func (s *state) collectMirror(ctx context.Context, tx *store.Tx, out sink) error {
+	head, err := audit.Head(ctx, tx)
+	sent := head
+	if s.Mirrored != nil {
+		sent = s.Mirrored()
+	}
+	out.gauge(s.mirrorLag, float64(max(head-sent, 0)))
+	return err
+}
