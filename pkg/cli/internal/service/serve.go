@@ -71,6 +71,8 @@ func runServe(ctx context.Context, env *command.Env, opts serveOptions) error {
 	if err != nil {
 		return err
 	}
+	// From the moment that the socket is bound, "firefly stop" may send its signal.
+	parent := supervisor.New()
 	lock, err := becomeOnlyServe(ctx, where)
 	if err != nil {
 		return err
@@ -93,7 +95,7 @@ func runServe(ctx context.Context, env *command.Env, opts serveOptions) error {
 			announce(env, urls)
 		}
 	})
-	return supervisor.Run(ctx, suite.Suite)
+	return parent.Run(suite.Suite)
 }
 
 // suite names the parts that a [supervisor.Suite] only lists.

@@ -57,14 +57,18 @@ func runStop(ctx context.Context, env *command.Env, opts stopOptions) error {
 	if err != nil {
 		return err
 	}
-	stoppedProcess, err := stopProcess(ctx, where)
+	stoppedServe, err := stopHolder(ctx, where, where.ServeLock(), supervisor.SpareJobsSignal)
+	if err != nil {
+		return err
+	}
+	stoppedLoneDaemon, err := stopHolder(ctx, where, where.OwnerLock(), syscall.SIGTERM)
 	if err != nil {
 		return err
 	}
 	switch {
 	case opts.All:
 		return endWorkers(ctx)
-	case stoppedUnits || stoppedProcess:
+	case stoppedUnits || stoppedServe || stoppedLoneDaemon:
 		env.Hintf("Stopped. Any running agent jobs carry on; `firefly stop --all` ends them.")
 	default:
 		env.Err.Linef("Firefly is not running.")
@@ -95,36 +99,21 @@ func stopUnits(ctx context.Context) (stopped bool, err error) {
 	return stopped, nil
 }
 
-// stopProcess stops "firefly serve", or a daemon that was started by hand. Each is
-// gone when its lock is free.
-func stopProcess(ctx context.Context, where paths.Paths) (stopped bool, err error) {
-	for _, holder := range []struct {
-		lock   string
-		signal syscall.Signal
-	}{
-		{where.ServeLock(), supervisor.SpareJobsSignal},
-		{where.OwnerLock(), syscall.SIGTERM},
-	} {
-		for signaled := false; ; {
-			held, err := isHeld(holder.lock)
-			if err != nil {
-				return stopped, err
-			}
-			if !held {
-				break
-			}
-			stopped = true
-			if !signaled { // one that is still starting has no socket yet
-				if signaled, err = signalListener(ctx, where, holder.signal); err != nil {
-					return stopped, err
-				}
-			}
-			if err := pause(ctx); err != nil {
-				return stopped, err
+// stopHolder signals the process that holds the lock, and waits until the lock is free.
+func stopHolder(ctx context.Context, where paths.Paths, lock string, signal syscall.Signal) (stopped bool, err error) {
+	for signaled := false; ; stopped = true {
+		if held, err := isHeld(lock); !held || err != nil {
+			return stopped, err
+		}
+		if !signaled { // one that is still starting has no socket yet
+			if signaled, err = signalListener(ctx, where, signal); err != nil {
+				return false, err
 			}
 		}
+		if err := pause(ctx); err != nil {
+			return false, err
+		}
 	}
-	return stopped, nil
 }
 
 func isHeld(path string) (bool, error) {

@@ -17,6 +17,7 @@ import (
 	"github.com/godbus/dbus/v5"
 	"golang.org/x/sys/unix"
 
+	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/usermanager"
 )
 
@@ -54,6 +55,12 @@ func (p Place) Controllers() []string {
 		return nil
 	}
 	return strings.Fields(p.Root.read("cgroup.subtree_control"))
+}
+
+// Enforces reports whether there is a controller for each of the limits that is set.
+func (p Place) Enforces(limits spawnerproto.Limits) bool {
+	has := func(controller string) bool { return slices.Contains(p.Controllers(), controller) }
+	return (limits.MemoryMax == 0 || has("memory")) && (limits.CPUQuota == 0 || has("cpu")) && (limits.TasksMax == 0 || has("pids"))
 }
 
 // Place starts the pool unless it is running. If that cannot be done here, the
@@ -94,15 +101,15 @@ func startPool(ctx context.Context) (Group, error) {
 	if err != nil {
 		return "", err
 	}
+	// The kernel lets a process start another only where both share a delegated ancestor.
+	if own, _ := os.ReadFile("/proc/self/cgroup"); !strings.Contains(string(own), fmt.Sprintf("/user@%d.service/", os.Getuid())) {
+		return "", errors.New("the spawner does not run under a systemd user manager, as it does after `systemctl --user start firefly`")
+	}
 	manager, err := usermanager.Connect(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer manager.Close()
-	// The kernel lets a process start another only where both share a delegated ancestor.
-	if own, _ := os.ReadFile("/proc/self/cgroup"); !strings.Contains(string(own), fmt.Sprintf("/user@%d.service/", os.Getuid())) {
-		return "", errors.New("the spawner is not under the systemd user manager; start it with `systemctl --user start firefly`")
-	}
 	sleep, err := exec.LookPath("sleep")
 	if err != nil {
 		return "", err

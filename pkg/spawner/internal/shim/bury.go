@@ -17,9 +17,7 @@ const markerVariable = "FIREFLY_WORKER"
 // Bury ends what is left of a worker whose shim has died, and reports it lost.
 func Bury(group cgroup.Group, marker string) spawnerproto.Exit {
 	stats := group.Stats()
-	if err := group.Destroy(); err != nil {
-		slog.Warn("could not remove a lost worker's cgroup", "error", err)
-	}
+	group.Kill()
 	for deadline := time.Now().Add(killTimeout); time.Now().Before(deadline); time.Sleep(killInterval) {
 		strays := proctree.WithVariable(marker)
 		if len(strays) == 0 {
@@ -28,6 +26,9 @@ func Bury(group cgroup.Group, marker string) spawnerproto.Exit {
 		for _, stray := range strays {
 			stray.Signal(syscall.SIGKILL)
 		}
+	}
+	if err := group.Destroy(); err != nil {
+		slog.Warn("could not remove a lost worker's cgroup", "error", err)
 	}
 	return spawnerproto.Exit{Cause: spawnerproto.Lost, Code: -1, CPUTime: stats.CPUTime, PeakMemory: stats.PeakMemory, EndedAt: time.Now().UTC()}
 }

@@ -11,6 +11,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"os/exec"
@@ -79,6 +80,9 @@ func StartSpooled(place cgroup.Place, request spawnerproto.StartRequest, dir spo
 }
 
 func launch(place cgroup.Place, request spawnerproto.StartRequest, dir spool.Dir, files ...*os.File) (*Handle, error) {
+	if !place.Enforces(request.Spec.Limits) {
+		slog.Warn("a worker runs without some of its limits, as their cgroup controllers are not delegated; see `firefly doctor`", "worker", request.ID)
+	}
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err

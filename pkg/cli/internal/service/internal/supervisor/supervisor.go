@@ -6,12 +6,12 @@
 package supervisor
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"syscall"
 	"time"
 
@@ -42,8 +42,9 @@ type Suite struct {
 	Warnf func(format string, args ...any)
 }
 
-type supervisor struct {
-	Suite
+// Supervisor runs one suite, once.
+type Supervisor struct {
+	suite     Suite
 	parts     []*Part
 	deaths    chan os.Signal
 	stops     chan os.Signal
@@ -51,27 +52,27 @@ type supervisor struct {
 	spareJobs bool
 }
 
+// New takes over the process's signals, and keeps those that come before [Supervisor.Run].
+func New() *Supervisor {
+	// With a handler, writing to a closed pipe is an error and not the end of the process.
+	subscribe(syscall.SIGPIPE)
+	return &Supervisor{
+		deaths:  subscribe(syscall.SIGCHLD),
+		stops:   subscribe(syscall.SIGINT, syscall.SIGTERM, SpareJobsSignal),
+		hangups: subscribe(syscall.SIGHUP),
+	}
+}
+
 // Run supervises until the process is told to stop, or the daemon is done. SIGHUP
 // reloads the daemon, and a second SIGINT or SIGTERM cuts the shutdown short.
-func Run(ctx context.Context, suite Suite) error {
+func (s *Supervisor) Run(suite Suite) error {
 	// A part's death signal is tied to the thread that started it.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
 	}
-	s := &supervisor{
-		Suite:   suite,
-		parts:   append(append([]*Part{}, suite.Helpers...), suite.Daemon),
-		deaths:  subscribe(syscall.SIGCHLD),
-		stops:   subscribe(syscall.SIGINT, syscall.SIGTERM, SpareJobsSignal),
-		hangups: subscribe(syscall.SIGHUP),
-	}
-	// With a handler, writing to a closed pipe is an error and not the end of the process.
-	subscribe(syscall.SIGPIPE)
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
+	s.suite, s.parts = suite, slices.Concat(suite.Helpers, []*Part{suite.Daemon})
 	err := s.keepRunning()
 	return errors.Join(err, s.shutDown())
 }
@@ -82,7 +83,7 @@ func subscribe(signals ...os.Signal) chan os.Signal {
 	return received
 }
 
-func (s *supervisor) keepRunning() error {
+func (s *Supervisor) keepRunning() error {
 	hadTerminal := onTerminal()
 	for {
 		nextRestart, err := s.startDue()
@@ -98,7 +99,7 @@ func (s *supervisor) keepRunning() error {
 			if hadTerminal && !onTerminal() { // the window was closed; nobody asked for a reload
 				return nil
 			}
-			s.Daemon.signal(syscall.SIGHUP)
+			s.suite.Daemon.signal(syscall.SIGHUP)
 		case <-s.deaths:
 			if done, err := s.handleDeaths(); done {
 				return err
@@ -110,7 +111,7 @@ func (s *supervisor) keepRunning() error {
 func onTerminal() bool { return term.IsTerminal(syscall.Stderr) }
 
 // startDue starts the parts whose pause is over. The channel fires when the next is, if ever.
-func (s *supervisor) startDue() (<-chan time.Time, error) {
+func (s *Supervisor) startDue() (<-chan time.Time, error) {
 	var next time.Time
 	for _, part := range s.parts {
 		switch {
@@ -129,11 +130,11 @@ func (s *supervisor) startDue() (<-chan time.Time, error) {
 	return time.After(time.Until(next)), nil
 }
 
-func (s *supervisor) handleDeaths() (done bool, err error) {
+func (s *Supervisor) handleDeaths() (done bool, err error) {
 	dead, _ := s.reap()
 	for _, part := range dead {
 		switch {
-		case part == s.Daemon && part.status.ExitStatus() == 0:
+		case part == s.suite.Daemon && part.status.ExitStatus() == 0:
 			return true, nil
 		case part.status.ExitStatus() > 0 && !s.isReady():
 			// Whatever jobs are running belong to an earlier daemon, or to another that still runs.
@@ -141,14 +142,14 @@ func (s *supervisor) handleDeaths() (done bool, err error) {
 			return true, fmt.Errorf("%s before Firefly was ready", part.ending())
 		}
 		part.scheduleRestart()
-		s.Warnf("%s; starting it again in %s", part.ending(), part.pause)
+		s.suite.Warnf("%s; starting it again in %s", part.ending(), part.pause)
 	}
 	return false, nil
 }
 
-func (s *supervisor) isReady() bool {
+func (s *Supervisor) isReady() bool {
 	select {
-	case <-s.Ready:
+	case <-s.suite.Ready:
 		return true
 	default:
 		return false
@@ -156,7 +157,7 @@ func (s *supervisor) isReady() bool {
 }
 
 // reap collects every dead child, and returns those that are parts.
-func (s *supervisor) reap() (dead []*Part, childless bool) {
+func (s *Supervisor) reap() (dead []*Part, childless bool) {
 	for {
 		var status syscall.WaitStatus
 		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
@@ -172,25 +173,25 @@ func (s *supervisor) reap() (dead []*Part, childless bool) {
 	}
 }
 
-func (s *supervisor) shutDown() error {
-	s.stop(s.Daemon)
-	s.stop(s.Helpers...)
+func (s *Supervisor) shutDown() error {
+	s.stop(s.suite.Daemon)
+	s.stop(s.suite.Helpers...)
 	if s.spareJobs {
 		return nil
 	}
-	s.parts = append(s.parts, s.EndWorkers)
-	if err := s.EndWorkers.start(); err != nil {
+	s.parts = append(s.parts, s.suite.EndWorkers)
+	if err := s.suite.EndWorkers.start(); err != nil {
 		return err
 	}
-	s.await(s.EndWorkers)
-	if s.EndWorkers.status.ExitStatus() != 0 {
-		return fmt.Errorf("agent jobs may still be running, as %s; end them with `firefly stop --all`", s.EndWorkers.ending())
+	s.await(s.suite.EndWorkers)
+	if s.suite.EndWorkers.status.ExitStatus() != 0 {
+		return fmt.Errorf("agent jobs may still be running, as %s; end them with `firefly stop --all`", s.suite.EndWorkers.ending())
 	}
 	s.awaitOrphans()
 	return nil
 }
 
-func (s *supervisor) stop(parts ...*Part) {
+func (s *Supervisor) stop(parts ...*Part) {
 	for _, part := range parts {
 		part.closeSockets() // so that a late client is refused, and not left waiting
 		part.signal(syscall.SIGTERM)
@@ -200,7 +201,7 @@ func (s *supervisor) stop(parts ...*Part) {
 	}
 }
 
-func (s *supervisor) await(part *Part) {
+func (s *Supervisor) await(part *Part) {
 	timeout := time.After(stopTimeout)
 	for part.pid != 0 {
 		select {
@@ -211,13 +212,13 @@ func (s *supervisor) await(part *Part) {
 				part.signal(syscall.SIGKILL)
 			}
 		case <-timeout:
-			s.Warnf("%s did not stop within %s; killing it", part.Argv[0], stopTimeout)
+			s.suite.Warnf("%s did not stop within %s; killing it", part.Argv[0], stopTimeout)
 			part.signal(syscall.SIGKILL)
 		}
 	}
 }
 
-func (s *supervisor) awaitOrphans() {
+func (s *Supervisor) awaitOrphans() {
 	timeout := time.After(lingerTimeout)
 	for {
 		if _, childless := s.reap(); childless {
