@@ -4,6 +4,7 @@
 package modelapi
 
 import (
+	"maps"
 	"net/http"
 	"strings"
 	"testing"
@@ -45,9 +46,7 @@ func onEachRoute(t *testing.T, s *suite.Suite, profile string, run func(*testing
 func (c caller) body(q question) object {
 	body := c.route.write(q)
 	body["model"], body["stream"] = "bridge/"+c.profile, q.stream
-	for name, value := range q.extra {
-		body[name] = value
-	}
+	maps.Copy(body, q.extra)
 	return body
 }
 

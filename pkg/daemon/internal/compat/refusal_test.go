@@ -156,12 +156,13 @@ func TestBodyOfUnknownLengthIsCutOffAtTheLimit(t *testing.T) {
 }
 
 func TestIgnoredHeaderStaysSmallAndPlain(t *testing.T) {
-	members := smallest()[chatPath] + `,"a\r\nset-cookie: x":1,"` + strings.Repeat("b", 9000) + `":1`
+	var members strings.Builder
+	members.WriteString(smallest()[chatPath] + `,"a\r\nset-cookie: x":1,"` + strings.Repeat("b", 9000) + `":1`)
 	for i := range 5000 {
-		members += fmt.Sprintf(`,"p%d":1`, i)
+		fmt.Fprintf(&members, `,"p%d":1`, i)
 	}
 	gateway, _ := newGateway()
-	ignored := post(gateway, chatPath, "{"+members+"}").Header().Get("X-Bridge-Ignored")
+	ignored := post(gateway, chatPath, "{"+members.String()+"}").Header().Get("X-Bridge-Ignored")
 	if len(ignored) > 4096 || !strings.HasPrefix(ignored, "a%0D%0Aset-cookie%3A+x, bbb") {
 		t.Errorf("got a header of %d bytes: %.100q", len(ignored), ignored)
 	}

@@ -17,7 +17,7 @@ const (
 	completed  status = "completed"
 	incomplete status = "incomplete"
 	failed     status = "failed"
-	canceled   status = "cancelled" //nolint:misspell // The API spells it so.
+	canceled   status = "cancelled"
 )
 
 // statusOf is the status of a response that has no answer.
