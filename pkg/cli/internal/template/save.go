@@ -1,0 +1,90 @@
+package template
+
+import (
+	"context"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/internal/document"
+)
+
+// maxFileBytes keeps an endless file from filling memory. The service has its own, lower limit.
+const maxFileBytes = 256 << 20
+
+func saveCommand(env *command.Env) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "save [flags] NAME FILE",
+		Short: "Check a template and store it",
+		Long: `Check a template and store it, replacing any of the same name. Runs that have
+started do not change.
+
+FILE is TOML or JSON with a list "steps". Each step has an id and a prompt, and
+may set profile, execution (agent, inference or host), timeout, and approve,
+which pauses the run before the step. In a prompt, {{input.KEY}} is an input of
+the run, {{steps.ID}} an earlier step's answer, and {{run.diff}} the changes so
+far.`,
+		Example: `  firefly template save ship ship.toml
+  echo '{"steps": [{"id": "do", "prompt": "{{input.task}}"}]}' | firefly template save one -`,
+		Args: command.Args("NAME", "FILE"),
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+			if len(args) == 1 {
+				return []cobra.Completion{"toml", "json"}, cobra.ShellCompDirectiveFilterFileExt
+			}
+			return command.FirstArg(Complete(env))(cmd, args, typed)
+		},
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return runSave(cmd.Context(), env, api.SaveTemplate{Name: args[0], File: args[1]}, asJSON)
+		},
+	}
+	command.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func runSave(ctx context.Context, env *command.Env, request api.SaveTemplate, asJSON bool) error {
+	data, err := read(ctx, env, request.File)
+	if err != nil {
+		return err
+	}
+	if request.File == "-" {
+		request.File = "standard input"
+	}
+	if request.Source, err = document.Text(request.File, data); err != nil {
+		return err
+	}
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	template, err := c.SaveTemplate(ctx, request)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return env.Out.JSON(template)
+	}
+	env.Out.Linef("%s", template.Name)
+	start := []string{template.Name}
+	for _, key := range template.Inputs {
+		start = append(start, "--input", key+"=VALUE")
+	}
+	env.Hintf("Run it with: firefly workflow start %s", strings.Join(start, " "))
+	return nil
+}
+
+func read(ctx context.Context, env *command.Env, path string) ([]byte, error) {
+	if path == "-" {
+		return env.ReadStdin(ctx)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileBytes))
+}

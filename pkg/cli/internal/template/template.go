@@ -1,0 +1,136 @@
+// Package template is "firefly template".
+package template
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+// Command returns "firefly template".
+func Command(env *command.Env) *cobra.Command {
+	return command.Group(&cobra.Command{
+		Use:   "template",
+		Short: "Keep the templates that workflows run",
+		Long: `A template is a list of steps, each a prompt for a job. Three come with Firefly,
+and any of them is a good start for your own.`,
+		Example: `  firefly template show plan-build-review > ship.toml
+  firefly template save ship ship.toml
+  firefly workflow start ship --input task="Add a --quiet flag"`,
+	}, saveCommand(env), listCommand(env), showCommand(env), removeCommand(env))
+}
+
+// Complete offers the names of the templates.
+func Complete(env *command.Env) cobra.CompletionFunc {
+	return env.Complete(func(ctx context.Context, c *client.Client) ([]command.Candidate, error) {
+		templates, err := client.Collect(c.Templates(ctx))
+		var candidates []command.Candidate
+		for _, template := range templates {
+			candidates = append(candidates, command.Candidate{Word: template.Name, Description: template.Description})
+		}
+		return candidates, err
+	})
+}
+
+func listCommand(env *command.Env) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List templates",
+		Long:    `List the saved and built-in templates, with their steps and the inputs that they need.`,
+		Example: `  firefly template list`,
+		Args:    command.Args(),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, asJSON) },
+	}
+	command.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func runList(ctx context.Context, env *command.Env, asJSON bool) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return command.PrintList(env, c.Templates(ctx))
+	}
+	table := env.Out.Table("NAME", "FROM", "STEPS", "INPUTS", "DESCRIPTION")
+	for template, err := range c.Templates(ctx) {
+		if err != nil {
+			return err
+		}
+		from := "saved"
+		if template.BuiltIn {
+			from = "built-in"
+		}
+		table.Row(template.Name, from, stepIDs(template), strings.Join(template.Inputs, ","), template.Description)
+	}
+	table.Print()
+	return nil
+}
+
+func stepIDs(template api.Template) string {
+	ids := make([]string, len(template.Steps))
+	for i, step := range template.Steps {
+		ids[i] = step.ID
+	}
+	return strings.Join(ids, ",")
+}
+
+func showCommand(env *command.Env) *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:               "show [flags] NAME",
+		Short:             "Print a template",
+		Long:              `Print a template as it was saved, ready to be edited and saved again.`,
+		Example:           `  firefly template show fix-bug > fix-bug.toml`,
+		Args:              command.Args("NAME"),
+		ValidArgsFunction: command.FirstArg(Complete(env)),
+		RunE:              func(cmd *cobra.Command, args []string) error { return runShow(cmd.Context(), env, args[0], asJSON) },
+	}
+	command.JSONFlag(cmd, &asJSON)
+	return cmd
+}
+
+func runShow(ctx context.Context, env *command.Env, name string, asJSON bool) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	template, err := c.Template(ctx, name)
+	if err != nil {
+		return err
+	}
+	if asJSON {
+		return env.Out.JSON(template)
+	}
+	env.Out.Text(template.Source)
+	return nil
+}
+
+func removeCommand(env *command.Env) *cobra.Command {
+	return &cobra.Command{
+		Use:   "remove NAME...",
+		Short: "Delete saved templates",
+		Long: `Delete saved templates. Runs that have started go on, and a built-in template of
+the same name is used again.`,
+		Example:           `  firefly template remove ship`,
+		Args:              command.Args("NAME..."),
+		ValidArgsFunction: Complete(env),
+		RunE: func(cmd *cobra.Command, names []string) error {
+			c, err := env.Connect(cmd.Context())
+			if err != nil {
+				return err
+			}
+			return env.Each(cmd.Context(), names, func(name string) error {
+				_, err := c.RemoveTemplate(cmd.Context(), name)
+				return err
+			})
+		},
+	}
+}

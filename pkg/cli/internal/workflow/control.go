@@ -1,0 +1,82 @@
+package workflow
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+func pauseCommand(env *command.Env) *cobra.Command {
+	return each(env, &cobra.Command{
+		Use:   "pause [flags] ID...",
+		Short: "Keep runs from starting another step",
+		Long: `Keep runs from starting another step until they are resumed. The current step
+goes on to its end; to hold that too, pause its job.`,
+		Example:           `  firefly workflow pause quiet`,
+		ValidArgsFunction: complete(env, api.WorkflowRunning),
+	}, (*client.Client).PauseWorkflow)
+}
+
+func resumeCommand(env *command.Env) *cobra.Command {
+	return each(env, &cobra.Command{
+		Use:   "resume [flags] ID...",
+		Short: "Continue paused runs, or approve their next step",
+		Long: `Continue paused runs. For a run that waits at a step with approve = true, this is
+the approval. Lifting your own pause approves nothing.`,
+		Example:           `  firefly workflow result --step plan quiet && firefly workflow resume quiet`,
+		ValidArgsFunction: complete(env, api.WorkflowPaused),
+	}, (*client.Client).ResumeWorkflow)
+}
+
+func cancelCommand(env *command.Env) *cobra.Command {
+	return each(env, &cobra.Command{
+		Use:               "cancel [flags] ID...",
+		Short:             "End runs for good",
+		Long:              `End runs for good, and cancel their current jobs. What the steps have done is not undone.`,
+		Example:           `  firefly workflow cancel quiet`,
+		ValidArgsFunction: complete(env, api.WorkflowRunning, api.WorkflowPaused, api.WorkflowFailed),
+	}, (*client.Client).CancelWorkflow)
+}
+
+func retryCommand(env *command.Env) *cobra.Command {
+	return each(env, &cobra.Command{
+		Use:   "retry [flags] ID...",
+		Short: "Run failed steps again",
+		Long: `Run the failed step of each run again, in a new session, and go on from there.
+Earlier steps are not repeated and nothing is rolled back. To keep the step's
+session instead, resume its job.`,
+		Example:           `  firefly workflow diff quiet && firefly workflow retry quiet`,
+		ValidArgsFunction: complete(env, api.WorkflowFailed),
+	}, (*client.Client).RetryWorkflow)
+}
+
+// each completes cmd as a command that acts on several runs, and prints the state of each that act returns.
+func each(env *command.Env, cmd *cobra.Command, act func(*client.Client, context.Context, string) (api.Workflow, error)) *cobra.Command {
+	var asJSON bool
+	command.JSONFlag(cmd, &asJSON)
+	cmd.Args = command.Args("ID...")
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		c, err := env.Connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		return env.Each(cmd.Context(), ids, func(id string) error {
+			run, err := act(c, cmd.Context(), id)
+			switch {
+			case run.ID == "":
+			case asJSON:
+				return errors.Join(err, env.Out.JSON(run))
+			default:
+				env.Out.Linef("%s %s", run.ID, render.State(run.State))
+			}
+			return err
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,151 @@
+package workflow
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+)
+
+// summaryWidth is how much of an input or a result is quoted.
+const summaryWidth = 60
+
+// inspect completes cmd as a command that looks at one run.
+func inspect(env *command.Env, cmd *cobra.Command, look func(run api.Workflow, asJSON bool) error) *cobra.Command {
+	var asJSON bool
+	command.JSONFlag(cmd, &asJSON)
+	cmd.Args = command.Args("ID")
+	cmd.ValidArgsFunction = command.FirstArg(complete(env))
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		c, err := env.Connect(cmd.Context())
+		if err != nil {
+			return err
+		}
+		run, err := c.Workflow(cmd.Context(), args[0])
+		if err != nil {
+			return err
+		}
+		return look(run, asJSON)
+	}
+	return cmd
+}
+
+func showCommand(env *command.Env) *cobra.Command {
+	return inspect(env, &cobra.Command{
+		Use:     "show [flags] ID",
+		Short:   "Draw a run's steps with their states",
+		Long:    `Show a run, and draw its steps, each with its state, its job and the start of its answer.`,
+		Example: `  firefly workflow show quiet`,
+	}, func(run api.Workflow, asJSON bool) error {
+		if asJSON {
+			return env.Out.JSON(run)
+		}
+		printRun(env.Out, run, time.Now())
+		env.Out.Linef("")
+		drawSteps(env.Out, run.Steps)
+		return nil
+	})
+}
+
+func printRun(out *render.Output, run api.Workflow, now time.Time) {
+	out.Field("ID", run.ID)
+	out.Field("Name", run.Name)
+	out.Field("Template", run.Template)
+	out.Field("State", render.State(run.State))
+	out.Field("Paused for", progress.Pause(run.Pause, now))
+	if run.Error != nil {
+		out.Field("Error", render.Block(fmt.Sprintf("%s (%s)", run.Error.Message, run.Error.Code)))
+	}
+	for _, warning := range run.Warnings {
+		out.Field("Warning", render.Warn(warning))
+	}
+	out.Field("Workspace", run.Workspace)
+	out.Field("Branch", run.Branch)
+	out.Field("Started", render.Time(run.CreatedAt, now))
+	for _, key := range slices.Sorted(maps.Keys(run.Inputs)) {
+		out.Field("Input", key+"="+render.Summary(run.Inputs[key], summaryWidth))
+	}
+}
+
+func drawSteps(out *render.Output, steps []api.WorkflowStep) {
+	table := out.Table()
+	for i, step := range steps {
+		branch, state, answer := "├─ ", render.State(step.State), ""
+		if i == len(steps)-1 {
+			branch = "└─ "
+		}
+		if step.State == api.StepAwaitingApproval {
+			state = render.Warn(string(step.State))
+		}
+		if step.Result != nil {
+			answer = render.Summary(step.Result.Text, summaryWidth)
+		}
+		table.Row(branch+mark(step.State)+" "+step.ID, state, step.Profile, step.Execution, step.JobID, answer)
+	}
+	table.Print()
+}
+
+func mark(state api.StepState) string {
+	switch job := api.JobState(state); {
+	case job == api.JobSucceeded:
+		return "✓"
+	case job.Ended():
+		return "✗"
+	case job.Live():
+		return "●"
+	case job == api.JobPaused || state == api.StepAwaitingApproval:
+		return "‖"
+	default:
+		return "○"
+	}
+}
+
+func resultCommand(env *command.Env) *cobra.Command {
+	var step string
+	cmd := inspect(env, &cobra.Command{
+		Use:   "result [flags] ID",
+		Short: "Print a run's answer",
+		Long: `Print the answer of a run's last step, or with --step that of an earlier one. The
+exit status is 0 only if that step has succeeded.`,
+		Example: `  firefly workflow result quiet > review.md
+  firefly workflow result --step plan quiet`,
+	}, func(run api.Workflow, asJSON bool) error {
+		result, err := resultOf(run, step)
+		if asJSON {
+			return errors.Join(err, env.Out.JSON(run))
+		}
+		if result != nil {
+			env.Out.Text(result.Text)
+		}
+		return err
+	})
+	cmd.Flags().StringVar(&step, "step", "", "print the answer of the step with this `ID`")
+	return cmd
+}
+
+func resultOf(run api.Workflow, id string) (*api.Result, error) {
+	if id == "" {
+		return run.Result, failure(run)
+	}
+	var known []string
+	for _, step := range run.Steps {
+		switch {
+		case step.ID != id:
+			known = append(known, step.ID)
+		case step.Result == nil:
+			return nil, fmt.Errorf("the step %s has no answer: it is %s", id, step.State)
+		default:
+			return step.Result, nil
+		}
+	}
+	return nil, fmt.Errorf("%s has no step %q; its steps are %s", run.ID, id, strings.Join(known, ", "))
+}

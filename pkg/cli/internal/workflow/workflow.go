@@ -1,0 +1,54 @@
+// Package workflow is "firefly workflow".
+package workflow
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+// Command returns "firefly workflow".
+func Command(env *command.Env) *cobra.Command {
+	return command.Group(&cobra.Command{
+		Use:   "workflow",
+		Short: "Run templates: jobs in sequence, in one workspace",
+		Long: `A workflow runs a template's steps one after another, each as a job with its own
+profile, in one workspace. It outlives your terminal and a restart of the
+service, and stops for you at a failed step or one that asks for approval.
+
+A run's name, or a unique prefix of its ID, stands for the ID.`,
+		Example: `  firefly workflow start plan-build-review --name quiet --worktree --input task="Add a --quiet flag"
+  firefly workflow wait quiet && firefly workflow result quiet
+  firefly workflow diff quiet && firefly workflow merge quiet`,
+	},
+		startCommand(env),
+		listCommand(env),
+		showCommand(env),
+		waitCommand(env),
+		resultCommand(env),
+		pauseCommand(env),
+		resumeCommand(env),
+		cancelCommand(env),
+		retryCommand(env),
+	)
+}
+
+// complete offers the newest runs in the given states, or in any, by name and by ID.
+func complete(env *command.Env, states ...api.WorkflowState) cobra.CompletionFunc {
+	return env.Complete(func(ctx context.Context, c *client.Client) ([]command.Candidate, error) {
+		runs, err := c.ListWorkflows(ctx, api.WorkflowFilter{Page: api.Page{Limit: 200}})
+		var candidates []command.Candidate
+		for _, run := range runs.Data {
+			if len(states) == 0 || slices.Contains(states, run.State) {
+				about := string(run.State) + ": " + run.Template
+				candidates = append(candidates, command.Candidate{Word: run.Name, Description: about}, command.Candidate{Word: run.ID, Description: about})
+			}
+		}
+		return candidates, err
+	})
+}
