@@ -1,0 +1,83 @@
+package workflow
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ids"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow/internal/db"
+)
+
+const idKind = "wf"
+
+// NewID returns an ID for a run that is yet to start.
+func NewID() string { return ids.New(idKind) }
+
+// Get returns the run with exactly this ID, which must exist.
+func Get(ctx context.Context, tx *store.Tx, id string) (Run, error) {
+	row, err := db.New(tx).GetRun(ctx, id)
+	if err != nil {
+		return Run{}, err
+	}
+	return fromRow(row)
+}
+
+// Find returns the run with the given ID, name or unique ID prefix, among those
+// of one principal, or among all if principal is empty.
+func Find(ctx context.Context, tx *store.Tx, principal, ref string) (Run, error) {
+	ref = strings.TrimSpace(ref)
+	low, high := ids.PrefixRange(idKind, ref)
+	rows, err := db.New(tx).FindRunsInRange(ctx, db.FindRunsInRangeParams{Low: low, High: high, Principal: principal})
+	if err != nil {
+		return Run{}, err
+	}
+	named, err := db.New(tx).FindRunsByName(ctx, db.FindRunsByNameParams{Name: ref, Principal: principal})
+	if err != nil {
+		return Run{}, err
+	}
+	// A whole ID wins over a name, and a name over a prefix.
+	if whole := len(rows) == 1 && rows[0].ID == ref; !whole && len(named) > 0 {
+		rows = named
+	}
+	switch len(rows) {
+	case 0:
+		return Run{}, api.Errorf(api.CodeNotFound, "there is no workflow %q; see them with: firefly workflow list", ref)
+	case 1:
+		return fromRow(rows[0])
+	}
+	return Run{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several workflows, such as %s and %s; give the ID", ref, rows[0].ID, rows[1].ID)
+}
+
+// Filter selects runs. Principal and State select all when empty.
+type Filter struct {
+	Principal string
+	State     api.WorkflowState
+	// Before is the place that the page before gave, or 0 for the first.
+	Before int64
+	Limit  int
+}
+
+// List returns summaries, newest first, and the place to go on from if there are more.
+func List(ctx context.Context, tx *store.Tx, filter Filter) (page []api.Workflow, next int64, err error) {
+	rows, err := db.New(tx).ListRuns(ctx, db.ListRunsParams{
+		Before: cmp.Or(filter.Before, math.MaxInt64), Principal: filter.Principal, State: string(filter.State), MaxRows: int64(filter.Limit) + 1,
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	if len(rows) > filter.Limit {
+		rows, next = rows[:filter.Limit], rows[filter.Limit-1].Seq
+	}
+	for _, row := range rows {
+		run, err := fromRow(row)
+		if err != nil {
+			return nil, 0, err
+		}
+		page = append(page, run.Summary())
+	}
+	return page, next, nil
+}
