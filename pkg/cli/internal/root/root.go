@@ -13,8 +13,10 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/status"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/template"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/token"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/version"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 )
 
@@ -40,6 +42,8 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 	section(root, "Work:",
 		ask.Command(env),
 		job.Command(env),
+		workflow.Command(env),
+		template.Command(env),
 		scheduler.Command(env),
 		audit.Command(env),
 	)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/template"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -76,6 +77,7 @@ func runStart(ctx context.Context, env *command.Env, opts startOptions) (err err
 	for _, warning := range run.Warnings {
 		env.Warnf("%s", warning)
 	}
+	linger.Warn(ctx, env)
 	if opts.Wait {
 		run, err = follow(ctx, env, c, run)
 	} else {

@@ -9,11 +9,17 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
 // Command returns "firefly workflow".
 func Command(env *command.Env) *cobra.Command {
+	files := workspace.Noun{
+		Name: "workflow", Complete: complete(env),
+		Diff: (*client.Client).WorkflowDiff, Merge: (*client.Client).MergeWorkflow, Clean: (*client.Client).CleanWorkflow,
+	}
 	return command.Group(&cobra.Command{
 		Use:   "workflow",
 		Short: "Run templates: jobs in sequence, in one workspace",
@@ -32,9 +38,12 @@ A run's name, or a unique prefix of its ID, stands for the ID.`,
 		waitCommand(env),
 		resultCommand(env),
 		pauseCommand(env),
-		resumeCommand(env),
+		linger.WarnAfter(env, resumeCommand(env)),
 		cancelCommand(env),
-		retryCommand(env),
+		linger.WarnAfter(env, retryCommand(env)),
+		files.DiffCommand(env),
+		files.MergeCommand(env),
+		files.CleanCommand(env),
 	)
 }
 
