@@ -32,6 +32,7 @@ const (
 	CodeJobInterrupted Code = "job_interrupted"
 	CodeJobPaused      Code = "job_paused"
 	CodeSessionMissing Code = "session_missing"
+	CodeHostFailed     Code = "host_failed"
 )
 
 // Failures of a CLI, of its provider, or of the worker that ran it.
@@ -94,6 +95,7 @@ var types = map[Code]ErrorType{
 	CodeJobInterrupted: TypeUnavailable,
 	CodeJobPaused:      TypeConflict,
 	CodeSessionMissing: TypeConflict,
+	CodeHostFailed:     TypeProvider,
 
 	CodeNotInstalled:          TypeUnavailable,
 	CodeNotSignedIn:           TypeUnavailable,

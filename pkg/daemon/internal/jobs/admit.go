@@ -20,7 +20,7 @@ func NewID() string { return ids.New(idKind) }
 func (q *Queue) Admit(ctx context.Context, tx *store.Tx, draft Job, prompt string) (Job, error) {
 	// A workflow's next step continues work already accepted, so it is never refused.
 	if draft.Workflow == "" {
-		if err := q.checkRoom(ctx, tx); err != nil {
+		if err := q.CheckRoom(ctx, tx); err != nil {
 			return Job{}, err
 		}
 	}
@@ -32,12 +32,25 @@ func (q *Queue) Admit(ctx context.Context, tx *store.Tx, draft Job, prompt strin
 	return q.apply(ctx, tx, draft, move{trigger: Submit, actor: draft.Principal, payload: payload})
 }
 
-func (q *Queue) checkRoom(ctx context.Context, tx *store.Tx) error {
+// CheckRoom refuses new work while the queue is full.
+func (q *Queue) CheckRoom(ctx context.Context, tx *store.Tx) error {
 	queued, err := db.New(tx).CountQueued(ctx)
 	if limit := q.limits().QueuedJobs; err == nil && queued >= int64(limit) {
 		return api.Errorf(api.CodeQueueFull, "%d jobs are queued, which is the limit; wait for some, cancel some, or raise limits.queued_jobs", limit)
 	}
 	return err
+}
+
+// SetPrompt replaces the first prompt of a job that was admitted before all of it was known.
+func SetPrompt(ctx context.Context, tx *store.Tx, job Job, prompt string) (Job, error) {
+	payload, err := textPayload(prompt)
+	if err != nil {
+		return Job{}, err
+	}
+	if _, err := audit.Append(ctx, tx, audit.Entry{Kind: "job.prompt", JobID: job.ID, AttemptID: job.AttemptID, Payload: payload}); err != nil {
+		return Job{}, err
+	}
+	return Edit(ctx, tx, job, func(d *Detail) { d.Prompt = newText(payload, prompt) })
 }
 
 // Send adds a turn to a job. It starts at once if the job has ended, and
@@ -65,7 +78,7 @@ func (q *Queue) Send(ctx context.Context, tx *store.Tx, job Job, actor, prompt s
 	if _, err := audit.Append(ctx, tx, entry); err != nil || !job.State.Ended() {
 		return job, err
 	}
-	if err := q.checkRoom(ctx, tx); err != nil {
+	if err := q.CheckRoom(ctx, tx); err != nil {
 		return Job{}, err
 	}
 	return q.nextTurn(ctx, tx, job, actor)

@@ -61,7 +61,7 @@ func (s *Scheduler) supervise(ctx context.Context, job jobs.Job, recovered bool)
 	defer requestStop(nil)
 
 	for attempt := (Attempt{Job: job, Recovered: recovered, Stop: stop}); ; attempt.Recovered = true {
-		err := s.executors[job.Execution].Execute(ctx, attempt)
+		err := s.execute(ctx, attempt)
 		if err == nil || ctx.Err() != nil || api.HasCode(err, api.CodeStaleFence) {
 			return
 		}

@@ -41,6 +41,7 @@ type Config struct {
 type Scheduler struct {
 	Config
 	executors map[api.Execution]Executor
+	prepare   Preparation
 	wake      chan struct{}
 
 	// served orders principals by their last start. Only transactions touch it.

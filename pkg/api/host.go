@@ -1,0 +1,32 @@
+package api
+
+// HostClaim is a host conversation's authority over one attempt, with the work to do.
+type HostClaim struct {
+	JobID string `json:"job_id"`
+	// Receipt goes with each later call about this attempt.
+	Receipt string `json:"receipt"`
+	Fence   int64  `json:"fence"`
+	// Prompt is this turn's request. For a completion it holds the history, and the form that the answer must have.
+	Prompt string      `json:"prompt"`
+	Images []HostImage `json:"images,omitempty"`
+	// FirstPrompt is what the job began with, if Prompt is a follow-up.
+	FirstPrompt string `json:"first_prompt,omitempty"`
+	// Workspace is where to work, if the job names a place.
+	Workspace   string `json:"workspace,omitempty"`
+	SecondsLeft int    `json:"seconds_left"`
+}
+
+// HostImage is a picture that belongs to a prompt.
+type HostImage struct {
+	MediaType string `json:"media_type"`
+	// Data is in base64.
+	Data string `json:"data"`
+}
+
+// HostStatus is where a claimed job stands after a host's call.
+type HostStatus struct {
+	JobID string   `json:"job_id"`
+	State JobState `json:"state"`
+	// Stop asks the host to stop working, and then to acknowledge that.
+	Stop bool `json:"stop"`
+}
