@@ -75,17 +75,20 @@ func Start(opts Options) (*Model, error) {
 		scripts: map[string]*Script{},
 	}
 	m.server = &http.Server{Handler: m.routes(), ReadHeaderTimeout: time.Minute}
-	go func() { m.served <- m.server.Serve(listener) }()
+	go func() {
+		defer close(m.served)
+		m.served <- m.server.Serve(listener)
+	}()
 	return m, nil
 }
 
 // URL is the model's origin, such as http://127.0.0.1:40123.
 func (m *Model) URL() string { return m.url }
 
-// Close stops the model and cuts every open reply.
+// Close stops the model and cuts every open reply. It may be called again.
 func (m *Model) Close() error {
 	err := m.server.Close()
-	if served := <-m.served; !errors.Is(served, http.ErrServerClosed) {
+	if served, first := <-m.served; first && !errors.Is(served, http.ErrServerClosed) {
 		return served
 	}
 	return err

@@ -196,7 +196,11 @@ func (b block) image() string {
 func (r *Request) addResult(callID string, content blocks) {
 	var texts []string
 	var images []Message
-	for _, b := range content {
+	for i, b := range content {
+		// Claude Code ends a result's text with a line break before it adds a note.
+		if i+1 < len(content) && r.Provider == Claude && strings.HasPrefix(content[i+1].Text, "<system-reminder>") {
+			b.Text = strings.TrimSuffix(b.Text, "\n")
+		}
 		if image := b.image(); image != "" {
 			images = append(images, Message{Role: Returned, CallID: callID, Image: image})
 		} else if text := r.withoutNotes(b.Text); text != "" {

@@ -23,8 +23,8 @@ type Turn struct {
 	// Request has a Format only with a Schema whose root is an object, already
 	// adapted to strict mode. The result's Text is then the JSON value.
 	Request
-	// Envelope restricts the turn to documented CLI features. Its request is at
-	// most one system message and one user message, with no functions.
+	// Envelope marks a request of at most one system message and one user message,
+	// with no functions, which needs only documented CLI features. It is never continued.
 	Envelope bool
 	// Principal is who asks. A held conversation continues only for the same one.
 	Principal string

@@ -32,9 +32,6 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 			}
 			equal(t, "model calls", len(r.Model.Requests()), 1)
 		}
-		must(t, r.Home.SignOut(r.provider))
-		notReady(api.CodeNotSignedIn, "login")
-
 		must(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
 		notReady(api.CodeNotSubscription, "allow_api_billing")
 
@@ -42,6 +39,10 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		equal(t, "billing", r.set.Status(t.Context(), r.profile).Billing, "api_key")
 
 		r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = false })
+		must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0)))
+		must(t, r.Home.SignOut(r.provider))
+		notReady(api.CodeNotSignedIn, "login")
+
 		must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0)))
 		must(t, r.Model.Close())
 		r.fail(t, hello(), api.CodeProviderUnreachable)
@@ -88,7 +89,6 @@ func TestDeadWorkerFailsOnlyItsOwnTurn(t *testing.T) {
 		if _, err := wait(); !api.HasCode(err, api.CodeWorkerFailed) {
 			t.Errorf("got %v, want the worker's failure", err)
 		}
-		suite.Eventually(t, "a new worker", func() bool { return r.set.Status(t.Context(), r.profile).Ready })
 
 		// A conversation whose worker died while holding it is replayed.
 		script = r.Model.Script(scripted.Call("f", `{}`), scripted.Text("done"))

@@ -243,6 +243,7 @@ func historyWithRoles(t *testing.T, r *rig) {
 		system("be brief"), system("and kind"), pictured,
 		assistant("/clear", call("a", `{"n":1}`), call("b", `{"n":2}`)), resultOf("b", "two"), resultOf("a", "one"),
 		assistant("", call("a", `{"n":3}`)), resultOf("a", "three"),
+		assistant("", call("a_2", `{"n":4}`)), resultOf("a_2", "four"),
 		assistant("done"), user(script.Marker),
 	)
 	turn.Functions = functions("f")
@@ -256,7 +257,7 @@ func historyWithRoles(t *testing.T, r *rig) {
 	}
 	equal(t, "messages", got, []string{
 		"user see", "user data:image/png", "assistant /clear", `call {"n":1}`, `call {"n":2}`, "result one", "result two",
-		`call {"n":3}`, "result three", "assistant done", "user " + script.Marker,
+		`call {"n":3}`, "result three", `call {"n":4}`, "result four", "assistant done", "user " + script.Marker,
 	})
 
 	for _, messages := range [][]inference.Message{

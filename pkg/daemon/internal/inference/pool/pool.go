@@ -21,8 +21,8 @@ import (
 const (
 	// idleTimeout ends an unused worker. Both CLIs keep a function call open for longer.
 	idleTimeout = 10 * time.Minute
-	// failureMemory is how long a failed start answers for further ones, so that
-	// a burst of requests to a signed-out CLI does not start it for each.
+	// failureMemory is how long a CLI's refusal to start answers for further starts,
+	// so that a burst of requests to a signed-out CLI does not start it for each.
 	failureMemory = 2 * time.Second
 )
 
@@ -58,9 +58,8 @@ type Pool struct {
 	wantSpare bool
 	draining  bool
 	// checked says that the latest start succeeded. Otherwise failure says why not.
-	checked  bool
-	failure  error
-	failedAt time.Time
+	checked bool
+	failure *failure
 	// likely are the settings that clean workers are prepared for, and latest those of the latest turn.
 	likely worker.Settings
 	latest worker.Key
@@ -76,7 +75,7 @@ func New(opts Options) *Pool {
 func (p *Pool) Run(ctx context.Context, turn inference.Turn) (inference.Result, error) {
 	conversation := worker.NewConversation(turn.Request, p.opts.SystemInPlace)
 	want, digest := describe(turn.Principal, conversation)
-	for retried := false; ; retried = true {
+	for arrived := time.Now(); ; {
 		s, inPlace, err := p.acquire(ctx, want)
 		if err != nil {
 			return inference.Result{}, err
@@ -94,10 +93,16 @@ func (p *Pool) Run(ctx context.Context, turn inference.Turn) (inference.Result, 
 		}
 		p.release(s, kept, err == nil, conversation.Settings, want.settings)
 
-		if _, unstarted := errors.AsType[worker.UnstartedError](err); !unstarted || retried || ctx.Err() != nil {
+		// An older worker may have died unnoticed. If one started since has failed too, so would the next.
+		if !isUnstarted(err) || s.created.After(arrived) || ctx.Err() != nil {
 			return result, err
 		}
 	}
+}
+
+func isUnstarted(err error) bool {
+	_, unstarted := errors.AsType[worker.UnstartedError](err)
+	return unstarted
 }
 
 // demand is what a turn asks of the pool.
@@ -163,18 +168,19 @@ func (p *Pool) await(ctx context.Context, ready func() bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if time.Since(p.failedAt) > failureMemory {
-		p.failure = nil
-	}
+	arrived := time.Now()
 	p.waiting++
 	defer func() { p.waiting-- }()
 	for !ready() {
 		if p.life.Err() != nil {
 			return api.Errorf(api.CodeUnavailable, "Firefly is stopping; send the request again")
 		}
+		if p.failure != nil && arrived.After(p.failure.until) {
+			p.failure = nil
+		}
 		p.balance()
 		if p.failure != nil && p.count(isUsable) == 0 {
-			return p.failure
+			return p.failure.err
 		}
 		changed := p.changed
 		p.mu.Unlock()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/worker"
 )
 
@@ -24,9 +25,11 @@ const (
 
 // slot is one of the pool's places. Its fields, and the methods here, need the pool's lock.
 type slot struct {
-	worker worker.Worker
-	state  state
-	since  time.Time
+	// worker and created do not change once the slot has been offered.
+	worker  worker.Worker
+	created time.Time
+	state   state
+	since   time.Time
 	// settings and fixed are what the worker last said it is prepared for.
 	settings worker.Key
 	fixed    bool
@@ -82,17 +85,20 @@ func (p *Pool) abandon(s *slot) {
 }
 
 func (p *Pool) start() {
-	s := &slot{state: starting}
+	s := &slot{state: starting, created: time.Now()}
 	p.slots = append(p.slots, s)
 	likely := p.likely
 	p.tasks.Go(func() {
 		w, err := p.startWorker(likely)
+		if isUnstarted(err) { // It joined a process that had just died.
+			w, err = p.startWorker(likely)
+		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		defer p.balance()
-		p.checked, p.failure = err == nil, err
+		p.checked, p.failure = err == nil, nil
 		if err != nil {
-			p.failedAt, p.wantSpare = time.Now(), false
+			p.failure, p.wantSpare = newFailure(err, s.created), false
 			p.remove(s)
 			return
 		}
@@ -100,6 +106,19 @@ func (p *Pool) start() {
 		p.offer(s)
 		p.watch(s)
 	})
+}
+
+// failure is that of a start. It is the answer to requests that arrived no later than until.
+type failure struct {
+	err   error
+	until time.Time
+}
+
+func newFailure(err error, began time.Time) *failure {
+	if api.HasCode(err, api.CodeWorkerFailed) || api.HasCode(err, api.CodeOutOfMemory) {
+		return &failure{err, began} // An accident says nothing about the next start.
+	}
+	return &failure{err, time.Now().Add(failureMemory)}
 }
 
 func (p *Pool) startWorker(likely worker.Settings) (worker.Worker, error) {

@@ -3,7 +3,6 @@ package worker
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -73,7 +72,7 @@ func (e Environment) Spawn(ctx context.Context, args, env []string) (*Process, e
 		return nil, err
 	}
 	p := &Process{
-		Stream:    jsonlines.Open(child, int(e.Limits.WorkerLine)),
+		Stream:    jsonlines.Open(output{child}, int(e.Limits.WorkerLine)),
 		title:     e.Profile.Provider.Title(),
 		child:     child,
 		census:    e.Census,
@@ -82,6 +81,21 @@ func (e Environment) Spawn(ctx context.Context, args, env []string) (*Process, e
 	}
 	p.census.add(p)
 	return p, nil
+}
+
+// output reports the end of a process's output only once its exit is known, which
+// follows closely. A reader that then closes the process does not hide why it ended.
+type output struct{ *spawnerproto.Process }
+
+func (o output) Read(b []byte) (int, error) {
+	n, err := o.Process.Read(b)
+	if err != nil {
+		select {
+		case <-o.Done():
+		case <-time.After(stopGrace):
+		}
+	}
+	return n, err
 }
 
 // Close ends the process and its descendants, and waits for that. It may be called again.
@@ -95,13 +109,12 @@ func (p *Process) Failure(cause error) *api.Error {
 	if errors.Is(cause, jsonlines.ErrLineTooLong) {
 		return api.Errorf(api.CodeOutputTooLarge, "%s wrote a line longer than limits.worker_line allows", p.title)
 	}
-	// The exit, which says more, follows the end of the output closely.
 	select {
 	case <-p.child.Done():
-		if exit := p.child.Wait(); exit.Cause != spawnerproto.Stopped || errors.Is(cause, io.EOF) {
+		if exit := p.child.Wait(); exit.Cause != spawnerproto.Stopped {
 			return exit.Failure(p.title)
 		}
-	case <-time.After(stopGrace):
+	default:
 	}
 	return api.Errorf(api.CodeWorkerFailed, "the connection to %s failed: %v", p.title, cause)
 }

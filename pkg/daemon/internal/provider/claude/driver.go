@@ -61,14 +61,15 @@ func (d *Driver) start(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s := &session{driver: d, link: newLink(process, d.env.Observe), native: native}
-	switch {
-	case native:
-		err = s.prepareNative(ctx)
-	case !checked:
-		// The envelope's settings can be given only at initialization, so a process
-		// is normally left waiting for them. The first one checks the sign-in instead.
-		err = s.initialize(ctx, worker.Settings{})
+	// The envelope's settings can be given only at initialization, so its process
+	// is left waiting for them, once one has passed the checks.
+	if !native && checked {
+		return s, nil
 	}
+	err = s.handshake(ctx)
+	d.mu.Lock()
+	d.checked = err == nil
+	d.mu.Unlock()
 	if err != nil {
 		s.Close()
 		return nil, err
@@ -76,12 +77,25 @@ func (d *Driver) start(ctx context.Context) (*session, error) {
 	return s, nil
 }
 
+func (s *session) handshake(ctx context.Context) error {
+	if err := s.initialize(ctx, worker.Settings{}); err != nil {
+		return err
+	}
+	if s.native {
+		if err := s.tryNative(ctx); err != nil {
+			return err
+		}
+	}
+	// The record of a /clear opens every later conversation. With it in the first too, all share a cached prefix.
+	return s.clear(ctx)
+}
+
 // admit checks a process's account, and keeps what it said for the report.
 func (d *Driver) admit(initialized streamjson.Initialized) error {
 	billing, err := CheckAccount(initialized.Account, d.env.Profile.AllowAPIBilling)
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.checked, d.report.Billing, d.report.Models = err == nil, billing, nil
+	d.report.Billing, d.report.Models = billing, nil
 	for _, model := range initialized.Models {
 		if model.Value == defaultModel {
 			d.report.DefaultModel = model.ResolvedModel

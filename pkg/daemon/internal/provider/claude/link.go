@@ -31,6 +31,8 @@ type link struct {
 	running bool
 	// cleared says that a reset of the conversation has been seen since the last message was sent.
 	cleared bool
+	// offered are the tools that the CLI last said the model has.
+	offered []string
 	// answer is nil while nobody is waiting for one.
 	answer *answer
 	// strayed says that the model was asked again after an answer, of the CLI's own accord.
@@ -79,6 +81,8 @@ func (l *link) take(line streamjson.Line, size int) {
 		l.replies[line.Response.RequestID] = *line.Response
 	case line.Type == streamjson.TypeControlRequest && line.Request != nil:
 		l.functions.serve(line.RequestID, *line.Request)
+	case line.Type == streamjson.TypeSystem && line.Subtype == "init":
+		l.offered = line.Tools
 	case line.Type == streamjson.TypeReset:
 		l.cleared, l.running = true, true // Only a result after the reset is that of the /clear.
 	case line.Type == streamjson.TypeResult:

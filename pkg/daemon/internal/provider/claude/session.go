@@ -80,6 +80,7 @@ func (s *session) interrupt(ctx context.Context) error {
 	return s.link.settle(ctx)
 }
 
+// clear forgets the conversation. The CLI then lists its tools, which shows whether it is isolated.
 func (s *session) clear(ctx context.Context) error {
 	command := streamjson.UserMessage(streamjson.TextBlock("/clear"))
 	command.ClientComposed = false
@@ -87,9 +88,13 @@ func (s *session) clear(ctx context.Context) error {
 	if err := s.link.expect(ctx, worker.ReplyTimeout, func() bool { return s.link.cleared && !s.link.running }); err != nil {
 		return err
 	}
-	s.link.with(s.link.functions.forgetCalls)
 	s.used = false
-	return nil
+	var offered []string
+	s.link.with(func() {
+		s.link.functions.forgetCalls()
+		offered = s.link.offered
+	})
+	return checkTools(offered, s.names)
 }
 
 func (s *session) Prepared() (worker.Key, bool) { return s.key, s.initialized && !s.native }

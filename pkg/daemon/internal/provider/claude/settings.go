@@ -45,11 +45,8 @@ func (s *session) initialize(ctx context.Context, settings worker.Settings) erro
 	return s.configure(ctx, settings)
 }
 
-// prepareNative initializes the process, and makes sure that it can change its settings later.
-func (s *session) prepareNative(ctx context.Context) error {
-	if err := s.initialize(ctx, worker.Settings{}); err != nil {
-		return err
-	}
+// tryNative makes sure that the process can change its settings after initialization.
+func (s *session) tryNative(ctx context.Context) error {
 	// A version that did not know the field would accept this, and then ignore every system prompt.
 	switch err := s.control(ctx, object{"subtype": "set_model", "model": s.settings.Model, "system_prompt": ""}); {
 	case err == nil:
@@ -67,8 +64,7 @@ func (s *session) prepareNative(ctx context.Context) error {
 			return err
 		}
 	}
-	// The record of a /clear opens every later conversation. With it in the first too, all share a cached prefix.
-	return s.clear(ctx)
+	return nil
 }
 
 // configure brings each setting that outlives a /clear to its wanted value. If it

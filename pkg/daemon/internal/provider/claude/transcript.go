@@ -2,8 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
@@ -21,9 +19,6 @@ const (
 	goOn      = "Continue from where your last message stops, without repeating it."
 )
 
-// invalidInID matches what the provider refuses in a call's ID.
-var invalidInID = regexp.MustCompile(`[^a-zA-Z0-9_-]`)
-
 // transcript returns messages as alternating turns, of which the last is the user's.
 func transcript(messages []inference.Message, names worker.Names) []streamjson.Input {
 	var turns []streamjson.Input
@@ -34,7 +29,7 @@ func transcript(messages []inference.Message, names worker.Names) []streamjson.I
 			turns = append(turns, input)
 		}
 	}
-	ids := callIDs{current: map[string]string{}, taken: map[string]bool{}}
+	ids := newCallIDs(messages)
 	for _, message := range messages {
 		content := blocks(message.Parts)
 		if len(content) == 0 && len(message.Calls) == 0 && message.Role != inference.RoleTool {
@@ -104,22 +99,6 @@ func input(arguments string) json.RawMessage {
 
 func isObject(text string) bool {
 	return strings.HasPrefix(strings.TrimSpace(text), "{") && json.Valid([]byte(text))
-}
-
-// callIDs keeps the caller's IDs where the provider allows. Some clients number
-// the calls of each turn from zero, but here an ID may occur only once.
-type callIDs struct {
-	current map[string]string
-	taken   map[string]bool
-}
-
-func (c callIDs) assign(original string) string {
-	id := invalidInID.ReplaceAllString(original, "_")
-	for id == "" || c.taken[id] {
-		id += "_" + strconv.Itoa(len(c.taken))
-	}
-	c.current[original], c.taken[id] = id, true
-	return id
 }
 
 // fitsInPlace reports whether Claude Code would pass results on unchanged. It

@@ -21,7 +21,9 @@ type answer struct {
 	draft      *worker.Draft
 	names      worker.Names
 	structured bool
-	done       chan struct{}
+	// begun is closed at the first event.
+	begun, done chan struct{}
+	events      int
 
 	usage  api.Usage
 	finish inference.Finish
@@ -48,7 +50,7 @@ type thoughtID struct {
 
 func newAnswer(draft *worker.Draft, names worker.Names, structured bool) *answer {
 	return &answer{
-		draft: draft, names: names, structured: structured, done: make(chan struct{}),
+		draft: draft, names: names, structured: structured, begun: make(chan struct{}), done: make(chan struct{}),
 		streamed: map[string]int{}, ignored: map[string]bool{},
 	}
 }
@@ -63,6 +65,9 @@ func (a *answer) isDone() bool { return a.finish != "" || a.cause != nil || a.er
 func (a *answer) take(message codexrpc.Message, event codexrpc.Event) {
 	if a.isDone() {
 		return
+	}
+	if a.events++; a.events == 1 {
+		close(a.begun)
 	}
 	if a.err = a.draft.Count(len(message.Params)); a.err == nil {
 		a.apply(message, event)

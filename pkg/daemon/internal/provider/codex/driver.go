@@ -67,7 +67,7 @@ func (d *Driver) launch(ctx context.Context) (*server, error) {
 }
 
 func (d *Driver) launchAs(ctx context.Context, report *worker.Report) (*server, error) {
-	process, err := d.env.Spawn(ctx, serverArgs(d.env.Installation.ModelCatalog), nil)
+	process, err := d.env.Spawn(ctx, serverArgs(d.env.Installation.ModelCatalog), []string{"NO_COLOR=1"})
 	if err != nil {
 		return nil, err
 	}

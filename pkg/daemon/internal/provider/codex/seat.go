@@ -30,8 +30,10 @@ func (s *seat) Reset(ctx context.Context, likely worker.Settings) error {
 		}
 	}
 	var err error
-	s.thread, err = s.server.startThread(ctx, likely)
-	return err
+	if s.thread, err = s.server.startThread(ctx, likely); err != nil {
+		return s.server.unstarted(err)
+	}
+	return nil
 }
 
 func (s *seat) Prepared() (worker.Key, bool) { return s.thread.key, false }

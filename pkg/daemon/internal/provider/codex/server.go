@@ -125,10 +125,15 @@ func (s *server) callWithin(ctx context.Context, timeout time.Duration, method s
 		return ctx.Err()
 	}
 	if !s.ended() {
-		s.hung.Store(true)
-		_ = s.conn.Close()
+		s.abandon()
 	}
 	return s.failure()
+}
+
+// abandon ends a server that has stopped responding.
+func (s *server) abandon() {
+	s.hung.Store(true)
+	_ = s.conn.Close()
 }
 
 type callError struct {

@@ -15,8 +15,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/codexrpc"
 )
 
-// interruptTimeout is short because older versions never reply if the turn has just ended.
-const interruptTimeout = 2 * time.Second
+const (
+	// interruptTimeout is short because older versions never reply if the turn has just ended.
+	interruptTimeout = 2 * time.Second
+	interruptPause   = 10 * time.Millisecond
+)
 
 // thread is one conversation. Its seat makes one call at a time, while the
 // server's reader delivers events; mu guards what both touch.
@@ -107,10 +110,14 @@ func (t *thread) ask(ctx context.Context, messages []inference.Message, emit fun
 	t.listen(a)
 	defer t.listen(nil)
 
+	var err error
 	if len(t.pending) > 0 {
-		t.submit(messages)
-	} else if err := t.begin(ctx, messages); err != nil {
-		return inference.Result{}, err
+		err = t.submit(ctx, messages, a)
+	} else {
+		err = t.begin(ctx, messages)
+	}
+	if err != nil {
+		return inference.Result{}, t.server.unstarted(err)
 	}
 	select {
 	case <-a.done:
@@ -148,10 +155,7 @@ func (t *thread) begin(ctx context.Context, messages []inference.Message) error 
 	})
 	select {
 	case <-begun:
-		if err != nil {
-			return t.server.unstarted(err)
-		}
-		return nil
+		return err
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -183,14 +187,28 @@ func (t *thread) inject(ctx context.Context, history []inference.Message) error 
 	return t.server.call(ctx, codexrpc.MethodThreadInjectItems, codexrpc.InjectItemsParams{ThreadID: t.id, Items: items}, nil)
 }
 
-// submit gives the running turn the results that it is waiting for.
-func (t *thread) submit(results []inference.Message) {
+// submit gives the running turn the results that it is waiting for, and waits for it to go on.
+func (t *thread) submit(ctx context.Context, results []inference.Message, a *answer) error {
 	t.mu.Lock()
-	defer t.mu.Unlock()
+	running := t.turn != ""
 	for _, result := range results {
 		t.results[result.CallID] = toolCallResult(result)
 		t.reply(result.CallID)
 	}
+	t.mu.Unlock()
+	if !running {
+		return worker.UnstartedError{Err: api.Errorf(api.CodeWorkerFailed, "Codex gave up waiting for the results of its calls")}
+	}
+	select {
+	case <-a.begun:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(worker.ReplyTimeout):
+		t.server.abandon()
+	case <-t.server.life.Done():
+	}
+	return t.server.failure()
 }
 
 func (t *thread) reply(callID string) {
@@ -224,6 +242,21 @@ func (t *thread) handle(message codexrpc.Message, event codexrpc.Event) {
 	}
 }
 
+// interrupt insists, because Codex refuses to stop a turn that it has accepted but not yet begun.
+func (t *thread) interrupt() {
+	ctx, cancel := context.WithTimeout(t.server.life, interruptTimeout)
+	defer cancel()
+	for ctx.Err() == nil {
+		t.mu.Lock()
+		turn := codexrpc.TurnParams{ThreadID: t.id, TurnID: t.turn}
+		t.mu.Unlock()
+		if turn.TurnID == "" || t.server.conn.Call(ctx, codexrpc.MethodTurnInterrupt, turn, nil) == nil {
+			return
+		}
+		time.Sleep(interruptPause)
+	}
+}
+
 // end stops the thread's turn and frees it. A failure shows in the server's next call.
 func (t *thread) end(ctx context.Context) {
 	if t.begun != nil {
@@ -232,15 +265,7 @@ func (t *thread) end(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	t.mu.Lock()
-	turn := t.turn
-	t.mu.Unlock()
-	if turn != "" {
-		// Unsubscribing alone would leave the turn running.
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), interruptTimeout)
-		_ = t.server.conn.Call(brief, codexrpc.MethodTurnInterrupt, codexrpc.TurnParams{ThreadID: t.id, TurnID: turn}, nil)
-		cancel()
-	}
+	t.interrupt() // Unsubscribing alone would leave the turn running.
 	_ = t.server.call(ctx, codexrpc.MethodThreadUnsubscribe, codexrpc.ThreadParams{ThreadID: t.id}, nil)
 
 	t.server.mu.Lock()
