@@ -151,7 +151,7 @@ func (p *Pool) reset(s *slot) {
 		}
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		if err != nil {
+		if err != nil || isDone(s.worker) {
 			p.retire(s)
 		} else {
 			p.offer(s)
