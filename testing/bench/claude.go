@@ -8,18 +8,28 @@ import (
 )
 
 // claudeProcess is Claude Code with no tools, settings or system prompt.
-type claudeProcess struct{ *child }
-
-func (r *rig) startClaude(ctx context.Context) (claudeProcess, error) {
-	process, err := startChild(r.suite.Home.Command(ctx, scripted.Claude,
-		"-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose", "--include-partial-messages",
-		"--safe-mode", "--setting-sources", "", "--strict-mcp-config", "--tools", "", "--no-session-persistence", "--system-prompt", ""))
-	return claudeProcess{process}, err
+type claudeProcess struct {
+	*child
+	inTurn bool
 }
 
-func (c claudeProcess) prepare(context.Context) error { return c.say("/clear", startStopwatch()) }
+func (r *rig) startClaude(ctx context.Context) (*claudeProcess, error) {
+	cmd := r.suite.Home.Command(ctx, scripted.Claude, r.workerArgs...)
+	cmd.Args, cmd.Env = append(cmd.Args, "--system-prompt", ""), r.workerEnv
+	process, err := startChild(cmd)
+	return &claudeProcess{child: process}, err
+}
 
-func (c claudeProcess) ask(context.Context) (timing, error) {
+func (c *claudeProcess) prepare(context.Context) error {
+	for c.inTurn {
+		if _, err := c.next(); err != nil {
+			return err
+		}
+	}
+	return c.say("/clear", startStopwatch())
+}
+
+func (c *claudeProcess) ask(context.Context) (timing, error) {
 	watch := startStopwatch()
 	if err := c.say(question, watch); err != nil {
 		return timing{}, err
@@ -27,25 +37,36 @@ func (c claudeProcess) ask(context.Context) (timing, error) {
 	return watch.stop()
 }
 
-func (c claudeProcess) say(text string, watch *stopwatch) error {
-	if err := c.send(suite.Object{"type": "user", "message": suite.Message("user", text), "client_composed": text[0] != '/'}); err != nil {
-		return err
+// say returns when the model's message ends. Firefly does not wait for the
+// result line that follows, so neither does any other contender.
+func (c *claudeProcess) say(text string, watch *stopwatch) error {
+	err := c.send(suite.Object{"type": "user", "message": suite.Message("user", text), "client_composed": text[0] != '/'})
+	var event claudeEvent
+	for c.inTurn = true; err == nil && c.inTurn && event.Type != "message_stop"; {
+		event, err = c.next()
+		watch.add(event.Delta.Text)
 	}
-	for {
-		var line struct {
-			Type  string
-			Event struct{ Delta struct{ Text string } }
-		}
-		if err := c.output.Decode(&line); err != nil || line.Type == "result" {
-			return err
-		}
-		watch.add(line.Event.Delta.Text)
+	return err
+}
+
+type claudeEvent struct {
+	Type  string
+	Delta struct{ Text string }
+}
+
+func (c *claudeProcess) next() (claudeEvent, error) {
+	var line struct {
+		Type  string
+		Event claudeEvent
 	}
+	err := c.output.Decode(&line)
+	c.inTurn = line.Type != "result"
+	return line.Event, err
 }
 
 // openClaudeFloor gives each caller a process, which is cleared between requests.
 func (r *rig) openClaudeFloor(ctx context.Context, callers int) (*entry, error) {
-	var started []claudeProcess
+	var started []*claudeProcess
 	e := &entry{processes: r.outside, close: func() {
 		for _, process := range started {
 			process.stop()

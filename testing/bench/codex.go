@@ -14,20 +14,8 @@ import (
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
-// codexSwitches returns the settings that strip Firefly's own worker of tools
-// and prompts, so that the other contenders have no more to do than it has.
-func (r *rig) codexSwitches() ([]string, error) {
-	_, workers := r.service()
-	for _, worker := range workers {
-		if i := slices.Index(worker.Args, "app-server"); i >= 0 {
-			return worker.Args[i+1:], nil
-		}
-	}
-	return nil, errors.New("the service has no Codex worker to take the settings from")
-}
-
-func (r *rig) coldCodex(ctx context.Context, switches []string, watch *stopwatch) (*child, error) {
-	args := slices.Concat([]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check"}, switches)
+func (r *rig) coldCodex(ctx context.Context, watch *stopwatch) (*child, error) {
+	args := slices.Concat([]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check"}, r.workerArgs[1:])
 	process, err := startChild(r.suite.Home.Command(ctx, scripted.Codex, args...))
 	if err != nil {
 		return nil, err
@@ -62,11 +50,7 @@ type codexThread struct {
 }
 
 func (r *rig) openCodexFloor(ctx context.Context, callers int) (*entry, error) {
-	switches, err := r.codexSwitches()
-	if err != nil {
-		return nil, err
-	}
-	process, err := startChild(r.suite.Home.Command(ctx, scripted.Codex, append([]string{"app-server"}, switches...)...))
+	process, err := startChild(r.suite.Home.Command(ctx, scripted.Codex, r.workerArgs...))
 	if err != nil {
 		return nil, err
 	}

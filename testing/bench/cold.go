@@ -28,11 +28,7 @@ func (start coldStart) ask(ctx context.Context) (timing, error) {
 func (r *rig) openCold(_ context.Context, callers int) (*entry, error) {
 	start := coldStart(r.coldClaude)
 	if r.provider == scripted.Codex {
-		switches, err := r.codexSwitches()
-		if err != nil {
-			return nil, err
-		}
-		start = func(ctx context.Context, watch *stopwatch) (*child, error) { return r.coldCodex(ctx, switches, watch) }
+		start = r.coldCodex
 	}
 	return &entry{callers: slices.Repeat([]caller{start}, callers), processes: r.outside, close: func() {}}, nil
 }

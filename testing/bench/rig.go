@@ -28,6 +28,9 @@ type rig struct {
 
 	suite   *suite.Suite
 	firefly *gateway
+	// workerArgs and workerEnv strip Firefly's worker of tools and prompts. The
+	// other contenders get them too, so that they have no more to do than it has.
+	workerArgs, workerEnv []string
 	// last is the latest request that reached the model.
 	last atomic.Pointer[scripted.Request]
 }
@@ -45,10 +48,25 @@ func (r *rig) start(ctx context.Context) (err error) {
 		r.firefly = newGateway(r.suite.URL, token.Secret, "bridge/"+string(r.provider))
 		_, err = r.firefly.ask(ctx)
 	}
+	if err == nil {
+		err = r.copyWorker()
+	}
 	if err != nil {
 		return errors.Join(err, r.close())
 	}
 	return nil
+}
+
+func (r *rig) copyWorker() error {
+	_, workers := r.service()
+	for _, worker := range workers {
+		// What comes before either word is the wrapper's.
+		if i := max(slices.Index(worker.Args, "app-server"), slices.Index(worker.Args, "-p")); i >= 0 {
+			r.workerArgs, r.workerEnv = worker.Args[i:], worker.Env()
+			return nil
+		}
+	}
+	return errors.New("the service has no worker to take the settings from")
 }
 
 func (r *rig) close() error { return r.suite.Close() }

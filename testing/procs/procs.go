@@ -45,7 +45,7 @@ func (p Process) Alive() bool {
 // Env returns the environment that the process started with, if it is alive.
 func (p Process) Env() []string {
 	env, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", p.PID))
-	return strings.Split(string(env), "\x00")
+	return strings.FieldsFunc(string(env), func(r rune) bool { return r == 0 })
 }
 
 // Signal signals the process, unless it has ended.
