@@ -24,7 +24,7 @@ const (
 	MethodWarning           = "warning"
 	MethodError             = "error"
 	MethodRateLimitsUpdated = "account/rateLimits/updated"
-	MethodTokenUsageUpdated = "thread/tokenUsage/updated" //nolint:gosec // A method name.
+	MethodTokenUsageUpdated = "thread/tokenUsage/updated"
 	MethodTurnStarted       = "turn/started"
 	MethodTurnCompleted     = "turn/completed"
 	MethodItemStarted       = "item/started"

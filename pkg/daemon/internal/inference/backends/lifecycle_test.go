@@ -24,9 +24,7 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		r.run(t, hello())
 		notReady := func(code api.Code, fix string) {
 			t.Helper()
-			if err := r.fail(t, hello(), code); !strings.Contains(err.Message, fix) {
-				t.Errorf("%q does not name %q", err.Message, fix)
-			}
+			r.fail(t, hello(), code, fix)
 			if status := r.set.Status(t.Context(), r.profile); status.Ready || status.Error.Code != code {
 				t.Errorf("status is %+v, want %s", status, code)
 			}
@@ -45,7 +43,7 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 
 		must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0)))
 		must(t, r.Model.Close())
-		r.fail(t, hello(), api.CodeProviderUnreachable)
+		r.fail(t, hello(), api.CodeProviderUnreachable, "network")
 
 		must(t, os.Remove(r.Home.Executable(r.provider)))
 		notReady(api.CodeNotInstalled, "install")
@@ -127,9 +125,7 @@ func TestOutputIsReadExactlyAndBounded(t *testing.T) {
 			"limits.attempt_output": scripted.Text(slices.Repeat([]string{long}, 7)...).Then(scripted.Hang()),
 		} {
 			script := r.Model.Script(reply)
-			if err := r.fail(t, turnOf(user(script.Marker)), api.CodeOutputTooLarge); !strings.Contains(err.Message, key) {
-				t.Errorf("%q does not name %s", err.Message, key)
-			}
+			r.fail(t, turnOf(user(script.Marker)), api.CodeOutputTooLarge, key)
 		}
 	})
 }
@@ -167,7 +163,7 @@ func TestIsolationFailsClosed(t *testing.T) {
 		var seen stream
 		turn := hello()
 		turn.Emit = seen.emit
-		r.fail(t, turn, api.CodeIsolationFailed)
+		r.fail(t, turn, api.CodeIsolationFailed, "install a version")
 		equal(t, "what was emitted", seen.text.String(), "")
 		if status := r.set.Status(t.Context(), r.profile); status.Ready {
 			t.Errorf("status is %+v", status)

@@ -127,13 +127,14 @@ func (r *rig) run(t *testing.T, turn inference.Turn) inference.Result {
 	return result
 }
 
-func (r *rig) fail(t *testing.T, turn inference.Turn, code api.Code) *api.Error {
+// fail runs a turn that must fail with the code, and a message that has the words.
+func (r *rig) fail(t *testing.T, turn inference.Turn, code api.Code, words string) api.Error {
 	t.Helper()
 	result, err := r.try(t.Context(), turn)
-	if !api.HasCode(err, code) {
-		t.Fatalf("got %+v and the error %#v, want %s", result, err, code)
+	if !api.HasCode(err, code) || !strings.Contains(err.Error(), words) {
+		t.Fatalf("got %+v and the error %#v, want %s with %q", result, err, code, words)
 	}
-	return api.AsError(err)
+	return *api.AsError(err)
 }
 
 // background starts a turn, and returns a function that waits for it.

@@ -201,8 +201,8 @@ func canceledTurn(t *testing.T, r *rig) {
 	}
 
 	// Cancel at every stage of a turn's start, too.
-	for _, delay := range []time.Duration{1, 2, 4, 8, 16, 32} {
-		ctx, cancel := context.WithTimeout(t.Context(), delay*time.Millisecond)
+	for _, delay := range []int{1, 2, 4, 8, 16, 32} {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(delay)*time.Millisecond)
 		_, err := r.try(ctx, turnOf(user(script.Marker+" my word is quince")))
 		cancel()
 		if err == nil {
@@ -223,9 +223,7 @@ func canceledTurn(t *testing.T, r *rig) {
 
 func refusals(t *testing.T, r *rig) {
 	script := r.Model.Script(scripted.Error(http.StatusBadRequest, "no such colour"))
-	if err := r.fail(t, turnOf(user(script.Marker)), api.CodeProviderRefused); !strings.Contains(err.Message, "no such colour") {
-		t.Errorf("the message is %q", err.Message)
-	}
+	r.fail(t, turnOf(user(script.Marker)), api.CodeProviderRefused, "no such colour")
 }
 
 // pixel is a PNG of one pixel.
@@ -340,6 +338,6 @@ func usageLimits(t *testing.T, r *rig) {
 	suite.Eventually(t, "a window that is 90% used", r.observed(func(quota inference.Quota) bool {
 		return len(quota.Windows) == 1 && quota.Windows[0].UsedPercent == 90 && quota.Windows[0].Name == "five_hour" && !quota.Overage
 	}))
-	equal(t, "the reset", r.fail(t, turnOf(user(script.Marker)), api.CodeQuotaExceeded).RetryAt, reset)
+	equal(t, "the reset", r.fail(t, turnOf(user(script.Marker)), api.CodeQuotaExceeded, "out of quota").RetryAt, reset)
 	equal(t, "model calls", len(script.Requests()), 2)
 }

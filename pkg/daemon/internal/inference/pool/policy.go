@@ -33,9 +33,11 @@ func (p *Pool) balance() {
 		return
 	}
 	// A start takes far longer than a reset, so a waiting request does not count on one.
-	for p.count(isNearlyClean) < p.waiting && p.yield() {
+	for range p.waiting - p.count(isNearlyClean) {
+		p.yield()
 	}
-	for p.count(isSupply) < p.waiting && p.grow() {
+	for range p.waiting - p.count(isSupply) {
+		p.grow()
 	}
 	if p.wantSpare && !p.draining && p.count(isSupply) == p.waiting {
 		p.makeSpare()
@@ -48,7 +50,7 @@ func isHeld(s *slot) bool        { return s.state == held }
 func isOneOff(s *slot) bool      { return s.state == held && !s.hold.ongoing }
 
 // yield resets the held worker that is least likely to be continued, if there is one.
-func (p *Pool) yield() bool {
+func (p *Pool) yield() {
 	s := p.oldest(isOneOff)
 	if s == nil {
 		s = p.oldest(isHeld)
@@ -56,24 +58,22 @@ func (p *Pool) yield() bool {
 	if s != nil {
 		p.reset(s)
 	}
-	return s != nil
 }
 
 // grow starts a worker if it can. In a full pool it makes room, by ending one that is fixed on its settings.
-func (p *Pool) grow() bool {
+func (p *Pool) grow() {
 	if p.failure != nil {
-		return false
+		return
 	}
 	if len(p.slots) < p.opts.Size {
 		p.start()
-		return true
+		return
 	}
-	if p.count(isUsable) == len(p.slots) {
+	if p.count(func(s *slot) bool { return s.state == closing }) == 0 {
 		if s := p.oldest(func(s *slot) bool { return s.state == clean && s.fixed }); s != nil {
 			p.retire(s)
 		}
 	}
-	return false
 }
 
 // makeSpare never takes an ongoing conversation's worker. Of the others, which

@@ -21,6 +21,8 @@ import (
 const (
 	// idleTimeout ends an unused worker. Both CLIs keep a function call open for longer.
 	idleTimeout = 10 * time.Minute
+	// resetPatience is many times what a reset takes.
+	resetPatience = time.Second
 	// failureMemory is how long a CLI's refusal to start answers for further starts,
 	// so that a burst of requests to a signed-out CLI does not start it for each.
 	failureMemory = 2 * time.Second
@@ -81,9 +83,12 @@ func (p *Pool) Run(ctx context.Context, turn inference.Turn) (inference.Result, 
 			return inference.Result{}, err
 		}
 		var result inference.Result
-		if inPlace {
+		switch {
+		case inPlace:
 			result, err = s.worker.Continue(ctx, want.next, turn.Emit)
-		} else {
+		case len(turn.Functions) > 0 && !p.opts.Driver.Report().Native:
+			err = api.Errorf(api.CodeUnavailable, "the CLI has just been replaced by one that needs the envelope; send the request again")
+		default:
 			result, err = s.worker.Run(ctx, conversation, turn.Emit)
 		}
 		var kept *hold
@@ -131,10 +136,10 @@ func describe(principal string, conversation worker.Conversation) (demand, worke
 }
 
 // Check returns what the CLI's handshake showed, with an error if it cannot be
-// used. It starts a worker only if none has been started yet, or the last start failed.
+// used. It starts a worker only if there is none, and the last start, if any, failed.
 func (p *Pool) Check(ctx context.Context) (worker.Report, error) {
 	p.mu.Lock()
-	err := p.await(ctx, func() bool { return p.checked })
+	err := p.await(ctx, func() bool { return p.checked || p.count(isStarted) > 0 })
 	p.mu.Unlock()
 	return p.opts.Driver.Report(), err
 }

@@ -72,6 +72,9 @@ type fake struct {
 
 func (f *fake) Reset(_ context.Context, likely worker.Settings) error {
 	time.Sleep(resetTime)
+	if slices.Contains(f.heard, "hang") {
+		time.Sleep(worker.ReplyTimeout)
+	}
 	if f.driver.lifetime > 0 && f.uses >= f.driver.lifetime {
 		return worker.ErrWorn
 	}
@@ -219,6 +222,31 @@ func TestHeldWorkerYieldsToAWaitingRequest(t *testing.T) {
 			r.Errorf("the request took %v", took)
 		}
 		r.say(r.Context(), &held, "c")
+	})
+}
+
+func TestHungResetHoldsUpNobodyForLong(t *testing.T) {
+	simulate(t, &driver{}, 2, func(r *rig) {
+		r.ask("hang")
+		for i := range 5 {
+			if took := r.ask(fmt.Sprint(i)); took > 2*time.Second {
+				r.Errorf("request %d took %v", i, took)
+			}
+		}
+	})
+}
+
+func TestFailedSpareLeavesThePoolReady(t *testing.T) {
+	d := &driver{}
+	simulate(t, d, 3, func(r *rig) {
+		_, err := r.Check(r.Context())
+		d.refusal = api.Errorf(api.CodeOutOfMemory, "no room")
+		r.ask("a")
+		time.Sleep(time.Minute)
+		if _, again := r.Check(r.Context()); err != nil || again != nil {
+			r.Errorf("the checks gave %v and %v", err, again)
+		}
+		r.ask("b")
 	})
 }
 

@@ -11,12 +11,14 @@ import (
 )
 
 // state says who may use a slot's worker: a background task while it is starting,
-// resetting or closing, a request while it is busy, and otherwise whoever has the pool's lock.
+// resetting, overdue or closing, a request while it is busy, and otherwise whoever has the pool's lock.
 type state int
 
 const (
 	starting state = iota
 	resetting
+	// overdue is resetting for so long that the worker may be hung, and nobody should count on it.
+	overdue
 	clean
 	busy
 	held
@@ -44,8 +46,9 @@ type hold struct {
 	ongoing bool
 }
 
-func isIdle(s *slot) bool   { return s.state == clean || s.state == held }
-func isUsable(s *slot) bool { return s.state != closing }
+func isIdle(s *slot) bool    { return s.state == clean || s.state == held }
+func isUsable(s *slot) bool  { return s.state != closing }
+func isStarted(s *slot) bool { return s.state != starting && s.state != closing }
 
 func isDone(w worker.Worker) bool {
 	select {
@@ -61,10 +64,22 @@ func (p *Pool) move(s *slot, to state) {
 	if s.expiry != nil {
 		s.expiry.Stop()
 	}
-	if isIdle(s) {
+	switch {
+	case isIdle(s):
 		s.expiry = time.AfterFunc(idleTimeout, func() { p.abandon(s) })
+	case to == resetting:
+		s.expiry = time.AfterFunc(resetPatience, func() { p.giveUpOn(s) })
 	}
 	p.announce()
+}
+
+func (p *Pool) giveUpOn(s *slot) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.state == resetting {
+		p.move(s, overdue)
+		p.balance()
+	}
 }
 
 func (p *Pool) announce() {
