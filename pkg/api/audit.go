@@ -34,6 +34,9 @@ type AuditEntry struct {
 	// PayloadHash is the SHA-256 of Payload, which is stored apart from the chain.
 	PayloadHash string          `json:"payload_hash,omitempty"`
 	Payload     json.RawMessage `json:"payload,omitempty"`
+	// Messages is the conversation that a "job.request" entry names by hash. Only a
+	// job's own audit has it: in an export, each turn would repeat all before it.
+	Messages []json.RawMessage `json:"messages,omitempty"`
 	// Hash covers this entry and the hash of the one before.
 	Hash string `json:"hash"`
 }

@@ -19,20 +19,28 @@ type Body struct {
 	exact []byte
 }
 
-// ReadBody reads r's body whatever its Content-Type, which curl gets wrong by default.
-func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error) {
-	limits := g.service.Limits()
-	exact, err := readBounded(w, r, limits.RequestBody)
-	if err != nil {
-		return Body{}, err
+// ReadText reads r's body whatever its Content-Type, which curl gets wrong by
+// default. It returns the body as sent, and as text that is within the limits.
+func ReadText(w http.ResponseWriter, r *http.Request, limits config.Limits) (exact, text []byte, err error) {
+	if exact, err = readBounded(w, r, limits.RequestBody); err != nil {
+		return nil, nil, err
 	}
-	text := bytes.TrimPrefix(exact, []byte("\ufeff"))
+	text = bytes.TrimPrefix(exact, []byte("\ufeff"))
 	if !utf8.Valid(text) {
-		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body is not UTF-8; encode it as UTF-8, uncompressed")
+		return nil, nil, api.Errorf(api.CodeInvalidRequest, "the request body is not UTF-8; encode it as UTF-8, uncompressed")
 	}
 	if nestsDeeper(text, limits.JSONDepth) {
-		return Body{}, api.Errorf(api.CodeLimitExceeded,
+		return nil, nil, api.Errorf(api.CodeLimitExceeded,
 			"the request body nests more than %d levels deep; flatten it, or raise limits.json_depth", limits.JSONDepth)
+	}
+	return exact, text, nil
+}
+
+// ReadBody reads r's body as a JSON object.
+func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error) {
+	exact, text, err := ReadText(w, r, g.service.Limits())
+	if err != nil {
+		return Body{}, err
 	}
 	var root members
 	err = json.Unmarshal(text, &root)

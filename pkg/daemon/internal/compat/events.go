@@ -74,7 +74,7 @@ func (e *Events) write(data []byte) {
 		e.w.Header().Set("X-Accel-Buffering", "no")
 		e.w.WriteHeader(http.StatusOK)
 	}
-	if err := send(e.w, data); err != nil {
+	if err := Send(e.w, data); err != nil {
 		e.broken = true
 		e.abort(err)
 	}

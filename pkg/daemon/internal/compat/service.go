@@ -2,34 +2,18 @@ package compat
 
 import (
 	"context"
-	"encoding/json"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
-// CompletionRequest asks for a job that answers a conversation.
-type CompletionRequest struct {
-	Model          string
-	Request        inference.Request
-	Bridge         api.BridgeOptions
-	Format         string
-	Live           bool
-	IdempotencyKey string
-	Body           []byte
-	SDKRetry       bool
-	Echo           json.RawMessage
-	Retain         bool
-}
-
-// StoredCompletion is a retained completion.
-type StoredCompletion struct {
-	Job    api.Job
-	Model  string
-	Result *inference.Result
-	Echo   json.RawMessage
-}
+// What the operations take and give.
+type (
+	CompletionRequest = ops.CompletionRequest
+	StoredCompletion  = ops.StoredCompletion
+)
 
 // Service is the part of the operations that the model APIs are views of. Each
 // method acts as the principal in ctx.
@@ -57,4 +41,18 @@ type Completion interface {
 	Wait(ctx context.Context, emit func(inference.Delta)) (inference.Result, error)
 	// Close cancels foreground work if no other waiter remains.
 	Close()
+}
+
+// Over returns the operations as a [Service].
+func Over(operations *ops.Ops) Service { return service{operations} }
+
+// service only widens the operations' results to interfaces.
+type service struct{ *ops.Ops }
+
+func (s service) StartCompletion(ctx context.Context, request CompletionRequest) (Completion, error) {
+	return s.Ops.StartCompletion(ctx, request)
+}
+
+func (s service) FollowCompletion(ctx context.Context, jobID string) (Completion, error) {
+	return s.Ops.FollowCompletion(ctx, jobID)
 }

@@ -39,12 +39,12 @@ func WriteJSON(w http.ResponseWriter, status int, reply any) error {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
-	_ = send(w, body) // The caller has gone, so there is nobody to tell.
+	_ = Send(w, body) // The caller has gone, so there is nobody to tell.
 	return nil
 }
 
-// send writes data and flushes it, for as long as the caller keeps reading.
-func send(w http.ResponseWriter, data []byte) error {
+// Send writes data and flushes it, for as long as the caller keeps reading.
+func Send(w http.ResponseWriter, data []byte) error {
 	// Deadlines are best effort: a writer that is no connection has none.
 	control := http.NewResponseController(w)
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()

@@ -14,13 +14,11 @@ import (
 // Oldest is the cursor before whatever is retained. It never expires.
 const Oldest = "oldest"
 
-const readBatch = 256
+// Batch is the most events that one read returns.
+const Batch = 256
 
 // Reader follows the sequence from a cursor.
-type Reader struct {
-	db    *store.Store
-	after int64
-}
+type Reader struct{ after int64 }
 
 // Stored is an event as it is read back.
 type Stored struct {
@@ -39,7 +37,7 @@ func (l *Log) Follow(ctx context.Context, cursor string) (*Reader, error) {
 		if err != nil {
 			return nil, err
 		}
-		reader := &Reader{db: l.db}
+		reader := &Reader{}
 		switch cursor = strings.ToLower(strings.TrimSpace(cursor)); cursor {
 		case "":
 			reader.after = newest
@@ -61,28 +59,9 @@ func (l *Log) Follow(ctx context.Context, cursor string) (*Reader, error) {
 // Cursor returns the place up to which the reader has read.
 func (r *Reader) Cursor() string { return strconv.FormatInt(r.after, 10) }
 
-// Next waits until there are later events, and returns some, in order.
-func (r *Reader) Next(ctx context.Context) ([]Stored, error) {
-	for {
-		committed := r.db.Committed()
-		batch, err := store.Get(ctx, r.db, r.read)
-		if err != nil {
-			return nil, err
-		}
-		if len(batch) > 0 {
-			r.after += int64(len(batch))
-			return batch, nil
-		}
-		select {
-		case <-committed:
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
-}
-
-func (r *Reader) read(ctx context.Context, tx *store.Tx) ([]Stored, error) {
-	rows, err := db.New(tx).ListEvents(ctx, db.ListEventsParams{ID: r.after, Limit: readBatch})
+// Next returns up to [Batch] later events, in order, and moves the cursor past them.
+func (r *Reader) Next(ctx context.Context, tx *store.Tx) ([]Stored, error) {
+	rows, err := db.New(tx).ListEvents(ctx, db.ListEventsParams{ID: r.after, Limit: Batch})
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +82,7 @@ func (r *Reader) read(ctx context.Context, tx *store.Tx) ([]Stored, error) {
 			Audience: Audience{Principal: row.Principal, Scope: api.Scope(row.Scope)},
 		}
 	}
+	r.after += int64(len(batch))
 	return batch, nil
 }
 

@@ -85,12 +85,22 @@ func (g *Gates) Open(ctx context.Context, tx *store.Tx, provider config.Provider
 	return g.record(ctx, tx, "gate.open", api.ProviderStatus{Name: string(provider)})
 }
 
+// OpenAll opens every gate.
+func (g *Gates) OpenAll(ctx context.Context, tx *store.Tx) error {
+	for _, provider := range config.Providers() {
+		if err := g.Open(ctx, tx, provider); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Served notes that the provider has answered. That opens a gate which was
 // closed on a guess, but not one with a reported reset: an answer that began
 // before the limit was reached may well end after it.
 func (g *Gates) Served(ctx context.Context, tx *store.Tx, provider config.Provider) error {
 	pause, err := Closed(ctx, tx, provider)
-	if err != nil || pause == nil || pause.Reason == api.PauseOverage || pause.Reason == api.PauseQuota && !pause.ResumeAt.IsZero() {
+	if err != nil || pause == nil || certain(*pause) {
 		return err
 	}
 	return g.Open(ctx, tx, provider)

@@ -1,9 +1,11 @@
 package gates
 
 import (
+	"context"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
@@ -14,21 +16,24 @@ const (
 	lastRetry  = time.Hour
 )
 
+// reasons lists the failures that close a gate.
+var reasons = map[api.Code]api.PauseReason{
+	api.CodeQuotaExceeded:       api.PauseQuota,
+	api.CodePaidOverage:         api.PauseOverage,
+	api.CodeNotSignedIn:         api.PauseSignedOut,
+	api.CodeProviderUnreachable: api.PauseUnreachable,
+}
+
 // PauseFor returns the pause that a failure calls for, or nil if the failure is
 // the work's own. tries counts the times that the work has met such a pause before.
 func PauseFor(failure *api.Error, tries int, now time.Time) *api.Pause {
-	pause := &api.Pause{Message: failure.Message}
-	switch failure.Code {
-	case api.CodeQuotaExceeded:
-		pause.Reason, pause.ResumeAt = api.PauseQuota, futureOrNone(failure.RetryAt, now)
-	case api.CodePaidOverage:
-		pause.Reason, pause.ResumeAt = api.PauseOverage, futureOrNone(failure.RetryAt, now)
-	case api.CodeNotSignedIn:
-		pause.Reason, pause.ResumeAt = api.PauseSignedOut, now.Add(backoff(tries))
-	case api.CodeProviderUnreachable:
-		pause.Reason, pause.ResumeAt = api.PauseUnreachable, now.Add(backoff(tries))
-	default:
+	reason, closes := reasons[failure.Code]
+	if !closes {
 		return nil
+	}
+	pause := &api.Pause{Reason: reason, Message: failure.Message, ResumeAt: now.Add(backoff(tries))}
+	if reason == api.PauseQuota || reason == api.PauseOverage {
+		pause.ResumeAt = futureOrNone(failure.RetryAt, now)
 	}
 	return pause
 }
@@ -50,21 +55,33 @@ func Holds(pause *api.Pause, profile config.Profile) bool {
 	return pause != nil && (pause.Reason != api.PauseOverage || !profile.AllowOverage)
 }
 
-// Refusal is the answer for a caller who cannot wait at the gate. It is nil if
-// the request should be tried anyway, because that costs nothing and is the only
-// way to learn that an outage or an unreported limit is over.
-func Refusal(pause *api.Pause, profile config.Profile) *api.Error {
-	var refusal *api.Error
-	switch {
-	case !Holds(pause, profile):
-		return nil
-	case pause.Reason == api.PauseOverage:
-		refusal = api.Errorf(api.CodePaidOverage, "%s", pause.Message)
-	case pause.Reason == api.PauseQuota && !pause.ResumeAt.IsZero():
-		refusal = api.Errorf(api.CodeQuotaExceeded, "%s", pause.Message)
-	default:
-		return nil
+// Check refuses a caller who cannot wait at the profile's gate. It lets one
+// through to an outage or an unreported limit, because trying costs nothing and
+// is the only way to learn that it is over.
+func Check(ctx context.Context, tx *store.Tx, profile config.Profile) error {
+	pause, err := Closed(ctx, tx, profile.Provider)
+	if err != nil || !Holds(pause, profile) {
+		return err
 	}
-	refusal.RetryAt = pause.ResumeAt
-	return refusal
+	if certain(*pause) {
+		return Refusal(*pause)
+	}
+	return nil
+}
+
+// Refusal returns the failure behind a pause, or nil if a person asked for it.
+func Refusal(pause api.Pause) *api.Error {
+	for code, reason := range reasons {
+		if reason == pause.Reason {
+			refusal := api.Errorf(code, "%s", pause.Message)
+			refusal.RetryAt = pause.ResumeAt
+			return refusal
+		}
+	}
+	return nil
+}
+
+// certain reports whether the provider itself has said that the pause lasts.
+func certain(pause api.Pause) bool {
+	return pause.Reason == api.PauseOverage || pause.Reason == api.PauseQuota && !pause.ResumeAt.IsZero()
 }

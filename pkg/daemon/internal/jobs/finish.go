@@ -1,7 +1,6 @@
 package jobs
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -23,10 +22,16 @@ type Outcome struct {
 	// job_paused answer a request to stop, job_timed_out and job_interrupted say
 	// what they say, and a refusal that closes the provider's gate pauses the job.
 	Err *api.Error
-	// Fallback is set if the job's fallback profile, of this provider, answered.
-	Fallback   config.Provider
+	// Fallback is set if the attempt went on to the job's fallback profile.
+	Fallback   *Fallback
 	CPUTime    time.Duration
 	PeakMemory int64
+}
+
+// Fallback is a change of provider, and the refusal that caused it.
+type Fallback struct {
+	Provider config.Provider
+	Cause    *api.Error
 }
 
 // ErrCanceled is the error of a canceled job, and the cause of its attempt's stop.
@@ -70,8 +75,8 @@ func (q *Queue) Finish(ctx context.Context, tx *store.Tx, claim Claim, outcome O
 	m.edit = func(j *Job) {
 		j.Usage, j.Spent = j.Usage.Add(outcome.Result.Usage), j.Spent+before.running()
 		j.Continuing = outcome.Err != nil && j.SessionID != ""
-		if outcome.Fallback != "" {
-			j.Profile, j.Provider, j.Fallback, j.Model = j.Fallback, outcome.Fallback, "", ""
+		if outcome.Fallback != nil {
+			j.fallBack(outcome.Fallback.Provider)
 		}
 		switch {
 		case outcome.Err == nil:
@@ -95,16 +100,34 @@ func (q *Queue) Finish(ctx context.Context, tx *store.Tx, claim Claim, outcome O
 	return q.Pause(ctx, tx, job, "")
 }
 
+// fallBack makes the job its fallback profile's, and has the reply say so.
+func (j *Job) fallBack(provider config.Provider) {
+	j.Profile, j.Provider, j.Fallback, j.Model = j.Fallback, provider, "", ""
+	if j.Completion != nil {
+		renamed := *j.Completion
+		renamed.Model = "bridge/" + j.Profile
+		j.Completion = &renamed
+	}
+}
+
 // tellGate passes on what the outcome shows of its provider, and returns the
 // pause that it calls for, if any.
-func (q *Queue) tellGate(ctx context.Context, tx *store.Tx, job Job, outcome Outcome) (pause *api.Pause, err error) {
-	switch provider := cmp.Or(outcome.Fallback, job.Provider); {
-	case provider == "":
+func (q *Queue) tellGate(ctx context.Context, tx *store.Tx, job Job, outcome Outcome) (*api.Pause, error) {
+	if outcome.Fallback != nil {
+		if _, err := q.tellGate(ctx, tx, job, Outcome{Err: outcome.Fallback.Cause}); err != nil {
+			return nil, err
+		}
+		job.Provider = outcome.Fallback.Provider
+	}
+	var pause *api.Pause
+	var err error
+	switch {
+	case job.Provider == "":
 	case outcome.Err == nil:
-		err = q.gates.Served(ctx, tx, provider)
+		err = q.gates.Served(ctx, tx, job.Provider)
 	default:
 		if pause = gates.PauseFor(outcome.Err, job.AutoResumes, tx.Now); pause != nil {
-			err = q.gates.Close(ctx, tx, provider, *pause)
+			err = q.gates.Close(ctx, tx, job.Provider, *pause)
 		}
 	}
 	return pause, err

@@ -6,6 +6,7 @@ package scheduler
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -160,4 +161,21 @@ func (s *Scheduler) isDraining() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.draining
+}
+
+// AwaitInference returns once no inference is running, or ctx has ended.
+func (s *Scheduler) AwaitInference(ctx context.Context) {
+	for {
+		committed := s.Store.Committed()
+		counts, err := store.Get(ctx, s.Store, jobs.ActiveCounts)
+		running := func(c jobs.Count) bool { return c.Execution == api.ExecutionInference && c.State.Live() }
+		if err != nil || !slices.ContainsFunc(counts, running) {
+			return
+		}
+		select {
+		case <-committed:
+		case <-ctx.Done():
+			return
+		}
+	}
 }

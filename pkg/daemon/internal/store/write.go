@@ -23,7 +23,7 @@ type Commit struct {
 
 // write is one member of a group. Whoever commits the group sets err, then closes done.
 type write struct {
-	fn   Func
+	fn   func(*Tx) error
 	tx   *Tx
 	err  error
 	done chan struct{}
@@ -44,7 +44,8 @@ func (s *Store) Write(ctx context.Context, fn Func) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	w := &write{fn: fn, done: make(chan struct{})}
+	ctx = context.WithoutCancel(ctx)
+	w := &write{fn: func(tx *Tx) error { return fn(ctx, tx) }, done: make(chan struct{})}
 	s.mu.Lock()
 	s.waiting = append(s.waiting, w)
 	s.mu.Unlock()
@@ -56,7 +57,7 @@ func (s *Store) Write(ctx context.Context, fn Func) error {
 			select {
 			case <-w.done:
 			default:
-				s.commitGroup(context.WithoutCancel(ctx))
+				s.commitGroup(ctx)
 			}
 			<-s.turn
 		}
@@ -109,7 +110,7 @@ func (s *Store) apply(ctx context.Context, w *write) error {
 		return err
 	}
 	w.tx = newTx(s.conn)
-	if w.err = w.run(ctx); w.err != nil {
+	if w.err = w.run(); w.err != nil {
 		if err := s.exec(ctx, "ROLLBACK TO member"); err != nil {
 			return errors.Join(w.err, err)
 		}
@@ -118,13 +119,13 @@ func (s *Store) apply(ctx context.Context, w *write) error {
 }
 
 // run keeps a member's panic from stranding the others.
-func (w *write) run(ctx context.Context) (err error) {
+func (w *write) run() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic in a transaction: %v\n%s", cause, debug.Stack())
 		}
 	}()
-	return w.fn(ctx, w.tx)
+	return w.fn(w.tx)
 }
 
 // finish gives a lost group's error even to a member that was refused, since

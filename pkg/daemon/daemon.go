@@ -1,0 +1,76 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+)
+
+// daemon holds the parts. Its fields are set during start-up, and only read afterwards.
+type daemon struct {
+	options
+	log     *slog.Logger
+	paths   paths.Paths
+	control net.Listener
+	http    []net.Listener
+
+	settings  atomic.Pointer[config.Config]
+	reloads   chan os.Signal
+	reloading sync.Mutex
+
+	// serving ends when the daemon begins to stop, which stop makes it do.
+	serving context.Context //nolint:containedctx // the process's own lifetime
+	stop    context.CancelFunc
+
+	store     *store.Store
+	events    *events.Log
+	gates     *gates.Gates
+	queue     *jobs.Queue
+	scheduler *scheduler.Scheduler
+	fleet     *nodes.Fleet
+	profiles  *profiles.Registry
+	backends  *backends.Set
+	feeds     *inferwork.Feeds
+	ops       *ops.Ops
+	rest      *rest.API
+
+	// routes are served on every listener, to callers whose principal is known.
+	routes *http.ServeMux
+	// tasks start after recovery. Their context ends once the last request has
+	// been answered, and an error from one stops the daemon.
+	tasks   []func(context.Context) error
+	closers []func() error
+}
+
+func (d *daemon) limits() config.Limits { return d.settings.Load().Limits }
+
+// onClose has fn called at the very end, before those added earlier.
+func (d *daemon) onClose(fn func() error) { d.closers = append(d.closers, fn) }
+
+func (d *daemon) close() error {
+	var errs []error
+	for _, fn := range slices.Backward(d.closers) {
+		errs = append(errs, fn())
+	}
+	return errors.Join(errs...)
+}

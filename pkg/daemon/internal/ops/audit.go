@@ -1,0 +1,80 @@
+package ops
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+type auditPage = api.List[api.AuditEntry]
+
+func (o *Ops) auditOperations() []Operation {
+	owner := scopes(api.ScopeOwner)
+	return []Operation{
+		define(Operation{
+			Name: "job_audit", Route: "GET /jobs/{id}/audit", Scopes: jobReaders(), Effect: Reads,
+			Summary: "List a job's audit entries with their payloads, oldest first",
+		}, o.listJobAudit),
+		define(Operation{
+			Name: "audit_export", Route: "GET /audit", Scopes: owner, Effect: Reads,
+			Summary: "List the whole audit trail, up to where it stood at the first page",
+		}, func(ctx context.Context, page api.Page) (auditPage, error) {
+			return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (auditPage, error) {
+				return listAudit(ctx, tx, "", page)
+			})
+		}),
+		define(Operation{
+			Name: "audit_verify", Route: "POST /audit/verify", Scopes: owner, Effect: Reads,
+			Summary: "Check the audit chain and every stored payload",
+		}, func(ctx context.Context, _ none) (api.AuditReport, error) { return audit.Verify(ctx, o.deps.Store) }),
+	}
+}
+
+// listJobAudit shows a model API's request whole. The export does not, since
+// each turn of a conversation would repeat all those before it.
+func (o *Ops) listJobAudit(ctx context.Context, in RefPage) (auditPage, error) {
+	return readJob(ctx, o, in.ID, func(ctx context.Context, tx *store.Tx, job jobs.Job) (auditPage, error) {
+		page, err := listAudit(ctx, tx, job.ID, in.Page)
+		for i, entry := range page.Data {
+			if entry.Kind == inferwork.RequestKind && entry.Payload != nil {
+				history, err := payloads.LoadSequence[json.RawMessage](ctx, tx, job.Completion.History)
+				if err != nil {
+					return page, err
+				}
+				page.Data[i].Messages = history
+			}
+		}
+		return page, err
+	})
+}
+
+// listAudit pages with a cursor "AFTER-THROUGH", whose end the first page fixes.
+func listAudit(ctx context.Context, tx *store.Tx, jobID string, page api.Page) (list auditPage, err error) {
+	query := audit.Query{JobID: jobID, Payloads: true}
+	start, end, fixed := strings.Cut(page.After, "-")
+	if query.After, query.Limit, err = readPage(api.Page{After: start, Limit: page.Limit}); err != nil {
+		return list, badCursor(page.After)
+	}
+	if !fixed {
+		query.Through, err = audit.Head(ctx, tx)
+	} else if query.Through, err = strconv.ParseInt(strings.TrimSpace(end), 10, 64); err != nil {
+		err = badCursor(page.After)
+	}
+	if err != nil {
+		return list, err
+	}
+	entries, more, err := audit.List(ctx, tx, query)
+	if list = listOf(entries, 0); more {
+		list.NextCursor = new(fmt.Sprintf("%d-%d", entries[len(entries)-1].Seq, query.Through))
+	}
+	return list, err
+}

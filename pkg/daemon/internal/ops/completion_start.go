@@ -1,0 +1,144 @@
+package ops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+// gistBytes bounds the prompt of an inference job, whose messages are stored whole elsewhere.
+const gistBytes = 2000
+
+// CompletionRequest asks for a job that answers a conversation.
+type CompletionRequest struct {
+	// Model is the name that the caller used.
+	Model   string
+	Request inference.Request
+	Bridge  api.BridgeOptions
+	// Format names the model API, such as "chat".
+	Format string
+	// Live is set if the caller streams.
+	Live bool
+	// IdempotencyKey is bound to Body, the request exactly as it was sent.
+	IdempotencyKey string
+	Body           []byte
+	// SDKRetry is set if the request is marked as an automatic retry.
+	SDKRetry bool
+	// Retain lets the caller fetch the completion later, and Echo is kept for that.
+	Retain bool
+	Echo   json.RawMessage
+}
+
+// StartCompletion admits a request of a model API. The caller must close the result.
+func (o *Ops) StartCompletion(ctx context.Context, request CompletionRequest) (*Completion, error) {
+	caller := auth.Caller(ctx)
+	request.Bridge.Execution = cmp.Or(request.Bridge.Execution, api.ExecutionInference)
+	if err := requireFor(caller, request.Bridge.Execution, api.ScopeJobsSubmit); err != nil {
+		return nil, err
+	}
+	if request.Bridge.Execution != api.ExecutionInference && request.SDKRetry && request.IdempotencyKey == "" {
+		return nil, api.Errorf(api.CodeInvalidRequest, "this is an SDK's automatic retry of %s work, which may already have run; "+
+			"send an %s, or turn the SDK's retries off", request.Bridge.Execution, api.HeaderIdempotencyKey)
+	}
+	key, err := idempotency.NewKey(caller.ID, request.Format, request.IdempotencyKey, request.Body)
+	if err != nil {
+		return nil, err
+	}
+	if job, repeated, err := o.earlierJob(ctx, key); err != nil {
+		return nil, err
+	} else if repeated {
+		return o.join(ctx, job, nil, false), nil
+	}
+	model, err := o.resolveModel(caller, request.Model)
+	if err != nil {
+		return nil, err
+	}
+	request.Request.Model = model.Upstream
+	return o.admitCompletion(ctx, key, model.Profile, request)
+}
+
+func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile *profiles.Profile, request CompletionRequest) (*Completion, error) {
+	bridge := request.Bridge
+	plan, err := engine.Prepare(request.Request, o.Limits())
+	if err != nil {
+		return nil, err
+	}
+	prompt, err := promptOf(request, plan)
+	if err != nil {
+		return nil, err
+	}
+	draft, err := o.draftJob(ctx, profile, api.SubmitJob{Execution: bridge.Execution, Place: api.Place{Workspace: bridge.Workspace}})
+	if err != nil {
+		return nil, err
+	}
+	record, err := inferwork.NewRecord(request.Request, request.Echo)
+	if err != nil {
+		return nil, err
+	}
+	draft.Model, draft.Foreground, draft.Completion = request.Request.Model, !bridge.Background, record.Locate(request.Model, request.Retain)
+
+	// The feed is joined first, since the job may start in the commit that admits it.
+	live := request.Live && cmp.Or(bridge.Stream, profile.Config.Stream) == config.StreamLive
+	completion := o.join(ctx, draft, plan, live)
+	job, err := o.admit(ctx, key, draft, prompt, func(ctx context.Context, tx *store.Tx, job jobs.Job) error {
+		// An agent job would wait at a closed gate, and its caller with it.
+		if job.Foreground && job.Execution == api.ExecutionAgent {
+			if err := gates.Check(ctx, tx, profile.Config); err != nil {
+				return err
+			}
+		}
+		return record.Store(ctx, tx, job, request.Format)
+	})
+	if err == nil && job.ID == draft.ID {
+		completion.job = job
+		return completion, nil
+	}
+	o.deps.Feeds.Leave(draft.ID)
+	if err != nil {
+		return nil, err
+	}
+	return o.join(ctx, job, nil, false), nil
+}
+
+// promptOf is the whole request for an agent or a host, and for inference its gist.
+func promptOf(request CompletionRequest, plan *engine.Plan) (string, error) {
+	if request.Bridge.Execution == api.ExecutionInference {
+		return gist(request.Request.Messages), nil
+	}
+	prompt, images := plan.Prompt()
+	if len(images) > 0 && request.Bridge.Execution == api.ExecutionAgent {
+		return "", api.Errorf(api.CodeUnsupportedParameter,
+			"an agent job takes no images; put the file in its workspace and name it, or use inference").WithParam("messages")
+	}
+	return prompt, nil
+}
+
+// gist is the beginning of the last thing that the user wrote.
+func gist(messages []inference.Message) string {
+	for _, message := range slices.Backward(messages) {
+		for _, part := range slices.Backward(message.Parts) {
+			if message.Role != inference.RoleUser || part.Text == "" {
+				continue
+			}
+			if len(part.Text) > gistBytes {
+				return strings.ToValidUTF8(part.Text[:gistBytes], "") + "…"
+			}
+			return part.Text
+		}
+	}
+	return ""
+}

@@ -1,0 +1,109 @@
+package ops
+
+import (
+	"context"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+func (o *Ops) serviceOperations() []Operation {
+	readers := scopes(api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead, api.ScopeMetrics)
+	owner := scopes(api.ScopeOwner)
+	return []Operation{
+		define(Operation{
+			Name: "status", Route: "GET /status", Scopes: readers, Effect: Reads,
+			Summary: "Show each profile's readiness, each provider's quota, and the queue",
+		}, o.status),
+		define(Operation{
+			Name: "reload", Route: "POST /reload", Scopes: owner, Effect: Sets, NoTool: true,
+			Summary: "Read the config and find the CLIs again, keeping running work",
+		}, o.reload),
+		define(Operation{
+			Name: "scheduler_get", Route: "GET /scheduler", Scopes: readers, Effect: Reads,
+			Summary: "Show whether the scheduler is paused",
+		}, func(ctx context.Context, _ none) (api.Scheduler, error) {
+			return store.Get(ctx, o.deps.Store, scheduler.State)
+		}),
+		define(Operation{
+			Name: "scheduler_pause", Route: "POST /scheduler/pause", Scopes: owner, Effect: Sets,
+			Summary: "Start no more jobs; those that run carry on",
+		}, o.setScheduler(api.Scheduler{Paused: true})),
+		define(Operation{
+			Name: "scheduler_resume", Route: "POST /scheduler/resume", Scopes: owner, Effect: Sets,
+			Summary: "Start jobs again, and try any provider that was held back",
+		}, o.setScheduler(api.Scheduler{})),
+	}
+}
+
+func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
+	caller := auth.Caller(ctx)
+	usable := slices.DeleteFunc(slices.Clone(o.deps.Profiles.All()), func(p *profiles.Profile) bool { return !caller.MayUse(p.Name) })
+	status := api.Status{
+		Version:        buildinfo.Version,
+		PID:            os.Getpid(),
+		StartedAt:      o.startedAt,
+		URLs:           append([]string{}, o.deps.URLs...),
+		DefaultProfile: o.deps.Profiles.Default(),
+		Profiles:       make([]api.ProfileStatus, len(usable)),
+		Providers:      []api.ProviderStatus{},
+		Jobs:           map[api.JobState]int64{},
+	}
+	var probes sync.WaitGroup
+	for i, profile := range usable {
+		probes.Go(func() { status.Profiles[i] = o.deps.Backends.Status(ctx, profile) })
+	}
+	probes.Wait()
+	err := o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
+		for _, provider := range config.Providers() {
+			if !slices.ContainsFunc(usable, func(p *profiles.Profile) bool { return p.Config.Provider == provider }) {
+				continue
+			}
+			gate, err := o.deps.Gates.Status(ctx, tx, provider)
+			if err != nil {
+				return err
+			}
+			status.Providers = append(status.Providers, gate)
+		}
+		counts, err := jobs.Counts(ctx, tx)
+		if err != nil {
+			return err
+		}
+		for _, count := range counts {
+			if caller.Sees(count.Principal) {
+				status.Jobs[count.State] += count.Jobs
+			}
+		}
+		status.Scheduler, err = scheduler.State(ctx, tx)
+		return err
+	})
+	return status, err
+}
+
+func (o *Ops) reload(ctx context.Context, _ none) (api.Status, error) {
+	if err := o.deps.Reload(ctx); err != nil {
+		return api.Status{}, err
+	}
+	return o.status(ctx, none{})
+}
+
+func (o *Ops) setScheduler(state api.Scheduler) func(context.Context, none) (api.Scheduler, error) {
+	return func(ctx context.Context, _ none) (api.Scheduler, error) {
+		actor := auth.Caller(ctx).ID
+		return state, o.deps.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+			if err := o.deps.Scheduler.SetState(ctx, tx, state, actor); err != nil || state.Paused {
+				return err
+			}
+			return o.deps.Gates.OpenAll(ctx, tx)
+		})
+	}
+}

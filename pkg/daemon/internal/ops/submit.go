@@ -1,0 +1,151 @@
+package ops
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+)
+
+type submitJobInput struct {
+	Keyed
+	Body api.SubmitJob
+}
+
+func (o *Ops) submitJob(ctx context.Context, in submitJobInput) (api.Job, error) {
+	request := in.Body
+	if request.Execution == "" {
+		request.Execution = api.ExecutionAgent
+	}
+	if err := requireFor(auth.Caller(ctx), request.Execution, api.ScopeJobsSubmit); err != nil {
+		return api.Job{}, err
+	}
+	if err := checkPrompt(request.Prompt); err != nil {
+		return api.Job{}, err
+	}
+	key, err := in.key(ctx, "job_submit", in.Body)
+	if err != nil {
+		return api.Job{}, err
+	}
+	job, repeated, err := o.earlierJob(ctx, key)
+	if err == nil && !repeated {
+		job, err = o.draftAndAdmit(ctx, key, request)
+	}
+	if err != nil {
+		return api.Job{}, err
+	}
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Job, error) { return jobs.View(ctx, tx, job) })
+}
+
+func checkPrompt(prompt string) error {
+	if strings.TrimSpace(prompt) == "" {
+		return api.Errorf(api.CodeInvalidRequest, "the prompt is empty; say what the job should do").WithParam("prompt")
+	}
+	return nil
+}
+
+func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request api.SubmitJob) (jobs.Job, error) {
+	// Host work runs on no CLI, so it needs a profile only to be kept to a token's.
+	profile, err := o.deps.Profiles.Get(strings.TrimSpace(request.Profile))
+	if err != nil && (request.Execution != api.ExecutionHost || request.Profile != "") {
+		return jobs.Job{}, err
+	}
+	draft, err := o.draftJob(ctx, profile, request)
+	if err != nil {
+		return jobs.Job{}, err
+	}
+	return o.admit(ctx, key, draft, request.Prompt, nil)
+}
+
+// earlierJob finds what a repeated request created, before anything is checked
+// that may have changed since.
+func (o *Ops) earlierJob(ctx context.Context, key idempotency.Key) (job jobs.Job, found bool, err error) {
+	if key == (idempotency.Key{}) {
+		return job, false, nil
+	}
+	err = o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
+		id, err := key.Find(ctx, tx)
+		if found = id != ""; found {
+			job, err = jobs.Get(ctx, tx, id)
+		}
+		return err
+	})
+	return job, found, err
+}
+
+// draftJob checks the caller's authority and the place, and changes nothing.
+// Only host work may be without a profile.
+func (o *Ops) draftJob(ctx context.Context, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
+	caller := auth.Caller(ctx)
+	node, err := o.deps.Fleet.Get(strings.TrimSpace(request.Node))
+	if err != nil {
+		return jobs.Job{}, err
+	}
+	draft := jobs.Job{ID: jobs.NewID(), Name: strings.TrimSpace(request.Name), Principal: caller.ID, Execution: request.Execution}
+	draft.Node, draft.Timeout = node.Name, o.timeoutFor(request)
+	resolve := nodeproto.ResolveRequest{ID: draft.ID, Name: draft.Name, Place: request.Place}
+	if profile != nil {
+		draft.Profile, resolve.Roots = profile.Name, profile.Config.WorkspaceRoots
+		if request.Execution != api.ExecutionHost {
+			draft.Provider, draft.Model = profile.Config.Provider, profile.Config.Model
+		}
+	}
+	if err := mayRun(caller, draft); err != nil {
+		return jobs.Job{}, err
+	}
+	hasPlace := request.Place != api.Place{Node: request.Node}
+	switch {
+	case request.Execution == api.ExecutionInference && hasPlace:
+		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
+			`inference reads no files, so it takes no workspace; leave that out, or set the execution to "agent"`).WithParam("workspace")
+	case request.Execution == api.ExecutionInference:
+		if caller.MayUse(profile.Config.Fallback) {
+			draft.Fallback = profile.Config.Fallback
+		}
+	case request.Execution == api.ExecutionHost && request.Worktree:
+		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
+			"a host works where it is, so Firefly makes no worktree for it; name a workspace alone").WithParam("worktree")
+	case request.Execution == api.ExecutionAgent || hasPlace:
+		resolved, err := node.Helper.ResolveWorkspace(ctx, resolve)
+		draft.Place, draft.Warnings = resolved.Workspace, resolved.Warnings
+		return draft, err
+	}
+	return draft, nil
+}
+
+func (o *Ops) timeoutFor(request api.SubmitJob) time.Duration {
+	switch {
+	case request.TimeoutSeconds > 0:
+		return time.Duration(request.TimeoutSeconds) * time.Second
+	case request.Execution == api.ExecutionInference:
+		return time.Duration(o.Limits().InferenceTimeout)
+	}
+	return time.Duration(o.Limits().AgentTimeout)
+}
+
+// admit queues the draft, and starts it in the same commit if it can run. If the
+// key has been used meanwhile, it returns that job instead. record may be nil.
+func (o *Ops) admit(ctx context.Context, key idempotency.Key, draft jobs.Job, prompt string, record func(context.Context, *store.Tx, jobs.Job) error) (jobs.Job, error) {
+	return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (job jobs.Job, err error) {
+		id, err := key.Once(ctx, tx, func() (string, error) {
+			if job, err = o.deps.Queue.Admit(ctx, tx, draft, prompt); err == nil && record != nil {
+				err = record(ctx, tx, job)
+			}
+			if err != nil {
+				return "", err
+			}
+			return job.ID, o.deps.Scheduler.Offer(ctx, tx, job)
+		})
+		if err != nil || id == job.ID {
+			return job, err
+		}
+		return jobs.Get(ctx, tx, id)
+	})
+}

@@ -1,0 +1,56 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// maxFaults bounds how many of a request's faults one message lists.
+const maxFaults = 5
+
+// failure is an [api.ErrorResponse] that huma can send.
+type failure struct {
+	Cause *api.Error `json:"error"`
+}
+
+func (f *failure) Error() string  { return f.Cause.Message }
+func (f *failure) GetStatus() int { return f.Cause.Type.HTTPStatus() }
+
+// fail gives an operation's error its HTTP form.
+func fail(ctx context.Context, err error) error {
+	cause := api.AsError(err)
+	if cause.Code == api.CodeInternal && ctx.Err() == nil {
+		slog.Error("an operation failed", "error", err)
+	}
+	return &failure{Cause: cause}
+}
+
+// newHumaError describes a request that huma itself refused. It names each
+// field at fault, and never repeats a value, which may be a whole prompt.
+func newHumaError(status int, message string, faults ...error) huma.StatusError {
+	if status >= http.StatusInternalServerError {
+		return &failure{Cause: api.Errorf(api.CodeInternal, "%s", message)}
+	}
+	var param string
+	var described []string
+	for _, fault := range faults[:min(len(faults), maxFaults)] {
+		if detail, ok := errors.AsType[*huma.ErrorDetail](fault); ok {
+			_, field, _ := strings.Cut(detail.Location, ".")
+			if param == "" {
+				param = field
+			}
+			described = append(described, detail.Location+": "+detail.Message)
+		}
+	}
+	if len(described) > 0 {
+		message = strings.Join(described, "; ")
+	}
+	return &failure{Cause: api.Errorf(api.CodeInvalidRequest, "%s (see %sopenapi.json)", message, Prefix).WithParam(param)}
+}

@@ -1,0 +1,71 @@
+// Package rest serves the operations under /v1/bridge, with their OpenAPI
+// document, and guards every HTTP route: no work is done for a request whose
+// Host, Origin or token has not been checked.
+package rest
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"sync"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
+	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
+)
+
+// Prefix is where the management API lies.
+const Prefix = "/v1/bridge/"
+
+// shapeErrors replaces huma's error type, which it keeps in a package variable.
+var shapeErrors = sync.OnceFunc(func() { huma.NewError = newHumaError }) //nolint:reassign // huma's way to do this
+
+// API is the management API.
+type API struct {
+	ops  *ops.Ops
+	mux  *http.ServeMux
+	huma huma.API
+}
+
+// New returns the API over the given operations.
+func New(operations *ops.Ops) *API {
+	shapeErrors()
+	cfg := huma.DefaultConfig("Firefly", buildinfo.Version)
+	cfg.OpenAPIPath = Prefix + "openapi"
+	// The docs page loads remote scripts, and the hooks add links to every body.
+	cfg.DocsPath, cfg.SchemasPath, cfg.CreateHooks = "", "", nil
+	cfg.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "http", Scheme: "bearer"}}
+	cfg.Security = []map[string][]string{{"token": {}}}
+
+	a := &API{ops: operations, mux: http.NewServeMux()}
+	a.huma = humago.New(a.mux, cfg)
+	for _, operation := range operations.Table() {
+		operation.Mount(a.huma, fail)
+	}
+	a.mountEvents()
+	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
+		compat.WriteError(w, r, api.Errorf(api.CodeNotFound, "there is no route %s %s; GET %sopenapi.json lists them", r.Method, r.URL.Path, Prefix))
+	})
+	return a
+}
+
+// OpenAPI returns the document that describes the API.
+func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
+
+// ServeHTTP reads bodies as the model APIs do, so that both take the same input.
+func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.ContentLength != 0 {
+		_, text, err := compat.ReadText(w, r, a.ops.Limits())
+		if err != nil {
+			compat.WriteError(w, r, err)
+			return
+		}
+		r.Body = io.NopCloser(bytes.NewReader(text))
+		r.Header.Set("Content-Type", "application/json")
+	}
+	a.mux.ServeHTTP(w, r)
+}

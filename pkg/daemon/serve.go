@@ -1,0 +1,79 @@
+package daemon
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+)
+
+// stopGrace is how long running inference may take to finish. The supervisor
+// waits a little longer before it kills the daemon.
+const stopGrace = 30 * time.Second
+
+// serve recovers, answers requests until the daemon should stop, and then stops
+// from the outside in: listeners, running inference, and last the tasks.
+func (d *daemon) serve() error {
+	working, stopWork := context.WithCancel(context.WithoutCancel(d.serving))
+	defer stopWork()
+	if err := d.scheduler.Recover(working); err != nil {
+		return fmt.Errorf("recover the jobs: %w", err)
+	}
+	var tasks errgroup.Group
+	for _, task := range append(d.tasks, d.reloadOnSignal, d.feedWatchdog) {
+		tasks.Go(func() error {
+			err := task(working)
+			if err != nil {
+				d.stop()
+			}
+			return err
+		})
+	}
+
+	edges, serving := errgroup.WithContext(d.serving)
+	edges.Go(func() error {
+		handler := transport.Identify(transport.Daemon, rest.WithHealth(rest.AsOwner(d.routes)))
+		return transport.Serve(serving, handler, stopGrace, d.control)
+	})
+	edges.Go(func() error {
+		handler := rest.CheckOrigin(d.settings.Load, rest.WithHealth(rest.ByToken(d.ops.Authenticate, d.routes)))
+		return transport.Serve(serving, handler, stopGrace, d.http...)
+	})
+	d.log.Info("ready", "version", buildinfo.Version, "urls", strings.Join(urls(d.http), " "))
+	transport.NotifyReady(d.statusText())
+
+	<-serving.Done()
+	d.stop()
+	transport.NotifyStopping("Letting running inference finish")
+	grace, cancel := context.WithTimeout(working, stopGrace)
+	defer cancel()
+	d.scheduler.Drain()
+	err := edges.Wait()
+	d.scheduler.AwaitInference(grace)
+	stopWork()
+	return errors.Join(err, tasks.Wait())
+}
+
+func (d *daemon) statusText() string {
+	if len(d.http) == 0 {
+		return "Serving the control socket only; see `firefly doctor`"
+	}
+	return "Serving " + strings.Join(urls(d.http), " ")
+}
+
+// feedWatchdog shows that the one writer is not stuck. A full disk does not
+// count against it, since a restart would not help.
+func (d *daemon) feedWatchdog(ctx context.Context) error {
+	return transport.Watchdog(ctx, func(ctx context.Context) error {
+		_ = d.store.Write(ctx, func(context.Context, *store.Tx) error { return nil })
+		return nil
+	})
+}
