@@ -27,6 +27,7 @@ func (d *daemon) wire() {
 	d.routes = http.NewServeMux()
 	d.wireQueue()
 	d.wireInference()
+	d.wireAgentWork()
 	d.wireOperations()
 	d.wireModelAPIs()
 }

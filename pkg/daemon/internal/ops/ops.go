@@ -63,6 +63,7 @@ func (o *Ops) Table() []Operation {
 		o.serviceOperations(),
 		o.tokenOperations(),
 		o.jobOperations(),
+		o.toolOperations(),
 		o.auditOperations(),
 	)
 }
