@@ -16,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
@@ -51,11 +52,14 @@ type daemon struct {
 	profiles  *profiles.Registry
 	backends  *backends.Set
 	feeds     *inferwork.Feeds
+	leases    leases.Registry
 	ops       *ops.Ops
 	rest      *rest.API
 
 	// routes are served on every listener, to callers whose principal is known.
 	routes *http.ServeMux
+	// controlRoutes are those, and more that only the control socket serves.
+	controlRoutes *http.ServeMux
 	// tasks start after recovery. Their context ends once the last request has
 	// been answered, and an error from one stops the daemon.
 	tasks   []func(context.Context) error

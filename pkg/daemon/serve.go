@@ -40,7 +40,7 @@ func (d *daemon) serve() error {
 
 	edges, serving := errgroup.WithContext(d.serving)
 	edges.Go(func() error {
-		handler := transport.Identify(transport.Daemon, rest.WithHealth(rest.AsOwner(d.routes)))
+		handler := transport.Identify(transport.Daemon, rest.WithHealth(rest.AsOwner(d.controlRoutes)))
 		return transport.Serve(serving, handler, stopGrace, d.control)
 	})
 	edges.Go(func() error {

@@ -24,12 +24,14 @@ import (
 
 // wire builds the parts, each after those that it uses. It starts nothing.
 func (d *daemon) wire() {
-	d.routes = http.NewServeMux()
+	d.routes, d.controlRoutes = http.NewServeMux(), http.NewServeMux()
+	d.controlRoutes.Handle("/", d.routes)
 	d.wireQueue()
 	d.wireInference()
 	d.wireAgentWork()
 	d.wireOperations()
 	d.wireModelAPIs()
+	d.wireMCP()
 }
 
 func (d *daemon) wireQueue() {

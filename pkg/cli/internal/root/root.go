@@ -9,6 +9,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/doctor"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/mcp"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
@@ -50,6 +51,7 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 	section(root, "Access:",
 		sdkenv.Command(env),
 		token.Command(env),
+		mcp.Command(env),
 	)
 	section(root, "Service:",
 		service.ServeCommand(env),

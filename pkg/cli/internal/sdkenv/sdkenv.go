@@ -85,13 +85,8 @@ func run(ctx context.Context, env *command.Env, opts options) error {
 // localURL prefers an address on loopback, which the service accepts as a Host whatever its config.
 func localURL(urls []string) string {
 	for _, url := range urls {
-		held, err := netip.ParseAddrPort(strings.TrimPrefix(url, "http://"))
-		switch {
-		case err != nil:
-		case held.Addr().IsLoopback():
+		if held, err := netip.ParseAddrPort(strings.TrimPrefix(url, "http://")); err == nil && held.Addr().IsLoopback() {
 			return url
-		case held.Addr().IsUnspecified():
-			return "http://" + netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), held.Port()).String()
 		}
 	}
 	return urls[0]

@@ -10,6 +10,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 )
 
 // Grace is long enough for a host to notice a restarted daemon and reconnect.
@@ -19,8 +21,8 @@ const Grace = 10 * time.Second
 type Registry struct {
 	mu      sync.Mutex
 	holders map[string]int
-	// changed is closed when a lease gains its first holder or loses its last.
-	changed chan struct{}
+	// changed announces that a lease has gained its first holder or lost its last.
+	changed notify.Signal
 }
 
 // Hold keeps the lease from lapsing until release is called.
@@ -39,9 +41,8 @@ func (r *Registry) add(id string, delta int) {
 	if r.holders[id] += delta; r.holders[id] == 0 {
 		delete(r.holders, id)
 	}
-	if (before == 0 || before+delta == 0) && r.changed != nil {
-		close(r.changed)
-		r.changed = nil
+	if before == 0 || before+delta == 0 {
+		r.changed.Notify()
 	}
 }
 
@@ -49,20 +50,13 @@ func (r *Registry) add(id string, delta int) {
 func (r *Registry) Any() (held bool, changed <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return len(r.holders) > 0, r.nextChange()
+	return len(r.holders) > 0, r.changed.Next()
 }
 
 func (r *Registry) held(id string) (held bool, changed <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.holders[id] > 0, r.nextChange()
-}
-
-func (r *Registry) nextChange() <-chan struct{} {
-	if r.changed == nil {
-		r.changed = make(chan struct{})
-	}
-	return r.changed
+	return r.holders[id] > 0, r.changed.Next()
 }
 
 // AwaitLapse returns nil once the lease has had no holder for [Grace], counted from this call at the earliest.
