@@ -186,6 +186,27 @@ func TestVersionWithoutNativeFeaturesGetsTheEnvelope(t *testing.T) {
 	})
 }
 
+// The provider takes four breakpoints, and none that lives longer than one before it.
+func TestReplayKeepsToClaudesCacheRules(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, scripted.Claude)
+	// With a key the CLI would choose a shorter lifetime than with a subscription.
+	must(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
+	r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = true })
+	script := r.Model.Script(scripted.Text("ok"))
+	turn := turnOf(system("rules"), user(script.Marker), assistant("a"), user("b"))
+	turn.Functions = functions("f")
+	r.run(t, turn)
+	turn.Messages = append(turn.Messages, assistant("ok"), user("c"))
+	r.run(t, turn)
+	for _, sent := range script.Requests() {
+		body := string(sent.Body)
+		if n := strings.Count(body, `"cache_control"`); n > 4 || n != strings.Count(body, `"ttl":"1h"`) || !strings.Contains(body, `"a","cache_control"`) {
+			t.Errorf("the request has %d breakpoints: %s", n, body)
+		}
+	}
+}
+
 // Only Codex can be pointed at a scripted server for its tokens.
 func TestExpiredLoginIsRefreshedOnceForFourRequests(t *testing.T) {
 	t.Parallel()

@@ -48,6 +48,8 @@ func environment(native bool) []string {
 		"CLAUDE_AGENT_SDK_MCP_NO_PREFIX=1",
 		"CLAUDE_CODE_MAX_MCP_DESCRIPTION_LENGTH"+unbounded,
 		"MAX_MCP_OUTPUT_TOKENS"+unbounded,
+		// The provider refuses a longer cache lifetime after a shorter one, so the CLI's must match a replay's.
+		"CLAUDE_CODE_PROMPT_CACHE_TTL="+cacheLifetime,
 		// A function call stays open until the caller is back with its result.
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
 	)

@@ -14,6 +14,9 @@ const (
 	maxResultsInPlace = 100_000
 	maxErrorInPlace   = 8_000
 
+	// cacheLifetime is what Claude Code uses on a subscription.
+	cacheLifetime = "1h"
+
 	// The provider refuses an empty message, and a conversation that does not end with the user.
 	noContent = "(no content)"
 	goOn      = "Continue from where your last message stops, without repeating it."
@@ -66,7 +69,7 @@ func transcript(messages []inference.Message, names worker.Names) []streamjson.I
 func markCacheable(turns []streamjson.Input) {
 	if len(turns) > 1 {
 		content := turns[len(turns)-2].Message.Content
-		content[len(content)-1].CacheControl = json.RawMessage(`{"type":"ephemeral","ttl":"1h"}`)
+		content[len(content)-1].CacheControl = json.RawMessage(`{"type":"ephemeral","ttl":"` + cacheLifetime + `"}`)
 	}
 }
 
