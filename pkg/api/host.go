@@ -30,3 +30,21 @@ type HostStatus struct {
 	// Stop asks the host to stop working, and then to acknowledge that.
 	Stop bool `json:"stop"`
 }
+
+// HostReceipt shows that a host holds a job's live attempt.
+type HostReceipt struct {
+	Receipt string `json:"receipt" doc:"The receipt of the claim."`
+}
+
+// HostProgress is a host's report of work under way.
+type HostProgress struct {
+	HostReceipt
+	Text string `json:"text,omitempty" doc:"What you are doing. Leave it out to ask only whether to stop."`
+}
+
+// HostCompletion ends a host's attempt. It has either Text or Error.
+type HostCompletion struct {
+	HostReceipt
+	Text  string `json:"text,omitempty" doc:"The answer, in the form that the prompt asks for."`
+	Error string `json:"error,omitempty" doc:"Instead of an answer, why the job could not be done."`
+}

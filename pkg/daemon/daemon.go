@@ -13,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
@@ -23,6 +24,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
@@ -53,6 +55,8 @@ type daemon struct {
 	backends  *backends.Set
 	feeds     *inferwork.Feeds
 	leases    leases.Registry
+	workflows *workflow.Runner
+	hosts     *hostwork.Desk
 	ops       *ops.Ops
 	rest      *rest.API
 

@@ -29,6 +29,8 @@ func (d *daemon) wire() {
 	d.wireQueue()
 	d.wireInference()
 	d.wireAgentWork()
+	d.wireWorkflows()
+	d.wireHostWork()
 	d.wireOperations()
 	d.wireModelAPIs()
 	d.wireMCP()
@@ -80,6 +82,8 @@ func (d *daemon) wireOperations() {
 		Backends:  d.backends,
 		Profiles:  d.profiles,
 		Fleet:     d.fleet,
+		Workflows: d.workflows,
+		Hosts:     d.hosts,
 		Paths:     d.paths,
 		URLs:      urls(d.http),
 		Settings:  d.settings.Load,

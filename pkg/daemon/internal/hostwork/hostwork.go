@@ -14,11 +14,14 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
 // Config is what a desk works with.
@@ -27,12 +30,11 @@ type Config struct {
 	Queue  *jobs.Queue
 	Events *events.Log
 	Fleet  *nodes.Fleet
+	Limits func() config.Limits
 	// AwaitLapse returns nil once the host that holds a lease has gone.
 	AwaitLapse func(ctx context.Context, lease string) error
 	// Prepare is the scheduler's own preparation, which a claim must wait for.
 	Prepare scheduler.Preparation
-	// Plan returns the request of a job that came from a model API.
-	Plan func(ctx context.Context, job jobs.Job) (*engine.Plan, error)
 }
 
 // Desk is where hosts take work and hand it back. It is also the [scheduler.Executor] of host jobs.
@@ -74,7 +76,13 @@ func (d *Desk) turnPlan(ctx context.Context, job jobs.Job) (*engine.Plan, error)
 	if job.Completion == nil || job.Turn > 1 {
 		return nil, nil
 	}
-	return d.Plan(ctx, job)
+	request, err := store.Get(ctx, d.Store, func(ctx context.Context, tx *store.Tx) (inference.Request, error) {
+		return inferwork.LoadRequest(ctx, tx, job)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return engine.Prepare(request, d.Limits())
 }
 
 func stopRequested(job jobs.Job) bool { return job.State.Live() && job.State != api.JobRunning }

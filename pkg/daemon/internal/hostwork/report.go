@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/toolcalls"
 )
 
 // lightRunes bounds the text in an event or an error. The audit trail has all of it.
@@ -112,6 +113,10 @@ func (d *Desk) end(ctx context.Context, receipt Receipt, kind, text string, deci
 			return job, err
 		}
 		if err := testify(ctx, tx, job, receipt, kind, text); err != nil {
+			return job, err
+		}
+		origin := toolcalls.Origin{JobID: job.ID, AttemptID: job.AttemptID, Principal: job.Principal}
+		if err := toolcalls.Requested(ctx, tx, origin, outcome.Result.Calls); err != nil {
 			return job, err
 		}
 		return d.Queue.Finish(ctx, tx, job.Claim(), outcome)

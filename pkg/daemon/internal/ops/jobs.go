@@ -169,14 +169,29 @@ func (o *Ops) waitJob(ctx context.Context, in Wait) (api.Job, error) {
 	}
 	changed, unwatch := o.deps.Queue.Watch(id)
 	defer unwatch()
-	timeout := time.After(in.timeout())
+	return await(ctx, o, in, changed, func(ctx context.Context, tx *store.Tx) (api.Job, bool, error) {
+		job, err := jobs.Get(ctx, tx, id)
+		if err != nil {
+			return api.Job{}, false, err
+		}
+		view, err := jobs.View(ctx, tx, job)
+		return view, job.Settled(), err
+	})
+}
+
+// await returns what look sees once that is settled, or once the wait is over.
+func await[T any](ctx context.Context, o *Ops, wait Wait, changed <-chan struct{},
+	look func(context.Context, *store.Tx) (view T, settled bool, err error),
+) (T, error) {
+	caller, timeout := auth.Caller(ctx), time.After(wait.timeout())
 	for over := false; ; {
-		view, err := readJob(ctx, o, id, func(ctx context.Context, tx *store.Tx, job jobs.Job) (api.Job, error) {
-			if err := auth.Recheck(ctx, tx, auth.Caller(ctx)); err != nil {
-				return api.Job{}, err
+		view, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (none T, _ error) {
+			if err := auth.Recheck(ctx, tx, caller); err != nil {
+				return none, err
 			}
-			over = over || job.Settled()
-			return jobs.View(ctx, tx, job)
+			view, settled, err := look(ctx, tx)
+			over = over || settled
+			return view, err
 		})
 		if err != nil || over {
 			return view, err
@@ -188,7 +203,7 @@ func (o *Ops) waitJob(ctx context.Context, in Wait) (api.Job, error) {
 		case <-o.deps.Stopping:
 			over = true
 		case <-ctx.Done():
-			return api.Job{}, ctx.Err()
+			return view, ctx.Err()
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
@@ -20,6 +21,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
@@ -35,6 +37,8 @@ type Config struct {
 	Backends  *backends.Set
 	Profiles  *profiles.Registry
 	Fleet     *nodes.Fleet
+	Workflows *workflow.Runner
+	Hosts     *hostwork.Desk
 
 	Paths paths.Paths
 	// URLs are the HTTP addresses that the daemon holds.
@@ -64,6 +68,9 @@ func (o *Ops) Table() []Operation {
 		o.tokenOperations(),
 		o.jobOperations(),
 		o.toolOperations(),
+		o.hostOperations(),
+		o.templateOperations(),
+		o.workflowOperations(),
 		o.auditOperations(),
 	)
 }

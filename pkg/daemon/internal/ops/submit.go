@@ -52,9 +52,8 @@ func checkPrompt(prompt string) error {
 }
 
 func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request api.SubmitJob) (jobs.Job, error) {
-	// Host work runs on no CLI, so it needs a profile only to be kept to a token's.
-	profile, err := o.deps.Profiles.Get(strings.TrimSpace(request.Profile))
-	if err != nil && (request.Execution != api.ExecutionHost || request.Profile != "") {
+	profile, err := o.profileFor(request)
+	if err != nil {
 		return jobs.Job{}, err
 	}
 	draft, err := o.draftJob(ctx, profile, request)
@@ -62,6 +61,15 @@ func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request ap
 		return jobs.Job{}, err
 	}
 	return o.admit(ctx, key, draft, request.Prompt, nil)
+}
+
+// profileFor may return nil for host work, which runs on no CLI, and needs a
+// profile only to be kept to a token's.
+func (o *Ops) profileFor(request api.SubmitJob) (*profiles.Profile, error) {
+	if request.Execution == api.ExecutionHost && request.Profile == "" && o.deps.Profiles.Default() == "" {
+		return nil, nil
+	}
+	return o.deps.Profiles.Get(strings.TrimSpace(request.Profile))
 }
 
 // earlierJob finds what a repeated request created, before anything is checked

@@ -1,0 +1,124 @@
+package ops
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
+)
+
+func (o *Ops) workflowOperations() []Operation {
+	read, run, runner := scopes(api.ScopeWorkflowsRead), scopes(api.ScopeWorkflowsRun), o.deps.Workflows
+	return []Operation{
+		define(Operation{
+			Name: "workflow_start", Route: "POST /workflows", Status: http.StatusAccepted, Scopes: run, Effect: Starts,
+			Summary: "Start a run of a template, whose steps run as jobs in the background",
+		}, o.startWorkflow),
+		define(Operation{
+			Name: "workflow_list", Route: "GET /workflows", Scopes: read, Effect: Reads,
+			Summary: "List workflow runs, newest first",
+		}, o.listWorkflows),
+		define(Operation{
+			Name: "workflow_get", Route: "GET /workflows/{id}", Scopes: read, Effect: Reads,
+			Summary: "Show a workflow run, with each step's state and result",
+		}, o.getWorkflow),
+		define(Operation{
+			Name: "workflow_wait", Route: "GET /workflows/{id}/wait", Scopes: read, Effect: Reads,
+			Summary: "Wait until a run has ended or needs a person, or until the timeout, and show it",
+		}, o.waitWorkflow),
+		define(Operation{
+			Name: "workflow_pause", Route: "POST /workflows/{id}/pause", Scopes: run, Effect: Sets,
+			Summary: "Keep a run from starting another step; the current one goes on",
+		}, o.controlRun(runner.Pause, mayAlways)),
+		define(Operation{
+			Name: "workflow_resume", Route: "POST /workflows/{id}/resume", Scopes: run, Effect: Starts,
+			Summary: "Lift a run's pause, or approve the step that it waits at",
+		}, o.controlRun(runner.Resume, mayRun)),
+		define(Operation{
+			Name: "workflow_retry", Route: "POST /workflows/{id}/retry", Scopes: run, Effect: Starts,
+			Summary: "Run a failed step again in a new session, and go on from there",
+		}, o.controlRun(runner.Retry, mayRun)),
+		define(Operation{
+			Name: "workflow_cancel", Route: "POST /workflows/{id}/cancel", Scopes: run, Effect: Destroys,
+			Summary: "End a run for good, and cancel its current job",
+		}, o.controlRun(runner.Cancel, mayAlways)),
+	}
+}
+
+// readRun runs read on one of the caller's runs. Another's does not exist.
+func readRun[T any](ctx context.Context, o *Ops, ref string, read func(context.Context, *store.Tx, workflow.Run) (T, error)) (T, error) {
+	caller := auth.Caller(ctx)
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (none T, _ error) {
+		run, err := workflow.Find(ctx, tx, ownOnly(caller), ref)
+		if err != nil {
+			return none, err
+		}
+		return read(ctx, tx, run)
+	})
+}
+
+func (o *Ops) getWorkflow(ctx context.Context, in Ref) (api.Workflow, error) {
+	return readRun(ctx, o, in.ID, workflow.View)
+}
+
+func (o *Ops) listWorkflows(ctx context.Context, in api.WorkflowFilter) (api.List[api.Workflow], error) {
+	filter := workflow.Filter{Principal: ownOnly(auth.Caller(ctx)), State: in.State}
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (list api.List[api.Workflow], err error) {
+		if filter.Before, filter.Limit, err = readPage(in.Page); err != nil {
+			return list, err
+		}
+		page, next, err := workflow.List(ctx, tx, filter)
+		if err != nil {
+			return list, err
+		}
+		list = listOf(page, next)
+		list.EventCursor, err = events.Cursor(ctx, tx)
+		return list, err
+	})
+}
+
+func (o *Ops) waitWorkflow(ctx context.Context, in Wait) (api.Workflow, error) {
+	id, err := readRun(ctx, o, in.ID, func(_ context.Context, _ *store.Tx, run workflow.Run) (string, error) { return run.ID, nil })
+	if err != nil {
+		return api.Workflow{}, err
+	}
+	changed, unwatch := o.deps.Workflows.Watch(id)
+	defer unwatch()
+	return await(ctx, o, in, changed, func(ctx context.Context, tx *store.Tx) (api.Workflow, bool, error) {
+		run, err := workflow.Get(ctx, tx, id)
+		if err != nil {
+			return api.Workflow{}, false, err
+		}
+		view, err := workflow.View(ctx, tx, run)
+		return view, view.Settled(), err
+	})
+}
+
+type runControl func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error)
+
+// controlRun holds the caller to rule for the job of each step that is yet to succeed.
+func (o *Ops) controlRun(control runControl, rule jobRule) func(context.Context, Ref) (api.Workflow, error) {
+	return func(ctx context.Context, in Ref) (api.Workflow, error) {
+		caller := auth.Caller(ctx)
+		return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Workflow, error) {
+			run, err := workflow.Find(ctx, tx, ownOnly(caller), in.ID)
+			if err != nil {
+				return api.Workflow{}, err
+			}
+			for _, step := range run.Steps[run.Current:] {
+				if err := rule(caller, jobs.Job{Profile: step.Profile, Execution: step.Execution, Detail: step.Settings}); err != nil {
+					return api.Workflow{}, err
+				}
+			}
+			if run, err = control(ctx, tx, run, caller.ID); err != nil {
+				return api.Workflow{}, err
+			}
+			return workflow.View(ctx, tx, run)
+		})
+	}
+}
