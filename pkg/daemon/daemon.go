@@ -18,6 +18,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
@@ -59,6 +60,7 @@ type daemon struct {
 	hosts     *hostwork.Desk
 	ops       *ops.Ops
 	rest      *rest.API
+	metrics   *metrics.Metrics
 
 	// routes are served on every listener, to callers whose principal is known.
 	routes *http.ServeMux

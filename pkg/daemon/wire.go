@@ -28,6 +28,7 @@ func (d *daemon) wire() {
 	d.controlRoutes.Handle("/", d.routes)
 	d.wireQueue()
 	d.wireInference()
+	d.wireMonitoring()
 	d.wireAgentWork()
 	d.wireWorkflows()
 	d.wireHostWork()
@@ -95,7 +96,7 @@ func (d *daemon) wireOperations() {
 }
 
 func (d *daemon) wireModelAPIs() {
-	gateway := compat.New(compat.Over(d.ops), d.log)
+	gateway := compat.New(d.metrics.TimeFirstTokens(compat.Over(d.ops)), d.log)
 	chat.Register(gateway)
 	responses.Register(gateway)
 	messages.Register(gateway)

@@ -67,6 +67,7 @@ func (o *Ops) Table() []Operation {
 		o.serviceOperations(),
 		o.tokenOperations(),
 		o.jobOperations(),
+		o.workspaceOperations(),
 		o.toolOperations(),
 		o.hostOperations(),
 		o.templateOperations(),

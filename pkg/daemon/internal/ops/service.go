@@ -29,6 +29,10 @@ func (o *Ops) serviceOperations() []Operation {
 			Summary: "Read the config and find the CLIs again, keeping running work",
 		}, o.reload),
 		define(Operation{
+			Name: "database_check", Route: "GET /database", Scopes: owner, Effect: Reads, NoTool: true,
+			Summary: "Read the whole database in search of damage",
+		}, func(ctx context.Context, _ none) (api.DatabaseReport, error) { return o.deps.Store.Check(ctx) }),
+		define(Operation{
 			Name: "scheduler_get", Route: "GET /scheduler", Scopes: readers, Effect: Reads,
 			Summary: "Show whether the scheduler is paused",
 		}, func(ctx context.Context, _ none) (api.Scheduler, error) {

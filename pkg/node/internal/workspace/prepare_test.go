@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"math/rand/v2"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"pgregory.net/rapid"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
@@ -114,13 +114,18 @@ func TestJobsOfOneNameGetBranchesOfTheirOwn(t *testing.T) {
 
 func TestEveryNameMakesAValidBranch(t *testing.T) {
 	t.Parallel()
-	pieces := rapid.SampledFrom([]string{".", "..", ".lock", "-", "/", " ", "@{", "~", "a", "雪", "\x00", "\\", strings.Repeat("𝒜", 23)})
-	rapid.Check(t, func(rt *rapid.T) {
-		branch := branchName("job_1", strings.Join(rapid.SliceOf(pieces).Draw(rt, "name"), ""))
-		if exec.CommandContext(t.Context(), "git", "check-ref-format", heads+branch).Run() != nil || len(branch) > 210 || strings.Count(branch, "/") != 1 {
-			rt.Fatalf("%q is no branch under firefly/", branch)
+	pieces := []string{".", "..", ".lock", "-", "/", " ", "@{", "~", "a", "雪", "\x00", "\\", strings.Repeat("𝒜", 23)}
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 200 {
+		var name strings.Builder
+		for range random.IntN(10) {
+			name.WriteString(pieces[random.IntN(len(pieces))])
 		}
-	})
+		branch := branchName("job_1", name.String())
+		if exec.CommandContext(t.Context(), "git", "check-ref-format", heads+branch).Run() != nil || len(branch) > 210 || strings.Count(branch, "/") != 1 {
+			t.Fatalf("%q gives %q, which is no branch under firefly/", name.String(), branch)
+		}
+	}
 }
 
 func TestPrepareStartsOverAfterACrash(t *testing.T) {

@@ -1,0 +1,139 @@
+package e2e
+
+import (
+	"encoding/json"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
+)
+
+func TestMetricsCountWhatHappened(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs(scripted.Codex))
+	app, scraper := s.Token(t, api.ScopeInfer), s.Token(t, api.ScopeMetrics)
+	s.Do(t, http.MethodGet, "/metrics", "", nil).WantError(t, api.CodeInvalidToken)
+	s.Do(t, http.MethodGet, "/metrics", app, nil).WantError(t, api.CodeForbidden)
+
+	answer := s.Model.Script(scripted.Usage(100, 30, 7).Then(scripted.Text("hello")))
+	s.Ask(t, app, "codex", answer.Marker).WantAnswer(t, "hello")
+	s.Ask(t, app, "callers-word", "hello").WantError(t, api.CodeModelNotFound)
+	s.Do(t, http.MethodGet, "/callers-word", app, nil)
+	limit := s.Model.Script(scripted.UsageLimit(time.Now().Add(time.Hour)))
+	s.Ask(t, app, "codex", limit.Marker).WantError(t, api.CodeQuotaExceeded)
+	s.Run(t, "job", "submit", "--scratch", "Wait for the quota")
+
+	var scrape string
+	// A request is counted after its answer has gone.
+	suite.Eventually(t, "the last request to be counted", func() bool {
+		scrape = s.Do(t, http.MethodGet, "/metrics", scraper, nil).Body
+		return strings.Contains(scrape, `firefly_http_request_duration_seconds_count{route="/v1/chat/completions"} 3`)
+	})
+	lines := strings.Split(scrape, "\n")
+	for _, want := range []string{
+		`firefly_http_requests_total{code="200",route="/v1/chat/completions"} 1`,
+		`firefly_http_requests_total{code="429",route="/v1/chat/completions"} 1`,
+		`firefly_http_requests_total{code="401",route="/metrics"} 1`,
+		`firefly_first_token_seconds_count{profile="codex"} 1`,
+		`firefly_queue_wait_seconds_count{execution="inference",profile="codex"} 2`,
+		`firefly_attempts_total{execution="inference",profile="codex",state="succeeded"} 1`,
+		`firefly_tokens_total{kind="input",profile="codex"} 70`,
+		`firefly_tokens_total{kind="cache_read",profile="codex"} 30`,
+		`firefly_tokens_total{kind="output",profile="codex"} 7`,
+		`firefly_jobs{execution="inference",state="succeeded"} 1`,
+		`firefly_queue_depth{execution="agent",profile="codex"} 1`,
+		`firefly_gate_closed{provider="codex",reason="quota"} 1`,
+		`firefly_gate_closed{provider="claude",reason="quota"} 0`,
+		`firefly_workers{profile="codex"} 1`,
+	} {
+		if !slices.Contains(lines, want) {
+			t.Errorf("the scrape lacks %s", want)
+		}
+	}
+	if strings.Contains(scrape, "callers-word") {
+		t.Error("a caller's text became a label")
+	}
+	if problems, err := promlint.New(strings.NewReader(scrape)).Lint(); err != nil || len(problems) > 0 {
+		t.Errorf("lint: %v, %v", problems, err)
+	}
+	wantMetricsAsPublished(t, scrape)
+}
+
+// wantMetricsAsPublished holds the manual, the rules and the dashboard to what is served.
+func wantMetricsAsPublished(t *testing.T, scrape string) {
+	t.Helper()
+	root, err := suite.Root(t.Context())
+	noError(t, err)
+	manual := contentOf(t, filepath.Join(root, "docs/monitoring.md"))
+	for _, family := range regexp.MustCompile(`(?m)^# TYPE (\w+)`).FindAllStringSubmatch(scrape, -1) {
+		if name := family[1]; !strings.HasPrefix(name, "firefly_process_") && !strings.Contains(manual, "`"+name+"`") {
+			t.Errorf("%s is not documented", name)
+		}
+	}
+	published := manual +
+		contentOf(t, filepath.Join(root, "packaging/monitoring/alerts.yml")) +
+		contentOf(t, filepath.Join(root, "packaging/monitoring/dashboard.json"))
+	for _, name := range regexp.MustCompile(`firefly_\w+`).FindAllString(published, -1) {
+		if !strings.Contains(scrape, "\n"+name) {
+			t.Errorf("%s is not served", name)
+		}
+	}
+}
+
+// doctor returns the exit status, and each check as "STATE NAME: DETAIL; FIX".
+func doctor(t *testing.T, s *suite.Suite, flags ...string) (int, string) {
+	t.Helper()
+	result := s.Try(t, append([]string{"doctor", "--json"}, flags...)...)
+	var report struct {
+		Checks []struct{ Name, State, Detail, Fix string }
+	}
+	noError(t, json.Unmarshal([]byte(result.Stdout), &report))
+	var lines []string
+	for _, c := range report.Checks {
+		lines = append(lines, c.State+" "+c.Name+": "+c.Detail+"; "+c.Fix)
+	}
+	return result.Code, strings.Join(lines, "\n")
+}
+
+func TestDoctorFindsEachFaultAndItsFix(t *testing.T) {
+	t.Parallel()
+	s := suite.New(t, suite.Options{Model: scripted.Options{Default: func(r *scripted.Request) scripted.Reply {
+		switch {
+		case r.Contains("Call the function"):
+			return scripted.Call("add", `{"a":19,"b":23}`)
+		case r.Contains("19 + 23") && r.Provider == scripted.Codex:
+			return scripted.JSON(`{"sum":42}`)
+		default:
+			return scripted.Prose("ready")
+		}
+	}}})
+	expect := func(wantCode int, flags []string, mentions ...string) {
+		t.Helper()
+		code, report := doctor(t, s, flags...)
+		if code != wantCode {
+			t.Errorf("exit status %d, want %d:\n%s", code, wantCode, report)
+		}
+		wantMentions(t, report, mentions...)
+	}
+	expect(1, nil, "fail service:", "firefly serve", "ok git:")
+
+	s.Serve(t)
+	expect(0, nil, "ok codex: Codex 0.", s.Home.Executable(scripted.Claude), "billing: subscription", "ok port: "+s.URL, "ok database:", "warn cgroups:")
+	expect(1, []string{"--live"}, `ok codex chat: "ready"`, `ok codex function: add({"a":19,"b":23})`, `ok codex schema: {"sum":42}`,
+		"ok claude chat:", "ok claude function:", "fail claude schema:", `profiles.claude.mode = "envelope"`)
+
+	noError(t, s.Home.SignOut(scripted.Codex))
+	noError(t, os.Rename(s.Home.Executable(scripted.Claude), s.Home.Executable(scripted.Claude)+".old"))
+	s.WriteConfig(t, "lisen = 1")
+	expect(1, nil, "fail config:", "lisen", "fail codex:", "codex login", "fail claude:", s.Home.Executable(scripted.Claude)+" is gone")
+}
