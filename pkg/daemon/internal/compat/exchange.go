@@ -71,7 +71,7 @@ func (g *Gateway) Start(w http.ResponseWriter, r *http.Request, body Body, reque
 		return nil, err
 	}
 	request.Body = body.exact
-	request.IdempotencyKey = r.Header.Get("Idempotency-Key")
+	request.IdempotencyKey = r.Header.Get(api.HeaderIdempotencyKey)
 	request.SDKRetry = markedAsRetry(r)
 	completion, err := g.service.StartCompletion(r.Context(), request)
 	if err != nil {
@@ -79,7 +79,7 @@ func (g *Gateway) Start(w http.ResponseWriter, r *http.Request, body Body, reque
 	}
 	nameJob(w.Header(), completion.Job().ID)
 	if ignored := body.findings.ignoredHeader(); ignored != "" {
-		w.Header().Set(headerIgnored, ignored)
+		w.Header().Set(api.HeaderIgnored, ignored)
 	}
 	return completion, nil
 }

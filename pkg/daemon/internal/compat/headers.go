@@ -3,12 +3,12 @@ package compat
 import (
 	"net/http"
 	"strconv"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
 )
 
 const (
-	headerJobID   = "X-Bridge-Job-Id"
 	headerProfile = "X-Bridge-Profile"
-	headerIgnored = "X-Bridge-Ignored"
 
 	// The official SDKs obey the first of these, and number their tries in the second.
 	headerShouldRetry = "X-Should-Retry"
@@ -17,7 +17,7 @@ const (
 
 // nameJob also sets the headers in which the SDKs look for a request's ID.
 func nameJob(header http.Header, jobID string) {
-	header.Set(headerJobID, jobID)
+	header.Set(api.HeaderJobID, jobID)
 	header.Set("X-Request-Id", jobID)
 	header.Set("Request-Id", jobID)
 }
