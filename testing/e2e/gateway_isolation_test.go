@@ -152,7 +152,9 @@ func personalize(t *testing.T, home, witness string) {
 		putFile(t, filepath.Join(home, path), content)
 	}
 	state := filepath.Join(home, ".claude.json")
-	putFile(t, state, strings.TrimSuffix(server, "}")+","+contentOf(t, state)[1:])
+	if signedIn, err := os.ReadFile(state); err == nil {
+		putFile(t, state, strings.TrimSuffix(server, "}")+","+string(signedIn[1:]))
+	}
 }
 
 func TestInferenceInheritsNothingFromTheHost(t *testing.T) {

@@ -130,8 +130,8 @@ func (h *Home) SignIn(p scripted.Provider, expires time.Time) error {
 // ClaudeAccessToken is the bearer token of Claude Code's made-up subscription.
 const ClaudeAccessToken = "made-up-access-token"
 
-// SignOut removes a CLI's sign-in.
-func (h *Home) SignOut(p scripted.Provider) error { return os.Remove(h.LoginFile(p)) }
+// SignOut removes a CLI's sign-in, if it has one.
+func (h *Home) SignOut(p scripted.Provider) error { return os.RemoveAll(h.LoginFile(p)) }
 
 // SignInWithKey replaces a CLI's subscription with an API key, stored as its
 // own login command would.
