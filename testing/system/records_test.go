@@ -20,6 +20,7 @@ func TestPrometheusScrapes(t *testing.T) {
 			firefly token create prometheus --scope metrics >firefly.token
 			promtool check config prometheus.yml
 			promtool check rules alerts.yml
+			sed -i "s/15s/1s/" prometheus.yml
 			curl -fsS -H "Authorization: Bearer $(<firefly.token)" ` + defaultURL + `/metrics | promtool check metrics
 			systemd-run --user --same-dir $(command -v prometheus) --config.file=prometheus.yml --storage.tsdb.path=data --web.listen-address=127.0.0.1:9090`)
 		suite.Eventually(t, "Prometheus to hold the request", func() bool {
@@ -61,6 +62,6 @@ func TestChangedAuditRowIsFound(t *testing.T) {
 			systemctl --user stop firefly
 			cd ~/.local/state/firefly
 			sqlite3 firefly.db "UPDATE audit_entries SET actor = 'somebody else' WHERE seq = 2"`)
-		expectText(t, g.devFails("firefly audit verify --json"), `"intact": false`, `"broken_at": 2`)
+		expectText(t, g.devFails("firefly audit verify --json"), `"intact":false`, `"broken_at":2`)
 	})
 }
