@@ -54,6 +54,7 @@ func TestNativeTurns(t *testing.T) {
 			{"an undeclared call is handed over", undeclaredCall},
 			{"settings do not outlive their request", settingsAreReset},
 			{"usage limits are reported", usageLimits},
+			{"paid overage is known by the time of its answer", paidOverage},
 		}...))
 	})
 }
@@ -340,4 +341,13 @@ func usageLimits(t *testing.T, r *rig) {
 	}))
 	equal(t, "the reset", r.fail(t, turnOf(user(script.Marker)), api.CodeQuotaExceeded, "out of quota").RetryAt, reset)
 	equal(t, "model calls", len(script.Requests()), 2)
+}
+
+func paidOverage(t *testing.T, r *rig) {
+	reset := time.Now().Add(time.Hour).Truncate(time.Second)
+	script := r.Model.Script(scripted.Overage(reset).Then(scripted.Text("paid")))
+	equal(t, "text", r.run(t, turnOf(user(script.Marker))).Text, "paid")
+	if !r.observed(func(quota inference.Quota) bool { return quota.Overage && quota.ResetsAt.Equal(reset) })() {
+		t.Error("no overage was reported")
+	}
 }

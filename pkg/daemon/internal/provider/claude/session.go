@@ -3,6 +3,7 @@ package claude
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -178,8 +179,7 @@ func (s *session) Continue(ctx context.Context, next []inference.Message, emit f
 	})
 }
 
-// ask returns the model's next response, which begin sets off. It does not wait
-// for the CLI's result line, which adds nothing and comes milliseconds later.
+// ask returns the model's next response, which begin sets off.
 func (s *session) ask(ctx context.Context, emit func(inference.Delta), begin func(*answer)) (inference.Result, error) {
 	a := newAnswer(worker.NewDraft(emit, int64(s.driver.env.Limits.AttemptOutput)), s.names, s.settings.Schema != nil)
 	begin(a)
@@ -196,7 +196,22 @@ func (s *session) ask(ctx context.Context, emit func(inference.Delta), begin fun
 	}
 	result := a.result()
 	s.holding, s.pending = s.native && a.resumable(), result.Calls
+	s.catchUp(ctx)
 	return result, nil
+}
+
+// catchUp waits for what the CLI says just after a response: above all that it was
+// paid overage, which must be known before the next request. No line marks the end
+// of that while calls are pending, but a reply does. If the CLI might ask the model
+// again by itself, the request is one that stops it.
+func (s *session) catchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	request := object{"subtype": "interrupt"}
+	if s.holding {
+		request["subtype"] = "mcp_status"
+	}
+	_ = s.control(ctx, request) // The answer is whole, whatever becomes of the process.
 }
 
 // unstarted describes an error from before the model was asked.
