@@ -3,23 +3,28 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
+const queuePackage = "./pkg/daemon/internal/scheduler"
+
 // benchmarkQueue runs the queue's Go benchmarks, which check their own targets.
 func benchmarkQueue(ctx context.Context) error {
-	return goCommand(ctx, "test", "-trimpath", "-run", "^$", "-bench", ".", "./pkg/daemon/internal/jobs")
+	return goCommand(ctx, os.Stdout, "test", "-trimpath", "-run", "^$", "-bench", ".", queuePackage)
 }
 
 // fetchModules gets what those benchmarks import, while there is a network.
-func fetchModules(ctx context.Context) error { return goCommand(ctx, "mod", "download") }
+func fetchModules(ctx context.Context) error {
+	return goCommand(ctx, io.Discard, "list", "-deps", "-test", queuePackage)
+}
 
-func goCommand(ctx context.Context, args ...string) (err error) {
+func goCommand(ctx context.Context, output io.Writer, args ...string) (err error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdout, cmd.Stderr = output, os.Stderr
 	if cmd.Dir, err = suite.Root(ctx); err != nil {
 		return err
 	}

@@ -44,7 +44,8 @@ func New(opts Options) *Set {
 // For returns a profile's backend. That costs nothing, and it stays usable across a reload.
 func (s *Set) For(profile *profiles.Profile) inference.Backend { return backend{s, profile} }
 
-// Keep lets the workers of every other profile end. It is called after a reload.
+// Keep lets the workers of every other profile end. It is called after a reload,
+// which also forgets a failed start: the owner may just have mended its cause.
 func (s *Set) Keep(kept []*profiles.Profile) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -52,8 +53,8 @@ func (s *Set) Keep(kept []*profiles.Profile) {
 	for _, profile := range kept {
 		keep[profile] = true
 	}
-	for profile := range s.current {
-		if !keep[profile] {
+	for profile, g := range s.current {
+		if !keep[profile] || g.pool.Failed() {
 			s.drain(profile)
 		}
 	}

@@ -232,6 +232,13 @@ func (p *Pool) Drain() {
 	p.balance()
 }
 
+// Failed reports whether the pool is refusing turns because of a start that failed.
+func (p *Pool) Failed() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.failure != nil
+}
+
 // Empty reports whether the pool has no worker.
 func (p *Pool) Empty() bool {
 	p.mu.Lock()
