@@ -72,6 +72,7 @@ func (o *Ops) Table() []Operation {
 		o.hostOperations(),
 		o.templateOperations(),
 		o.workflowOperations(),
+		o.workflowPlaceOperations(),
 		o.auditOperations(),
 	)
 }
