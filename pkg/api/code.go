@@ -63,6 +63,13 @@ const (
 	CodeGitFailed        Code = "git_failed"
 )
 
+// Why the bus refused a message.
+const (
+	CodeRunClosed         Code = "run_closed"
+	CodeRecipientEnded    Code = "recipient_ended"
+	CodeDirectUnavailable Code = "direct_unavailable"
+)
+
 // Failures of Firefly itself.
 const (
 	CodeInternal         Code = "internal_error"
@@ -118,6 +125,10 @@ var types = map[Code]ErrorType{
 	CodeMergeConflict:    TypeConflict,
 	CodeUnmergedWork:     TypeConflict,
 	CodeGitFailed:        TypeConflict,
+
+	CodeRunClosed:         TypeConflict,
+	CodeRecipientEnded:    TypeConflict,
+	CodeDirectUnavailable: TypeConflict,
 
 	CodeUnavailable:      TypeUnavailable,
 	CodeProtocolMismatch: TypeConflict,

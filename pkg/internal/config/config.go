@@ -113,6 +113,16 @@ type Limits struct {
 	RetainedEvents   int      `toml:"retained_events"`
 	AutoResumes      int      `toml:"auto_resumes"`
 	WorkflowSteps    int      `toml:"workflow_steps"`
+
+	BusMessage     Size `toml:"bus_message"`
+	BusBacklog     int  `toml:"bus_backlog"`
+	InboxMessages  int  `toml:"inbox_messages"`
+	OutboxMessages int  `toml:"outbox_messages"`
+	SpoolFiles     int  `toml:"spool_files"`
+	SpoolFile      Size `toml:"spool_file"`
+	SpoolSize      Size `toml:"spool_size"`
+	NodeSpools     int  `toml:"node_spools"`
+	NodeArchives   int  `toml:"node_archives"`
 }
 
 // Default is the configuration of a user who has no file.
@@ -132,6 +142,16 @@ func Default() Config {
 			RetainedEvents:   10_000,
 			AutoResumes:      3,
 			WorkflowSteps:    32,
+
+			BusMessage:     8 << 10,
+			BusBacklog:     10_000,
+			InboxMessages:  256,
+			OutboxMessages: 128,
+			SpoolFiles:     1024,
+			SpoolFile:      32 << 10,
+			SpoolSize:      8 << 20,
+			NodeSpools:     512,
+			NodeArchives:   8192,
 		},
 	}
 }

@@ -171,6 +171,15 @@ func limits() table {
 			{"retained_events", "Notifications kept for replay."},
 			{"auto_resumes", "How often a job resumes by itself after a quota pause. It may be 0."},
 			{"workflow_steps", "The steps of a workflow template."},
+			{"bus_message", "The text of a bus message."},
+			{"bus_backlog", "Messages that wait on the controller for one recipient."},
+			{"inbox_messages", "Unread messages in an agent's inbox. Further ones wait on the controller."},
+			{"outbox_messages", "Messages in an agent's outbox that are yet to be published."},
+			{"spool_files", "Files in an agent's spool, not counting read and sent messages."},
+			{"spool_file", "One file in a spool."},
+			{"spool_size", "All the files in a spool, not counting read and sent messages."},
+			{"node_spools", "Spools on one node. Archiving a run frees its agents'."},
+			{"node_archives", "Archived spools on one node."},
 		},
 	}
 }
