@@ -54,7 +54,7 @@ func (d *daemon) wireQueue() {
 			return profile.Config, true
 		},
 	})
-	d.tasks = append(d.tasks, d.scheduler.Run)
+	d.tasks = append(d.tasks, d.scheduler.Run, d.fleet.Run)
 }
 
 func (d *daemon) wireInference() {

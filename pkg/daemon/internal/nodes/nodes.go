@@ -23,7 +23,11 @@ type Node struct {
 }
 
 // Fleet is the nodes of one controller. It is safe for concurrent use.
-type Fleet struct{ local *Node }
+type Fleet struct {
+	local  *Node
+	tasks  []Task
+	vetoes []Veto
+}
 
 // NewFleet returns the fleet of the daemon with the given lasting ID. It connects
 // on first use.
