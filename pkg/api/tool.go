@@ -43,7 +43,7 @@ type ToolCall struct {
 	ID        string `json:"id"`
 	JobID     string `json:"job_id"`
 	AttemptID string `json:"attempt_id"`
-	// ParentID is the call that started the subagent which made this one.
+	// ParentID is the call that started the subagent, or the command, that this one belongs to.
 	ParentID   string     `json:"parent_id,omitempty"`
 	Provenance Provenance `json:"provenance"`
 	Kind       ToolKind   `json:"kind"`

@@ -236,3 +236,24 @@ func TestStopIsRememberedAcrossARestart(t *testing.T) {
 		t.Errorf("the job is %s with %v", job.State, job.Error)
 	}
 }
+
+func TestFailedSetupRunsAgainOnResume(t *testing.T) {
+	m := wholeTurn(1 << 10)
+	m.setupStatus = 3
+	f := newFixture(t, m)
+	if job := f.complete(); job.State != api.JobFailed || job.Error.Code != api.CodeSetupFailed || m.spawns != 1 {
+		t.Fatalf("after %d spawns the job is %s with %v", m.spawns, job.State, job.Error)
+	}
+	m.setupStatus = 0
+	failed := f.job()
+	storetest.Write(t, f.Store, func(ctx context.Context, tx *store.Tx) error {
+		job, err := f.Queue.Resume(ctx, tx, failed, "")
+		if err == nil {
+			f.attempt.Job, err = f.Queue.Start(ctx, tx, job, "")
+		}
+		return err
+	})
+	if job := f.complete(); job.State != api.JobSucceeded || strings.Count(f.record(), "workspace.setup") != 2 {
+		t.Errorf("the job is %s, and the record %s", job.State, f.record())
+	}
+}

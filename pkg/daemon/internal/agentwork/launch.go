@@ -74,8 +74,12 @@ func (r *run) spawn(ctx context.Context, id string, spec spawnerproto.Spec) erro
 
 func (r *run) task(profile *profiles.Profile, place nodeproto.Prepared) driver.Task {
 	settings := profile.Config
+	rules := cmp.Or(place.AgentsMD, place.ClaudeMD)
+	if settings.Provider == config.Claude {
+		rules = cmp.Or(place.ClaudeMD, place.AgentsMD)
+	}
 	return driver.Task{
-		Session: r.Job.SessionID, Dir: place.Dir, AgentsMD: place.AgentsMD, ClaudeMD: place.ClaudeMD,
+		Session: r.Job.SessionID, Dir: place.Dir, Rules: rules,
 		Profile: profile.Name, Provider: settings.Provider, Model: cmp.Or(r.Job.Model, settings.Model),
 		AllowAPIBilling: settings.AllowAPIBilling, AllowOverage: settings.AllowOverage,
 		Bypass: settings.Bypass, MCPServers: settings.MCPServers,

@@ -21,7 +21,8 @@ import (
 type machine struct {
 	replies []string
 	// exit is how the CLI ends when it has no reply left.
-	exit spawnerproto.Exit
+	exit        spawnerproto.Exit
+	setupStatus int
 	// chunk is the most that one read returns.
 	chunk int
 	// afterCall runs once a call has had its effect, and before the caller hears of it.
@@ -119,7 +120,7 @@ func (m *machine) send(request spawnerproto.SendRequest) (none transport.None, _
 	}
 	w.seq++
 	if w.setup {
-		w.output, w.exit = "set up\n", &spawnerproto.Exit{Cause: spawnerproto.Exited}
+		w.output, w.exit = "set up\n", &spawnerproto.Exit{Cause: spawnerproto.Exited, Code: m.setupStatus}
 		return none, nil
 	}
 	m.inputs = append(m.inputs, string(request.Input.Data))

@@ -82,3 +82,10 @@ func windowName(minutes int64) string {
 		return fmt.Sprintf("%d_minute", minutes)
 	}
 }
+
+// AccountUnchecked explains a refused account/read. Codex checks the account with
+// its provider, so this is where an outage first shows.
+func AccountUnchecked(reason string) *api.Error {
+	return api.Errorf(api.CodeProviderUnreachable,
+		"Codex cannot check its account with OpenAI (%s); check the network and the proxy settings, or run `codex login`", reason)
+}

@@ -118,8 +118,7 @@ func (s *server) checkAccount(ctx context.Context) (billing string, err error) {
 	var result codexrpc.AccountResult
 	err = s.callWithin(ctx, worker.StartTimeout, codexrpc.MethodAccountRead, struct{}{}, &result)
 	if refusal, ok := errors.AsType[*codexrpc.Error](err); ok {
-		return "", api.Errorf(api.CodeProviderUnreachable,
-			"Codex cannot check its account with OpenAI (%s); check the network and the proxy settings, or run `codex login`", refusal.Message)
+		return "", AccountUnchecked(refusal.Message)
 	}
 	if err != nil {
 		return "", err

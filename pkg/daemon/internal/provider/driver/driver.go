@@ -35,9 +35,8 @@ type Task struct {
 	// Session is the one to resume. Empty starts a new one.
 	Session string `json:"session,omitempty"`
 	Dir     string `json:"dir"`
-	// AgentsMD and ClaudeMD are the workspace's own instructions.
-	AgentsMD string `json:"agents_md,omitempty"`
-	ClaudeMD string `json:"claude_md,omitempty"`
+	// Rules is the text of the workspace's AGENTS.md or CLAUDE.md.
+	Rules string `json:"rules,omitempty"`
 
 	// Profile names the profile, whose keys the remaining fields are.
 	Profile         string                      `json:"profile"`
@@ -57,6 +56,14 @@ type Task struct {
 
 // Key returns the full name of one of the profile's config keys.
 func (t Task) Key(option string) string { return "profiles." + t.Profile + "." + option }
+
+// Instructions returns the workspace's rules as an addition to a system prompt.
+func (t Task) Instructions() string {
+	if t.Rules == "" {
+		return ""
+	}
+	return "\n\n# Project instructions\n\nThese come from the AGENTS.md or CLAUDE.md of " + t.Dir + ". Follow them.\n\n" + t.Rules
+}
 
 // Outcome is how a turn went.
 type Outcome struct {

@@ -20,8 +20,6 @@ func (d *Driver) Command() (args, env []string) {
 		"-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose",
 		// No settings, hooks or servers of the user's or the workspace's, and no turn started by another process.
 		"--setting-sources=", "--strict-mcp-config", `--settings={"crossSessionInbound":"refuse"}`,
-		// With the variable below, this brings back the workspace's CLAUDE.md alone.
-		"--add-dir=" + d.task.Dir,
 		"--permission-mode=" + mode, "--permission-prompts=none", "--tools=" + strings.Join(offered, ","),
 	}
 	for _, rule := range allowed {
@@ -37,7 +35,6 @@ func (d *Driver) Command() (args, env []string) {
 		args = append(args, "--resume="+d.task.Session)
 	}
 	return args, []string{
-		"CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD=1",
 		"CLAUDE_CODE_DISABLE_AUTO_MEMORY=1",
 		// Otherwise subagents run on after the result, and one prompt gives several.
 		"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS=1",
@@ -77,15 +74,14 @@ type subagent struct {
 }
 
 func (d *Driver) initializeFields() map[string]any {
+	// Claude Code reads no CLAUDE.md without the settings and hooks beside it.
+	instructions := d.task.Instructions()
 	agents := map[string]subagent{}
 	for name, agent := range d.task.Agents {
+		agent.Prompt += instructions
 		agents[name] = subagent(agent)
 	}
-	fields := map[string]any{"agents": agents}
-	if d.task.ClaudeMD == "" && d.task.AgentsMD != "" {
-		fields["appendSystemPrompt"] = "# Instructions from the workspace's AGENTS.md\n\n" + d.task.AgentsMD
-	}
-	return fields
+	return map[string]any{"agents": agents, "appendSystemPrompt": instructions}
 }
 
 type mcpServer struct {

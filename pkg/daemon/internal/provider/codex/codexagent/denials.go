@@ -12,7 +12,15 @@ import (
 // codeMethodNotFound is JSON-RPC's refusal of a request that the receiver does not serve.
 const codeMethodNotFound = -32601
 
-// refuse answers a request from Codex, which would otherwise wait for good.
+// asked answers a request from Codex, which would otherwise wait for good.
+func (d *Driver) asked(step *driver.Step, in incoming) {
+	if d.task.Bypass && (in.Method == methodApproveCommand || in.Method == methodApprovePatch) {
+		step.Send(outgoing{ID: in.ID, Result: map[string]string{"decision": "accept"}})
+		return
+	}
+	d.refuse(step, in)
+}
+
 func (d *Driver) refuse(step *driver.Step, in incoming) {
 	var asked struct {
 		command
@@ -23,9 +31,9 @@ func (d *Driver) refuse(step *driver.Step, in incoming) {
 	reply := outgoing{ID: in.ID, Result: map[string]string{"decision": "decline"}}
 	var denial api.Denial
 	switch in.Method {
-	case "item/commandExecution/requestApproval":
+	case methodApproveCommand:
 		denial = api.Denial{Tool: itemCommand, Action: asked.summary(), AllowWith: d.commandKeys(asked.Reason)}
-	case "item/fileChange/requestApproval":
+	case methodApprovePatch:
 		denial = api.Denial{Tool: itemFileChange, Action: d.state.Patches[asked.ItemID], AllowWith: d.writeKey()}
 	default:
 		reply = outgoing{ID: in.ID, Error: &codexrpc.Error{Code: codeMethodNotFound, Message: "the job is unattended, so nobody can answer"}}

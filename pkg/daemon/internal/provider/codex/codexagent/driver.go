@@ -1,7 +1,7 @@
 // Package codexagent leads `codex app-server` through one turn of an agent job.
 //
 // The prompt is sent only after the account has been checked, and nothing that
-// Codex asks permission for is ever granted.
+// Codex asks permission for is granted, unless the profile has bypass.
 package codexagent
 
 import (
@@ -81,7 +81,7 @@ func (d *Driver) Line(step *driver.Step, line []byte) {
 	case in.Method == "":
 		d.answered(step, in)
 	case in.ID != nil:
-		d.refuse(step, in)
+		d.asked(step, in)
 	default:
 		d.notified(step, in)
 	}
@@ -103,6 +103,8 @@ func (d *Driver) notified(step *driver.Step, in incoming) {
 		d.itemStarted(step, event.Item)
 	case codexrpc.MethodItemCompleted:
 		d.itemCompleted(step, event.Item)
+	case methodTyped:
+		typed(step, in.Params)
 	case codexrpc.MethodTokenUsageUpdated:
 		d.count(event.TokenUsage)
 	case codexrpc.MethodRateLimitsUpdated:

@@ -170,3 +170,19 @@ func TestUnfamiliarOutputLosesNoCall(t *testing.T) {
 		t.Errorf("compactions = %+v", got)
 	}
 }
+
+func TestBypassGrantsWhatCodexStillAsks(t *testing.T) {
+	running(t, driver.Task{Bypass: true}).
+		Play(`{"method":"item/commandExecution/requestApproval","id":1,"params":{"command":"rm -rf x"}}`).
+		WantSent(`"decision":"accept"`)
+}
+
+func TestInputToARunningCommandIsAudited(t *testing.T) {
+	c := running(t, driver.Task{}).Play(
+		`{"method":"item/commandExecution/terminalInteraction","params":{"itemId":"c","stdin":""}}`,
+		`{"method":"item/commandExecution/terminalInteraction","params":{"itemId":"c","stdin":"rm x\n"}}`,
+	)
+	if calls := drivertest.Observed[driver.Call](c); len(calls) != 1 || calls[0].Summary != "rm x\n" || calls[0].ParentID != "c" {
+		t.Errorf("calls = %+v", calls)
+	}
+}

@@ -11,8 +11,11 @@ import (
 )
 
 const (
-	methodThreadResume = "thread/resume"
-	methodServerStatus = "mcpServer/startupStatus/updated"
+	methodThreadResume   = "thread/resume"
+	methodServerStatus   = "mcpServer/startupStatus/updated"
+	methodTyped          = "item/commandExecution/terminalInteraction"
+	methodApproveCommand = "item/commandExecution/requestApproval"
+	methodApprovePatch   = "item/fileChange/requestApproval"
 )
 
 // Start implements [driver.Driver]. Each answer leads to the next request:
@@ -92,8 +95,7 @@ func (d *Driver) refused(method, reason string) *api.Error {
 	case method == methodThreadResume && (strings.Contains(reason, "no rollout found") || strings.Contains(reason, "invalid session id")):
 		return driver.SessionMissing(d.task)
 	case method == codexrpc.MethodAccountRead:
-		// Codex checks the account with its provider, so this is where an outage first shows.
-		return api.Errorf(api.CodeProviderUnreachable, "Codex cannot check its account with OpenAI (%s); check the network and the proxy settings", reason)
+		return codex.AccountUnchecked(reason)
 	default:
 		return api.Errorf(api.CodeWorkerFailed, "Codex refused %s: %s", method, reason)
 	}

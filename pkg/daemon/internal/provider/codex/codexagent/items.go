@@ -141,3 +141,18 @@ func (d *Driver) itemCompleted(step *driver.Step, payload json.RawMessage) {
 		}
 	}
 }
+
+// typed records input to a running command, which may be a shell. It has no item of its own.
+func typed(step *driver.Step, payload json.RawMessage) {
+	var input struct {
+		ItemID string `json:"itemId"`
+		Stdin  string `json:"stdin"`
+	}
+	// Empty input only polls for output.
+	if driver.Decode(payload, &input); input.Stdin != "" {
+		step.Observe(driver.Call{Payload: payload, ToolCall: api.ToolCall{
+			ID: input.ItemID + "-input", ParentID: input.ItemID,
+			Kind: api.ToolOther, Tool: "terminalInteraction", Summary: driver.Summary(input.Stdin), Outcome: api.ToolSucceeded,
+		}})
+	}
+}

@@ -1,8 +1,6 @@
 package codexagent
 
 import (
-	"cmp"
-
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
@@ -51,12 +49,14 @@ func (d *Driver) threadParams() threadParams {
 	params := threadParams{
 		ThreadID: d.task.Session, ExcludeTurns: d.task.Session != "",
 		Model: d.task.Model, Cwd: d.task.Dir, Sandbox: d.sandbox(),
-		// Under any other policy, a command that the sandbox stops at once is never reported.
+		// Under any other policy, a command that the sandbox stops at once, or that a
+		// rule of Codex's forbids, is never reported.
 		ApprovalPolicy: map[string]any{"granular": map[string]bool{
 			"sandbox_approval": true, "rules": true,
 			"skill_approval": false, "request_permissions": false, "mcp_elicitations": false,
 		}},
-		Instructions: unattended,
+		// Codex reads no AGENTS.md in a project that it does not trust.
+		Instructions: unattended + d.task.Instructions(),
 		Config: map[string]any{
 			// Left to itself Codex would trust the workspace for good, and load its config and hooks.
 			"projects": map[string]any{d.task.Dir: map[string]string{"trust_level": "untrusted"}},
@@ -64,13 +64,6 @@ func (d *Driver) threadParams() threadParams {
 			"sandbox_workspace_write.network_access": d.task.Network,
 			"sandbox_workspace_write.writable_roots": append([]string{}, d.task.Writable...),
 		},
-	}
-	if params.Sandbox == sandboxOff {
-		params.ApprovalPolicy = "never"
-	}
-	// Codex reads no AGENTS.md in a project that it does not trust.
-	if text := cmp.Or(d.task.AgentsMD, d.task.ClaudeMD); text != "" {
-		params.Instructions += "\n\n# AGENTS.md instructions for " + d.task.Dir + "\n\n" + text
 	}
 	for name, server := range d.task.MCPServers {
 		params.Config["mcp_servers."+name] = mcpServer(server)
