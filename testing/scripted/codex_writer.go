@@ -81,6 +81,10 @@ func (c *codexWriter) insideExec(name string) string {
 	if match := pattern.FindStringSubmatch(exec.Description); match != nil {
 		return match[1]
 	}
+	// A server's tools can be called there without being described.
+	if exec.Description != "" && strings.HasPrefix(name, "mcp__") {
+		return name
+	}
 	return ""
 }
 
