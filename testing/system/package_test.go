@@ -15,7 +15,7 @@ import (
 func TestPackagesPassTheirLinters(t *testing.T) {
 	root := checkout(t)
 	shell(t, root, "lintian --allow-root --fail-on error dist/firefly_*.deb")
-	if stdout, stderr := shell(t, root, "mandoc -Tlint dist/root/usr/share/man/man*/*"); stdout+stderr != "" {
+	if stdout, stderr := shell(t, root, "mandoc -Tlint dist/man/man*/*"); stdout+stderr != "" {
 		t.Errorf("mandoc says:\n%s%s", stdout, stderr)
 	}
 	rpm, _ := shell(t, root, "rpm -qp --list --requires --scripts dist/firefly-*.rpm")
