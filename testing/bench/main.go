@@ -98,7 +98,8 @@ func run(ctx context.Context, opts options) error {
 	}
 	if subset("queue", opts.sections) {
 		results.begin("queue")
-		failures = append(failures, benchmarkQueue(ctx))
+		admission := runSection(ctx, section{"queue", (*rig).admission}, &rig{options: opts, provider: scripted.Providers()[0], report: &results})
+		failures = append(failures, admission, benchmarkQueue(ctx))
 	}
 	return errors.Join(append(failures, results.finish(), ctx.Err())...)
 }
