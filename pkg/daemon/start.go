@@ -34,7 +34,7 @@ func run(ctx context.Context, opts options, log *slog.Logger) (err error) {
 	if err := d.start(ctx, inherited); err != nil {
 		// Callers already wait in the supervisor's sockets, and would wait for ever.
 		if inherited.Supervised() && d.control != nil {
-			transport.Excuse(ctx, transport.Daemon, err, append(d.http, d.control)...)
+			return errors.Join(err, transport.Excuse(ctx, transport.Daemon, err, append(d.http, d.control)...))
 		}
 		return err
 	}

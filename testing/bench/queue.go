@@ -14,7 +14,7 @@ const queuePackage = "./pkg/daemon/internal/scheduler"
 
 // benchmarkQueue runs the queue's Go benchmarks, which check their own targets.
 func benchmarkQueue(ctx context.Context) error {
-	return goCommand(ctx, os.Stdout, "test", "-trimpath", "-run", "^$", "-bench", ".", queuePackage)
+	return goCommand(ctx, os.Stdout, "test", "-trimpath", "-run", "^$", "-bench", ".", "-benchtime", "200x", queuePackage)
 }
 
 // fetchModules gets what those benchmarks import, while there is a network.

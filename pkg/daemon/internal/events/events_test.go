@@ -33,7 +33,7 @@ func TestNoGapIsSilent(t *testing.T) {
 			t.Errorf("Follow(%q) = %v, want %s", cursor, err, want)
 		}
 	}
-	for cursor, want := range map[string]int{"7": 5, " Oldest": 5, "10": 2, "": 0} {
+	for cursor, want := range map[string]int{"7": 5, "Oldest": 5, "10": 2, "": 0} {
 		reader, err := log.Follow(t.Context(), cursor)
 		if err != nil {
 			t.Fatal(err)

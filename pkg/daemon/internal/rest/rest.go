@@ -22,7 +22,7 @@ import (
 const Prefix = "/v1/bridge/"
 
 // shapeErrors replaces huma's error type, which it keeps in a package variable.
-var shapeErrors = sync.OnceFunc(func() { huma.NewError = newHumaError }) //nolint:reassign // huma's way to do this
+var shapeErrors = sync.OnceFunc(func() { huma.NewError = newHumaError })
 
 // API is the management API.
 type API struct {

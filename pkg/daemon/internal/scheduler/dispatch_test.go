@@ -14,17 +14,17 @@ import (
 
 func TestPrincipalsTakeTurns(t *testing.T) {
 	r := newRig(t, storetest.Open(t))
-	for _, principal := range strings.Split("aaaabbc", "") {
+	for principal := range strings.SplitSeq("aaaabbc", "") {
 		r.admit(r.draft(principal, "claude", api.ExecutionAgent))
 	}
 	must(r, r.pass)
-	var order string
+	var order strings.Builder
 	for live := must(r, jobs.Live); len(live) > 0; live = must(r, jobs.Live) {
-		order += live[0].Principal
+		order.WriteString(live[0].Principal)
 		r.end(live[0].ID, nil)
 	}
-	if order != "abcabaa" {
-		t.Errorf("served %s, want abcabaa", order)
+	if order.String() != "abcabaa" {
+		t.Errorf("served %s, want abcabaa", &order)
 	}
 }
 
