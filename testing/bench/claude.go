@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -57,11 +58,15 @@ type claudeEvent struct {
 func (c *claudeProcess) next() (claudeEvent, error) {
 	var line struct {
 		Type  string
-		Event claudeEvent
+		Event json.RawMessage
 	}
+	var event claudeEvent
 	err := c.output.Decode(&line)
+	if line.Type == "stream_event" {
+		err = json.Unmarshal(line.Event, &event)
+	}
 	c.inTurn = line.Type != "result"
-	return line.Event, err
+	return event, err
 }
 
 // openClaudeFloor gives each caller a process, which is cleared between requests.

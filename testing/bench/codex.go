@@ -15,7 +15,7 @@ import (
 )
 
 func (r *rig) coldCodex(ctx context.Context, watch *stopwatch) (*child, error) {
-	args := slices.Concat([]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check"}, r.workerArgs[1:])
+	args := slices.Concat([]string{"exec", "--json", "--ephemeral", "--skip-git-repo-check", "-c", `instructions="Answer."`}, r.workerArgs[1:])
 	process, err := startChild(r.suite.Home.Command(ctx, scripted.Codex, args...))
 	if err != nil {
 		return nil, err
