@@ -3,6 +3,7 @@
 package payloads
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"database/sql"
@@ -30,10 +31,13 @@ type Payload struct {
 // Of encodes and hashes value. For a large one, call it before the transaction,
 // so that the one writer is not kept waiting.
 func Of(value any) (Payload, error) {
-	data, err := json.Marshal(value)
-	if err != nil {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false) // people read commands and code in the audit trail
+	if err := encoder.Encode(value); err != nil {
 		return Payload{}, fmt.Errorf("encode a payload: %w", err)
 	}
+	data := bytes.TrimSuffix(encoded.Bytes(), []byte("\n"))
 	return Payload{Hash: Hash(data), Data: data}, nil
 }
 
