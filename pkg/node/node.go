@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -20,6 +21,8 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/logging"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/inbox"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
@@ -32,6 +35,9 @@ const (
 
 // Main runs the program and returns its exit status.
 func Main() int {
+	if dir, name := filepath.Split(os.Args[0]); name == spool.ToolName {
+		return inbox.Run(context.Background(), dir, os.Args[1:], os.Stdin, os.Stdout)
+	}
 	switch args := os.Args[1:]; {
 	case len(args) == 0:
 	case args[0] == "--version":
@@ -73,7 +79,9 @@ func run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer listener.Close()
-	handler, err := newHandler(where.State, userenv.NewSource(userenv.Parse(os.Environ()), log))
+	var spools racks
+	defer spools.Close()
+	handler, err := newHandler(ctx, &spools, where.State, userenv.NewSource(userenv.Parse(os.Environ()), log))
 	if err != nil {
 		return err
 	}

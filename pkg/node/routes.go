@@ -18,15 +18,16 @@ type server struct {
 	dir        string
 	prober     *probe.Prober
 	workspaces *workspace.Manager
+	racks      *racks
 }
 
-func newHandler(state string, source *userenv.Source) (http.Handler, error) {
+func newHandler(ctx context.Context, spools *racks, state string, source *userenv.Source) (http.Handler, error) {
 	// Workspaces are compared by path, so theirs must be canonical from the start.
 	state, err := filepath.EvalSymlinks(state)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{dir: filepath.Join(state, "node"), prober: probe.New(source)}
+	s := &server{dir: filepath.Join(state, "node"), prober: probe.New(source), racks: spools}
 	if s.workspaces, err = workspace.NewManager(source, filepath.Join(s.dir, ".scratch")); err != nil {
 		return nil, err
 	}
@@ -39,6 +40,7 @@ func newHandler(state string, source *userenv.Source) (http.Handler, error) {
 	nodeproto.DiffMethod.Handle(mux, inArea(s, workspace.Area.Diff))
 	nodeproto.MergeMethod.Handle(mux, inArea(s, workspace.Area.Merge))
 	nodeproto.CleanMethod.Handle(mux, inArea(s, workspace.Area.Clean))
+	s.serveSpools(ctx, mux)
 	return transport.Identify(transport.Node, mux), nil
 }
 

@@ -40,7 +40,8 @@ func (r *racks) get(dir string) (*spool.Rack, error) {
 	return rack, nil
 }
 
-func (r *racks) close() error {
+// Close stops watching.
+func (r *racks) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	var errs []error
