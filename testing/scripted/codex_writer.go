@@ -77,6 +77,10 @@ func (c *codexWriter) invoke(tool Tool, fields object) {
 // script tool, and returns its name there.
 func (c *codexWriter) insideExec(name string) string {
 	exec, _ := c.req.tool("exec")
+	// An MCP tool may be deferred: callable by its full name, but not described.
+	if exec.Description != "" && strings.HasPrefix(name, "mcp__") {
+		return name
+	}
 	pattern := regexp.MustCompile(`\b((?:mcp__\w+__)?` + regexp.QuoteMeta(name) + `)\(`)
 	if match := pattern.FindStringSubmatch(exec.Description); match != nil {
 		return match[1]

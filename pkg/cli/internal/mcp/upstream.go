@@ -131,7 +131,7 @@ func (u *upstream) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp
 	if err := u.start(ctx); err != nil {
 		return hostproto.Refusal(api.AsError(err)), nil
 	}
-	relay := &progressRelay{to: request.Session}
+	relay := &progressRelay{to: request.Session, token: request.Params.GetProgressToken()}
 	for repeats := 0; ; repeats++ {
 		result, err := u.callOnce(ctx, request.Params, relay)
 		if err != nil || repeats == maxRepeats || !unavailable(result) || !u.readOnly(ctx, request.Params.Name) {
@@ -164,8 +164,8 @@ func (u *upstream) callOnce(ctx context.Context, call *mcp.CallToolParamsRaw, re
 	if len(call.Arguments) > 0 {
 		params.Arguments = call.Arguments
 	}
-	if token := call.GetProgressToken(); token != nil {
-		params.SetProgressToken(token)
+	if relay.token != nil {
+		params.SetProgressToken(u.host.Lease)
 	}
 	result, err := session.CallTool(ctx, params)
 	if fault, ok := errors.AsType[*jsonrpc.Error](err); ok && fault.Code == jsonrpc.CodeInvalidParams {
@@ -184,14 +184,16 @@ func (u *upstream) callOnce(ctx context.Context, call *mcp.CallToolParamsRaw, re
 
 // progressRelay renumbers progress, which must keep rising when a call is repeated.
 type progressRelay struct {
-	to   *mcp.ServerSession
-	sent float64
+	to *mcp.ServerSession
+	// token is the host's own. It stays here, since the SDK's client panics on a number read from JSON.
+	token any
+	sent  float64
 }
 
 func (r *progressRelay) pass(ctx context.Context, notice *mcp.ProgressNotificationClientRequest) {
 	r.sent++
 	// If the host is gone, the call's own answer fails too.
 	_ = r.to.NotifyProgress(ctx, &mcp.ProgressNotificationParams{
-		ProgressToken: notice.Params.ProgressToken, Message: notice.Params.Message, Progress: r.sent,
+		ProgressToken: r.token, Message: notice.Params.Message, Progress: r.sent,
 	})
 }
