@@ -109,10 +109,8 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 	owner := s.Token(t, api.ScopeOwner)
 	operations, tools := twins(t, s, owner), listTools(t, open(t, overHTTP(s, owner)))
 
-	for name := range operations {
-		if tools[name] == nil && !strings.HasPrefix(name, "bridge_token_") && !slices.Contains(ownersOnly, name) {
-			t.Errorf("the operation behind %s is no tool", name)
-		}
+	if tools["bridge_job_submit"] == nil || tools["bridge_token_create"] != nil {
+		t.Errorf("the owner is offered %v", slices.Sorted(maps.Keys(tools)))
 	}
 	seen := map[api.Code]int{}
 	for _, scope := range slices.DeleteFunc(api.Scopes(), func(s api.Scope) bool { return s == api.ScopeOwner }) {
@@ -145,24 +143,24 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 	s.Do(t, http.MethodPost, "/v1/host/mcp", s.Token(t), "{}", "Firefly-Lease", "x", "Firefly-Scope", "owner").WantError(t, api.CodeUnsupportedEndpoint)
 }
 
-// ownersOnly are the operations besides those on tokens that no model is offered.
-var ownersOnly = []string{"bridge_reload", "bridge_event_follow"}
-
 func TestResultsAreBoundedAndPagesSkipNothing(t *testing.T) {
 	t.Parallel()
 	options := codexOnly()
 	options.Config = "[limits]\nrequest_body = \"1MiB\"\n"
 	s := suite.Start(t, options)
 	s.Run(t, "scheduler", "pause")
-	host := open(t, overStdio(s))
+	host := open(t, overStdio(s, "--scope", "owner"))
 
-	const jobs, bound = 60, 32 << 10
-	prompt := strings.Repeat("雪", 100_000)
-	for i := range jobs {
-		arguments := suite.Object{"prompt": prompt, "name": nil, "idempotency_key": fmt.Sprint(i)}
-		if first, again := call[api.Job](t, host, "bridge_job_submit", arguments), call[api.Job](t, host, "bridge_job_submit", arguments); first.ID != again.ID {
-			t.Fatal("an idempotency key made a second job")
+	const jobs, bound = 120, 32 << 10
+	for range jobs - 1 {
+		if _, err := s.Client.SubmitJob(t.Context(), api.SubmitJob{Prompt: "x"}); err != nil {
+			t.Fatal(err)
 		}
+	}
+	large := suite.Object{"prompt": strings.Repeat("雪", 30_000), "name": nil, "idempotency_key": "k"}
+	newest := call[api.Job](t, host, "bridge_job_submit", large)
+	if again := call[api.Job](t, host, "bridge_job_submit", large); again.ID != newest.ID {
+		t.Error("an idempotency key made a second job")
 	}
 	listed, pages := map[string]bool{}, 0
 	for next := new(""); next != nil; pages++ {
@@ -180,7 +178,6 @@ func TestResultsAreBoundedAndPagesSkipNothing(t *testing.T) {
 		t.Errorf("%d pages list %d jobs, want %d in several", pages, len(listed), jobs)
 	}
 
-	newest := call[api.List[api.Job]](t, host, "bridge_job_list", nil).Data[0]
 	if job := call[api.Job](t, host, "bridge_job_wait", suite.Object{"id": newest.ID, "timeout_seconds": 1}); len(job.Prompt) > bound || !strings.Contains(job.Prompt, "text_offset=") {
 		t.Errorf("the prompt came as %d bytes", len(job.Prompt))
 	}

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"io"
 	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/creack/pty"
 
@@ -87,5 +90,27 @@ func TestCtrlCOnlyDetachesAndWatchingSurvivesACrash(t *testing.T) {
 		if strings.Count(piped.String(), once) != 1 {
 			t.Errorf("want %q once in:\n%s", once, &piped)
 		}
+	}
+}
+
+func TestDeniedActionAndQuotaAreShownThoughTheJobSucceeded(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, suite.Options{Providers: []scripted.Provider{scripted.Claude}})
+	script := s.Model.Script(
+		scripted.WriteFile(filepath.Join(s.Dir, "outside.txt"), "x\n"),
+		scripted.UsageWarning(time.Now().Add(time.Hour)).Then(scripted.Text("I could not.")))
+	denial := regexp.MustCompile(`denied.*outside\.txt.*to allow it, set profiles\.claude\.`)
+	for _, args := range [][]string{
+		{"job", "submit", "--scratch", "--name", "held", "--wait", script.Marker},
+		{"job", "list"},
+		{"job", "result", "held"},
+		{"job", "wait", "held"},
+	} {
+		if got := s.Try(t, args...); got.Code != 0 || !denial.MatchString(got.Stdout+got.Stderr) {
+			t.Errorf("%q gave %+v", args, got)
+		}
+	}
+	if status := s.Run(t, "status"); !regexp.MustCompile(`claude +\S+ +█+░+ +90% .*\(in (59m|1h)`).MatchString(status) {
+		t.Errorf("the status is:\n%s", status)
 	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// maxResultBytes stays within the 10,000 tokens or so that hosts pass to their model uncut.
+	// maxResultBytes is some 8,000 tokens: a small part of a model's context.
 	maxResultBytes = 32 << 10
 	// shortText is the most of a string that is never cut, which covers IDs, paths and cursors.
 	shortText = 512

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// maxWaitSeconds ends a wait before the 60 seconds that Codex allows a tool by default.
+	// maxWaitSeconds ends a wait before the minute after which many clients give up on a request.
 	maxWaitSeconds = 50
 	// messageWidth is how many characters of an event make a progress message.
 	messageWidth = 200
