@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
@@ -58,6 +59,7 @@ type daemon struct {
 	leases    leases.Registry
 	workflows *workflow.Runner
 	hosts     *hostwork.Desk
+	bus       *bus.Bus
 	ops       *ops.Ops
 	rest      *rest.API
 	metrics   *metrics.Metrics

@@ -26,6 +26,7 @@ func (d *daemon) reload(ctx context.Context) error {
 	}
 	d.settings.Store(&cfg)
 	d.backends.Keep(d.profiles.All())
+	d.bus.LimitsChanged()
 	defer d.scheduler.Wake()
 	return d.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if _, err := audit.Append(ctx, tx, audit.Entry{Kind: "config.reload", Actor: auth.Caller(ctx).ID}); err != nil {

@@ -32,6 +32,7 @@ func (d *daemon) wire() {
 	d.wireAgentWork()
 	d.wireWorkflows()
 	d.wireHostWork()
+	d.wireBus()
 	d.wireOperations()
 	d.wireModelAPIs()
 	d.wireMCP()
@@ -85,6 +86,7 @@ func (d *daemon) wireOperations() {
 		Fleet:     d.fleet,
 		Workflows: d.workflows,
 		Hosts:     d.hosts,
+		Bus:       d.bus,
 		Paths:     d.paths,
 		URLs:      urls(d.http),
 		Settings:  d.settings.Load,

@@ -31,6 +31,8 @@ type Audience struct {
 	Principal string
 	// Scope is what a reader needs. [api.ScopeInfer] is also met by [api.ScopeJobsRead].
 	Scope api.Scope
+	// Node, if set, is one that the reader must be allowed.
+	Node string
 }
 
 // Log publishes events and serves their readers.
@@ -56,6 +58,7 @@ func (l *Log) Publish(ctx context.Context, tx *store.Tx, event Event) error {
 		Subject:   event.Subject,
 		Principal: event.Principal,
 		Scope:     string(event.Scope),
+		Node:      event.Node,
 		Data:      string(data),
 	})
 	if err != nil {

@@ -1,5 +1,5 @@
 -- name: InsertEvent :execlastid
-INSERT INTO events (time, type, subject, principal, scope, data) VALUES (?, ?, ?, ?, ?, ?);
+INSERT INTO events (time, type, subject, principal, scope, node, data) VALUES (?, ?, ?, ?, ?, ?, ?);
 
 -- name: DeleteEventsThrough :exec
 DELETE FROM events WHERE id <= ?;

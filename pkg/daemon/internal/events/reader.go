@@ -79,7 +79,7 @@ func (r *Reader) Next(ctx context.Context, tx *store.Tx) ([]Stored, error) {
 				Time:    store.Time(row.Time),
 				Data:    json.RawMessage(row.Data),
 			},
-			Audience: Audience{Principal: row.Principal, Scope: api.Scope(row.Scope)},
+			Audience: Audience{Principal: row.Principal, Scope: api.Scope(row.Scope), Node: row.Node},
 		}
 	}
 	r.after += int64(len(batch))

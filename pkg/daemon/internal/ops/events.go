@@ -65,5 +65,6 @@ func (s *EventStream) Changed() <-chan struct{} { return s.ops.deps.Store.Commit
 
 func sees(caller auth.Principal, audience events.Audience) bool {
 	inScope := caller.Has(audience.Scope) || audience.Scope == api.ScopeInfer && caller.Has(api.ScopeJobsRead)
-	return inScope && (audience.Principal == "" || caller.Sees(audience.Principal))
+	onNode := audience.Node == "" || caller.RequireNode(audience.Node) == nil
+	return inScope && onNode && (audience.Principal == "" || caller.Sees(audience.Principal))
 }

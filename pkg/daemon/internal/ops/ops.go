@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
@@ -39,6 +40,7 @@ type Config struct {
 	Fleet     *nodes.Fleet
 	Workflows *workflow.Runner
 	Hosts     *hostwork.Desk
+	Bus       *bus.Bus
 
 	Paths paths.Paths
 	// URLs are the HTTP addresses that the daemon holds.
@@ -73,6 +75,7 @@ func (o *Ops) Table() []Operation {
 		o.templateOperations(),
 		o.workflowOperations(),
 		o.workflowPlaceOperations(),
+		o.busOperations(),
 		o.auditOperations(),
 	)
 }

@@ -10,4 +10,5 @@ type Event struct {
 	Principal string
 	Scope     string
 	Data      string
+	Node      string
 }

@@ -17,7 +17,7 @@ func (q *Queries) DeleteEventsThrough(ctx context.Context, id int64) error {
 }
 
 const insertEvent = `-- name: InsertEvent :execlastid
-INSERT INTO events (time, type, subject, principal, scope, data) VALUES (?, ?, ?, ?, ?, ?)
+INSERT INTO events (time, type, subject, principal, scope, node, data) VALUES (?, ?, ?, ?, ?, ?, ?)
 `
 
 type InsertEventParams struct {
@@ -26,6 +26,7 @@ type InsertEventParams struct {
 	Subject   string
 	Principal string
 	Scope     string
+	Node      string
 	Data      string
 }
 
@@ -36,6 +37,7 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) (int64
 		arg.Subject,
 		arg.Principal,
 		arg.Scope,
+		arg.Node,
 		arg.Data,
 	)
 	if err != nil {
@@ -45,7 +47,7 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) (int64
 }
 
 const listEvents = `-- name: ListEvents :many
-SELECT id, time, type, subject, principal, scope, data FROM events WHERE id > ? ORDER BY id LIMIT ?
+SELECT id, time, type, subject, principal, scope, data, node FROM events WHERE id > ? ORDER BY id LIMIT ?
 `
 
 type ListEventsParams struct {
@@ -70,6 +72,7 @@ func (q *Queries) ListEvents(ctx context.Context, arg ListEventsParams) ([]Event
 			&i.Principal,
 			&i.Scope,
 			&i.Data,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}

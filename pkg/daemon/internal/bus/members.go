@@ -1,0 +1,177 @@
+package bus
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+)
+
+// minPrefix keeps a misspelt name from passing for the start of an ID.
+const minPrefix = 4
+
+func memberOf(row db.BusMember) api.BusMember {
+	return api.BusMember{ID: row.ID, Name: row.Name, Node: row.Node, Direct: row.Direct != 0, Ended: row.Ended != 0}
+}
+
+// Join enrols an agent in a run, in the transaction of its launch.
+func (b *Bus) Join(ctx context.Context, tx *store.Tx, runID string, member api.BusMember) error {
+	run, err := GetRun(ctx, tx, runID)
+	if err != nil {
+		return err
+	}
+	if err := run.requireOpen(); err != nil {
+		return err
+	}
+	members, err := run.members(ctx, tx)
+	if err != nil {
+		return err
+	}
+	member.Name = plain(member.Name)
+	taken := func(other api.BusMember) bool { return !other.Ended && other.Name == member.Name }
+	if strings.EqualFold(member.Name, api.Operator) || member.Name != "" && slices.ContainsFunc(members, taken) {
+		return api.Errorf(api.CodeNameTaken, "the name %q is taken in the run %q; choose another", member.Name, run.Name).WithParam("name")
+	}
+	err = db.New(tx).InsertMember(ctx, db.InsertMemberParams{ID: member.ID, RunID: run.ID, Name: member.Name, Node: member.Node, Direct: flag(member.Direct)})
+	if err != nil {
+		return err
+	}
+	return b.rosterChanged(ctx, tx, run.ID)
+}
+
+// SetDirect says whether an agent takes direct deliveries.
+func (b *Bus) SetDirect(ctx context.Context, tx *store.Tx, agentID string, direct bool) error {
+	return b.editMember(ctx, tx, agentID, func(member *db.BusMember) { member.Direct = flag(direct) })
+}
+
+// Leave records that an agent has ended, and cancels the deliveries that had not reached its node.
+func (b *Bus) Leave(ctx context.Context, tx *store.Tx, agentID string) error {
+	member, err := db.New(tx).GetMember(ctx, agentID)
+	if err != nil {
+		return err
+	}
+	queued, err := db.New(tx).ListQueued(ctx, db.ListQueuedParams{Mailbox: agentID, MaxRows: math.MaxInt32})
+	if err != nil {
+		return err
+	}
+	for _, delivery := range queued {
+		if err := b.advance(ctx, tx, delivery, member.Node, observation{state: api.DeliveryCanceled, detail: "the recipient has ended"}); err != nil {
+			return err
+		}
+	}
+	return b.editMember(ctx, tx, agentID, func(member *db.BusMember) { member.Ended = 1 })
+}
+
+func (b *Bus) editMember(ctx context.Context, tx *store.Tx, agentID string, edit func(*db.BusMember)) error {
+	before, err := db.New(tx).GetMember(ctx, agentID)
+	if err != nil {
+		return err
+	}
+	member := before
+	if edit(&member); member == before {
+		return nil
+	}
+	if err := db.New(tx).UpdateMember(ctx, db.UpdateMemberParams{ID: agentID, Direct: member.Direct, Ended: member.Ended, Archived: member.Archived}); err != nil {
+		return err
+	}
+	return b.rosterChanged(ctx, tx, member.RunID)
+}
+
+func (b *Bus) rosterChanged(ctx context.Context, tx *store.Tx, runID string) error {
+	members, err := db.New(tx).ListMembers(ctx, runID)
+	tx.AfterCommit(func() {
+		for _, member := range members {
+			b.rosters.Notify(member.Node)
+		}
+	})
+	return err
+}
+
+func (b *Bus) roster(ctx context.Context, tx *store.Tx, member db.BusMember) (nodeproto.Roster, error) {
+	roster := nodeproto.Roster{Agent: memberOf(member), Run: member.RunID, Limits: b.spoolLimits()}
+	rows, err := db.New(tx).ListMembers(ctx, member.RunID)
+	for _, row := range rows {
+		if row.ID != member.ID {
+			roster.Peers = append(roster.Peers, memberOf(row))
+		}
+	}
+	return roster, err
+}
+
+// OpenSpool makes a member's spool on its node. It must precede the agent's start, and may be repeated.
+func (b *Bus) OpenSpool(ctx context.Context, agentID string) (nodeproto.Spool, error) {
+	roster, err := store.Get(ctx, b.Store, func(ctx context.Context, tx *store.Tx) (nodeproto.Roster, error) {
+		member, err := db.New(tx).GetMember(ctx, agentID)
+		if err != nil {
+			return nodeproto.Roster{}, err
+		}
+		return b.roster(ctx, tx, member)
+	})
+	if err != nil {
+		return nodeproto.Spool{}, err
+	}
+	node, err := b.Fleet.Get(roster.Agent.Node)
+	if err != nil {
+		return nodeproto.Spool{}, err
+	}
+	// The relay may have stored a newer roster meanwhile, so it has the last word.
+	defer b.rosters.Notify(node.Name)
+	return node.Helper.OpenSpool(ctx, roster)
+}
+
+// findMember returns the member with the given ID, name or unique ID prefix. Of
+// those who have had a name, it stands for the latest.
+func findMember(members []api.BusMember, ref string) (api.BusMember, error) {
+	ref = plain(ref)
+	if i := slices.IndexFunc(members, func(member api.BusMember) bool { return member.ID == ref }); i >= 0 {
+		return members[i], nil
+	}
+	var begun []api.BusMember
+	for _, member := range slices.Backward(members) {
+		kind, random, _ := strings.Cut(member.ID, "_")
+		prefix := strings.TrimPrefix(strings.ToLower(ref), kind+"_")
+		if ref != "" && member.Name == ref {
+			return member, nil
+		}
+		if prefix != "" && len(ref) >= minPrefix && strings.HasPrefix(random, prefix) {
+			begun = append(begun, member)
+		}
+	}
+	switch len(begun) {
+	case 0:
+		return api.BusMember{}, api.Errorf(api.CodeNotFound, "the run has no agent %q; a message goes only to the agents of its run, or to %q", ref, api.Operator)
+	case 1:
+		return begun[0], nil
+	}
+	return api.BusMember{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several agents, such as %s and %s; give the ID", ref, begun[0].ID, begun[1].ID)
+}
+
+// FindMember returns an agent of a run, archived or not.
+func FindMember(ctx context.Context, tx *store.Tx, run Run, ref string) (api.BusMember, error) {
+	members, err := Run{ID: run.ID}.members(ctx, tx)
+	if err != nil {
+		return api.BusMember{}, err
+	}
+	return findMember(members, ref)
+}
+
+// Mailbox returns the state of an agent's inbox and outbox.
+func (b *Bus) Mailbox(ctx context.Context, tx *store.Tx, agentID string) (box api.Mailbox, err error) {
+	if box.Unread, err = db.New(tx).CountInInbox(ctx, agentID); err != nil {
+		return box, err
+	}
+	if box.Queued, err = countInState(ctx, tx, agentID, api.DeliveryQueued); err != nil {
+		return box, err
+	}
+	box.Full = box.Unread >= int64(b.Limits().InboxMessages)
+	refusals, err := db.New(tx).ListRefusals(ctx, agentID)
+	for _, row := range refusals {
+		box.Refusals = append(box.Refusals, *refusalOf(row))
+	}
+	return box, err
+}
