@@ -56,7 +56,16 @@ func TestManagementBodyIsReadAsPeopleTypeIt(t *testing.T) {
 	}
 	s.Do(t, http.MethodGet, jobsPath+"?status=failed", token, nil).WantError(t, api.CodeInvalidRequest)
 	s.Do(t, http.MethodPost, jobsPath, token, suite.Object{"prompt": long + long}).WantError(t, api.CodeLimitExceeded)
-	postJob(t, s, token, suite.Object{"prompt": "second"})
+	postJob(t, s, token, suite.Object{"prompt": "second", "execution": " Agent"})
+	for query, want := range map[string]int{
+		"state=Queued&all=TRUE": 2, "since=2020-01-01": 2, "since=2020-01-01%2010:00:00z": 2, "since=2999-01-01T10:00:00+02:00": 0,
+	} {
+		var list api.List[api.Job]
+		response := s.Do(t, http.MethodGet, jobsPath+"?"+query, token, nil)
+		if response.Decode(t, &list); response.Status != http.StatusOK || len(list.Data) != want {
+			t.Errorf("%s: %d with %d jobs, want %d jobs", query, response.Status, len(list.Data), want)
+		}
+	}
 	s.Do(t, http.MethodPost, jobsPath, token, suite.Object{"prompt": "third"}).WantError(t, api.CodeQueueFull)
 }
 

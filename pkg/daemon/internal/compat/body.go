@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -55,6 +56,7 @@ func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error)
 
 func readBounded(w http.ResponseWriter, r *http.Request, limit config.Size) ([]byte, error) {
 	tooLarge := func() error {
+		discardRest(w, r)
 		return api.Errorf(api.CodeLimitExceeded, "the request body is over %d bytes; send less, or raise limits.request_body", limit)
 	}
 	if r.ContentLength > int64(limit) {
@@ -68,6 +70,15 @@ func readBounded(w http.ResponseWriter, r *http.Request, limit config.Size) ([]b
 		return nil, api.Errorf(api.CodeInvalidRequest, "the request body did not arrive whole (%v); send it again", err)
 	}
 	return body, nil
+}
+
+// discardRest briefly takes what a refused caller is still sending. Many read no
+// reply until they have sent it all, and would see only a broken pipe.
+func discardRest(w http.ResponseWriter, r *http.Request) {
+	const patience = 500 * time.Millisecond
+	if r.Header.Get("Expect") == "" && http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) == nil {
+		_, _ = io.Copy(io.Discard, r.Body) // the refusal stands however this ends
+	}
 }
 
 // nestsDeeper reports whether JSON text opens more than limit arrays and objects at once.

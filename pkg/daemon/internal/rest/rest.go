@@ -43,6 +43,7 @@ func New(operations *ops.Ops) *API {
 
 	a := &API{ops: operations, mux: http.NewServeMux()}
 	a.huma = humago.New(a.mux, cfg)
+	a.huma.UseMiddleware(a.respell)
 	for _, operation := range operations.Table() {
 		operation.Mount(a.huma, fail)
 	}
