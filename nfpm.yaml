@@ -47,7 +47,7 @@ overrides:
       - libc6 (>= ${GLIBC})
       - systemd (>= 248)
       - dbus-user-session
-    recommends: [git, ca-certificates]
+    recommends: [git, tmux (>= 3.2), openssh-client, ca-certificates]
   rpm:
     depends:
       - glibc >= ${GLIBC}
@@ -55,4 +55,4 @@ overrides:
       - dbus
       - findutils
       - /usr/bin/flock
-    recommends: [git-core, ca-certificates]
+    recommends: [git-core, tmux >= 3.2, openssh-clients, ca-certificates]

@@ -27,7 +27,7 @@ var withCgroups = flag.Bool("cgroups", false, "use this session's systemd and so
 
 // TestMain makes the test binary the spawner, and so the shim, when it is run under their names.
 func TestMain(m *testing.M) {
-	if strings.HasPrefix(os.Args[0], "firefly-") {
+	if strings.HasPrefix(filepath.Base(os.Args[0]), "firefly-") {
 		os.Exit(spawner.Main())
 	}
 	os.Exit(m.Run())
@@ -58,7 +58,7 @@ func newMachine(t *testing.T) *machine {
 	m.start()
 	t.Cleanup(func() {
 		m.signal(syscall.SIGTERM)
-		m.endWorkers()
+		check(t, m.command(spawnerproto.EndAllCommand).Run())
 	})
 	return m
 }

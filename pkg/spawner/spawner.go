@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"syscall"
 
@@ -24,24 +25,28 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/shim"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/spooled"
+	"github.com/firefly-bridge/firefly/pkg/spawner/internal/terminals"
 )
 
-const usage = `Usage: firefly-spawner [end-workers | --version]
+const usage = `Usage: firefly-spawner [end-workers | end-all | --version]
 
 Starts and ends Firefly's workers. It is run by systemd or by "firefly serve".
-"end-workers" ends the agent jobs that are running, as "firefly stop --all" does.
+"end-workers" ends the agent jobs that are running. "end-all" ends the agents in
+terminals too, as "firefly stop --all" does.
 `
 
 // Main runs the program with the process's arguments, and returns its exit status.
 func Main() int {
 	var err error
 	switch args := os.Args[1:]; {
-	case os.Args[0] == shim.Name:
+	case filepath.Base(os.Args[0]) == shim.Name:
 		err = shim.Main()
 	case len(args) == 0:
 		err = run((*spawner).serve)
 	case slices.Equal(args, []string{spawnerproto.EndWorkersCommand}):
 		err = run((*spawner).endWorkers)
+	case slices.Equal(args, []string{spawnerproto.EndAllCommand}):
+		err = run((*spawner).endAll)
 	case slices.Equal(args, []string{"--version"}):
 		_, err = fmt.Fprintln(os.Stdout, transport.Spawner, buildinfo.Version)
 	case slices.Equal(args, []string{"--help"}), slices.Equal(args, []string{"-h"}):
@@ -58,10 +63,11 @@ func Main() int {
 }
 
 type spawner struct {
-	paths    paths.Paths
-	pool     *cgroup.Pool
-	attached *attached.Workers
-	spooled  *spooled.Workers
+	paths     paths.Paths
+	pool      *cgroup.Pool
+	attached  *attached.Workers
+	spooled   *spooled.Workers
+	terminals *terminals.Terminals
 }
 
 func run(task func(*spawner, context.Context) error) error {
@@ -73,7 +79,13 @@ func run(task func(*spawner, context.Context) error) error {
 		return err
 	}
 	pool := new(cgroup.Pool)
-	return task(&spawner{paths: where, pool: pool, attached: attached.New(pool), spooled: spooled.New(where.Spools(), pool)}, ctx)
+	return task(&spawner{
+		paths:     where,
+		pool:      pool,
+		attached:  attached.New(pool),
+		spooled:   spooled.New(where.Spools(), pool),
+		terminals: terminals.New(where.Terminals(), pool),
+	}, ctx)
 }
 
 func (s *spawner) serve(ctx context.Context) error {
@@ -99,9 +111,13 @@ func (s *spawner) serve(ctx context.Context) error {
 	return errors.Join(group.Wait(), s.pool.StopIfEmpty(context.WithoutCancel(ctx)))
 }
 
+func (s *spawner) endAll(ctx context.Context) error {
+	return errors.Join(s.terminals.EndAll(ctx, spawnerproto.Stopped), s.endWorkers(ctx))
+}
+
 // endWorkers works from the spools alone, so it needs no running spawner.
 func (s *spawner) endWorkers(ctx context.Context) error {
-	if err := s.spooled.EndAll(ctx); err != nil {
+	if err := s.spooled.EndAll(ctx, spawnerproto.Lost); err != nil {
 		return err
 	}
 	if _, err := s.pool.Place(ctx); err != nil {
@@ -122,6 +138,14 @@ func (s *spawner) handler() http.Handler {
 	spawnerproto.StopMethod.Handle(mux, s.spooled.Stop)
 	spawnerproto.ListMethod.Handle(mux, s.spooled.List)
 	spawnerproto.ReleaseMethod.Handle(mux, s.spooled.Release)
+	spawnerproto.LaunchMethod.Handle(mux, s.terminals.Launch)
+	spawnerproto.TerminalMethod.Handle(mux, s.terminals.Inspect)
+	spawnerproto.AwaitExitMethod.Handle(mux, s.terminals.AwaitExit)
+	spawnerproto.AwaitTitleMethod.Handle(mux, s.terminals.AwaitTitle)
+	spawnerproto.StopTerminalMethod.Handle(mux, s.terminals.StopTerminal)
+	spawnerproto.ListTerminalsMethod.Handle(mux, s.terminals.List)
+	spawnerproto.ReleaseTerminalMethod.Handle(mux, s.terminals.Release)
+	spawnerproto.ViewStream.Handle(mux, s.terminals.View)
 	return transport.Identify(transport.Spawner, mux)
 }
 

@@ -182,9 +182,7 @@ func TestStartsAtBootAndWarnsWithoutLinger(t *testing.T) {
 		g.awaitProcess("^sleep 301")
 
 		g.root("systemctl restart user@1000") // what a reboot is to a user's services
-		if g.mainPID("firefly") == "0" {
-			t.Error("the service did not start with the user manager")
-		}
+		suite.Eventually(t, "the service to start with the user manager", func() bool { return g.mainPID("firefly") != "0" })
 		if job := g.awaitJob("cut-off"); job.State != api.JobInterrupted || g.processes("^sleep 301") != "" {
 			t.Errorf("the job that was running is %s: %v", job.State, job.Error)
 		}

@@ -78,6 +78,9 @@ func (p Paths) NodeSocket() string { return filepath.Join(p.Runtime, "node.sock"
 // Spools holds the output of agent jobs until the daemon has stored it.
 func (p Paths) Spools() string { return filepath.Join(p.State, "spools") }
 
+// Terminals holds each agent's tmux socket and last screen.
+func (p Paths) Terminals() string { return filepath.Join(p.State, "terminals") }
+
 // ServeLock is the file whose lock the running `firefly serve` holds.
 func (p Paths) ServeLock() string { return filepath.Join(p.Runtime, "serve.lock") }
 

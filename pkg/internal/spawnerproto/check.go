@@ -7,7 +7,7 @@ import (
 )
 
 // safeName keeps a name fit for a folder and a cgroup.
-var safeName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
 
 // Check refuses a key that is not made of safe names.
 func (k Key) Check() error { return checkNames(k.Controller, k.ID) }

@@ -2,9 +2,13 @@ package spawnerproto
 
 import "github.com/firefly-bridge/firefly/pkg/internal/transport"
 
-// EndWorkersCommand is the argument that makes firefly-spawner end every spooled
-// worker and exit. They are reported as [Lost].
-const EndWorkersCommand = "end-workers"
+// The arguments that make firefly-spawner do one thing and exit.
+const (
+	// EndWorkersCommand ends every spooled worker, as [Lost], since no client asked.
+	EndWorkersCommand = "end-workers"
+	// EndAllCommand also ends every terminal, as [Stopped].
+	EndAllCommand = "end-all"
+)
 
 // The calls about the spawner and its attached workers.
 const (

@@ -39,7 +39,8 @@ It holds the sockets, and restarts a program that dies.
 
 Ctrl-C or SIGTERM lets running inference finish for up to 30 seconds, then ends the
 programs and their workers; running agent jobs become interrupted. To leave those
-running, use "firefly stop". SIGHUP reloads the config file.`,
+running, use "firefly stop". Agents in terminals carry on either way. SIGHUP reloads
+the config file.`,
 		Example: `  firefly serve
   firefly serve --listen 127.0.0.1:9000`,
 		Args: command.Args(),

@@ -35,14 +35,15 @@ func StopCommand(env *command.Env) *cobra.Command {
 so that no connection starts it again. Running inference first gets up to 30
 seconds to finish.
 
-Agent jobs that are running carry on, and the next start picks them up. With --all
-they are ended, and become interrupted. Queued jobs stay queued.`,
+Running agent jobs and agents in terminals carry on, and the next start picks them
+up. With --all, those on this machine are ended: jobs become interrupted, and agents
+stopped. Queued jobs stay queued.`,
 		Example: `  firefly stop
   firefly stop --all`,
 		Args: command.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runStop(cmd.Context(), env, opts) },
 	}
-	cmd.Flags().BoolVar(&opts.All, "all", false, "also end the agent jobs that are running")
+	cmd.Flags().BoolVar(&opts.All, "all", false, "also end the jobs and agents that are running on this machine")
 	return cmd
 }
 
@@ -67,9 +68,9 @@ func runStop(ctx context.Context, env *command.Env, opts stopOptions) error {
 	}
 	switch {
 	case opts.All:
-		return endWorkers(ctx)
+		return endAll(ctx)
 	case stoppedUnits || stoppedServe || stoppedLoneDaemon:
-		env.Hintf("Stopped. Any running agent jobs carry on; `firefly stop --all` ends them.")
+		env.Hintf("Stopped. Any running jobs and agents carry on; `firefly stop --all` ends them.")
 	default:
 		env.Err.Linef("Firefly is not running.")
 	}
@@ -148,13 +149,13 @@ func signalListener(ctx context.Context, where paths.Paths, signal syscall.Signa
 	return true, syscall.Kill(int(peer.Pid), signal)
 }
 
-func endWorkers(ctx context.Context) error {
+func endAll(ctx context.Context) error {
 	spawner, err := findProgram(spawnerProgram)
 	if err != nil {
 		return err
 	}
-	if output, err := exec.CommandContext(ctx, spawner, spawnerproto.EndWorkersCommand).CombinedOutput(); err != nil {
-		return fmt.Errorf("end the agent jobs: %w: %s", err, strings.TrimSpace(string(output)))
+	if output, err := exec.CommandContext(ctx, spawner, spawnerproto.EndAllCommand).CombinedOutput(); err != nil {
+		return fmt.Errorf("end the jobs and agents: %w: %s", err, strings.TrimSpace(string(output)))
 	}
 	return nil
 }

@@ -19,6 +19,9 @@ func command(o order, stdio Stdio) (*exec.Cmd, error) {
 			return nil, api.Errorf(api.CodeWorkerFailed, "the worker's folder cannot be entered (%v); restore it, or name another", err)
 		}
 	}
+	own := os.Getenv("PATH")
+	defer func() { _ = os.Setenv("PATH", own) }()
+	_ = os.Unsetenv("PATH")
 	for _, variable := range o.Spec.Env {
 		if path, ok := strings.CutPrefix(variable, "PATH="); ok {
 			_ = os.Setenv("PATH", path)
@@ -33,15 +36,16 @@ func command(o order, stdio Stdio) (*exec.Cmd, error) {
 	if err != nil {
 		return nil, api.Errorf(api.CodeNotInstalled, "the program %s cannot be run: %v", program, err)
 	}
+	// Without its shim a worker has nobody to report to, so it must not go on.
+	attributes := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: !stdio.isTerminal, Foreground: stdio.isTerminal}
 	return &exec.Cmd{
-		Path:   path,
-		Args:   o.Spec.Argv,
-		Env:    append(o.Spec.Env, o.Marker),
-		Stdin:  stdio.In,
-		Stdout: stdio.Out,
-		Stderr: stdio.Err,
-		// Without its shim a worker has nobody to report to, so it must not go on.
-		SysProcAttr: &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL},
+		Path:        path,
+		Args:        o.Spec.Argv,
+		Env:         append(o.Spec.Env, o.Marker),
+		Stdin:       stdio.In,
+		Stdout:      stdio.Out,
+		Stderr:      stdio.Err,
+		SysProcAttr: attributes,
 	}, nil
 }
 

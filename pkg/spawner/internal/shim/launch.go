@@ -7,16 +7,13 @@
 package shim
 
 import (
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"os"
 	"os/exec"
 	"syscall"
-	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
@@ -27,24 +24,6 @@ import (
 // Name is the first argument that makes the spawner's binary a shim.
 const Name = "firefly-shim"
 
-// startTimeout is reached only by a shim that is stuck, as on a dead network mount.
-const startTimeout = time.Minute
-
-// order is the first message on a shim's control socket. It goes there, and not in
-// arguments or a file, because the environment may hold secrets.
-type order struct {
-	Spec   spawnerproto.Spec `json:"spec"`
-	Cgroup cgroup.Group      `json:"cgroup"`
-	Marker string            `json:"marker"`
-	// Spool is empty for an attached worker.
-	Spool spool.Dir `json:"spool"`
-}
-
-// receipt answers an order. For an attached worker, its exit follows.
-type receipt struct {
-	Error *api.Error `json:"error"`
-}
-
 // Handle is the spawner's hold on a shim that it started.
 type Handle struct {
 	order   order
@@ -54,7 +33,11 @@ type Handle struct {
 }
 
 // Stdio are the worker's ends of its pipes.
-type Stdio struct{ In, Out, Err *os.File }
+type Stdio struct {
+	In, Out, Err *os.File
+	// isTerminal says that they are the shim's own terminal, of which the worker takes the foreground.
+	isTerminal bool
+}
 
 // StartAttached starts a worker that ends when its Handle is stopped or the spawner
 // dies. The caller must call [Handle.Wait], and close its own copies of stdio.
@@ -80,16 +63,12 @@ func StartSpooled(place cgroup.Place, request spawnerproto.StartRequest, dir spo
 }
 
 func launch(place cgroup.Place, request spawnerproto.StartRequest, dir spool.Dir, files ...*os.File) (*Handle, error) {
-	if !place.Enforces(request.Spec.Limits) {
-		slog.Warn("a worker runs without some of its limits, as their cgroup controllers are not delegated; see `firefly doctor`", "worker", request.ID)
-	}
 	control, theirs, err := socketPair()
 	if err != nil {
 		return nil, err
 	}
-	unique := request.ID + "." + rand.Text()[:10]
 	h := &Handle{
-		order:   order{Spec: request.Spec, Cgroup: place.Worker("worker-" + unique), Marker: markerVariable + "=" + unique, Spool: dir},
+		order:   newOrder(place, request, dir),
 		control: control,
 		replies: json.NewDecoder(control),
 		cmd: &exec.Cmd{
@@ -107,28 +86,12 @@ func launch(place cgroup.Place, request spawnerproto.StartRequest, dir spool.Dir
 		_ = control.Close()
 		return nil, api.Errorf(api.CodeWorkerFailed, "start a shim: %v", err)
 	}
-	if err := h.placeOrder(); err != nil {
+	if err := h.order.send(control, h.replies); err != nil {
 		_ = h.cmd.Process.Kill()
 		h.Wait()
 		return nil, err
 	}
 	return h, nil
-}
-
-func (h *Handle) placeOrder() error {
-	var answer receipt
-	_ = h.control.SetDeadline(time.Now().Add(startTimeout))
-	err := json.NewEncoder(h.control).Encode(h.order)
-	if err == nil {
-		err = h.replies.Decode(&answer)
-	}
-	if err != nil {
-		return api.Errorf(api.CodeWorkerFailed, "the shim of %s failed while starting it: %v", h.order.Spec.Argv[0], err)
-	}
-	if answer.Error != nil {
-		return answer.Error
-	}
-	return h.control.SetDeadline(time.Time{})
 }
 
 // PID is the shim's.

@@ -2,15 +2,14 @@ package shim
 
 import (
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"runtime"
+	"slices"
 	"syscall"
 
 	"golang.org/x/sys/unix"
 
-	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
 
@@ -31,6 +30,9 @@ func Main() error {
 	_ = os.WriteFile("/proc/self/comm", []byte(Name), 0) // or top would show "exe"
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
 		return err
+	}
+	if slices.Equal(os.Args[1:], []string{terminalFlag}) {
+		return runTerminal()
 	}
 	control := inherit(controlFD)
 	var o order
@@ -53,19 +55,7 @@ func runAttached(o order, control *os.File) error {
 		_, _ = io.Copy(io.Discard, control)
 		w.stop(spawnerproto.Stopped)
 	}()
-	return json.NewEncoder(control).Encode(w.wait())
-}
-
-// acknowledge tells the spawner whether the worker started. If the spawner has
-// died, an attached shim sees the EOF, and a spooled one is found by its socket.
-func acknowledge(control io.Writer, err error) {
-	var answer receipt
-	if known, ok := errors.AsType[*api.Error](err); ok {
-		answer.Error = known
-	} else if err != nil {
-		answer.Error = api.Errorf(api.CodeWorkerFailed, "start a worker: %v", err)
-	}
-	_ = json.NewEncoder(control).Encode(answer)
+	return json.NewEncoder(control).Encode(w.end(w.awaitEnd()))
 }
 
 func inherit(fd int) *os.File {

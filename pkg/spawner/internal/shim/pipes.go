@@ -61,7 +61,7 @@ func (p *Pipes) FinalStderr() string {
 
 // Close interrupts whoever is using the pipes.
 func (p *Pipes) Close() {
-	Stdio{p.In, p.Out, p.stderr}.Close()
+	Stdio{In: p.In, Out: p.Out, Err: p.stderr}.Close()
 	p.reading.Wait()
 }
 

@@ -32,7 +32,7 @@ const answerTimeout = time.Second
 
 type spooledWorker struct {
 	*worker
-	pipes  *Pipes
+	dir    spool.Dir
 	input  *inputQueue
 	output *outputFile
 }
@@ -43,60 +43,66 @@ func runSpooled(o order, control *os.File) error {
 	if err := errors.Join(err, socket.Close()); err != nil {
 		return err
 	}
-	s, err := startSpooled(o)
-	if err != nil {
-		err = errors.Join(err, o.Spool.Remove())
-	}
-	acknowledge(control, err)
+	pipes, stdio, err := NewPipes()
 	if err != nil {
 		return err
 	}
-
-	ended, announceEnd := context.WithCancel(context.Background())
-	var running sync.WaitGroup
-	defer running.Wait()
-	defer announceEnd()
-	defer s.pipes.Close()
-	running.Go(func() { s.input.feed(ended, s.pipes.In) })
-	running.Go(func() {
-		if transport.Serve(ended, s.handler(ended), answerTimeout, transport.SameUser(listener)) != nil {
-			s.stop(spawnerproto.Lost)
-		}
+	var feeding sync.WaitGroup
+	defer feeding.Wait()
+	defer pipes.Close()
+	s, err := beginSpooled(o)
+	if err == nil {
+		s.worker, err = startWorker(o, stdio)
+	}
+	if err != nil {
+		acknowledge(control, errors.Join(err, o.Spool.Remove()))
+		return err
+	}
+	acknowledge(control, nil)
+	return s.serve(listener, func(ended context.Context) spawnerproto.Exit {
+		feeding.Go(func() { s.input.feed(ended, pipes.In) })
+		return s.spoolToEnd(pipes)
 	})
-	return o.Spool.End(s.spoolToEnd())
 }
 
-func startSpooled(o order) (*spooledWorker, error) {
+// beginSpooled records that the worker, which the caller adds, is about to start.
+func beginSpooled(o order) (*spooledWorker, error) {
 	file, err := o.Spool.Begin(spool.Record{StartedAt: time.Now().UTC(), Cgroup: o.Cgroup, Marker: o.Marker})
 	if err != nil {
 		return nil, err
 	}
-	pipes, stdio, err := NewPipes()
-	if err != nil {
-		return nil, err
-	}
-	w, err := startWorker(o, stdio)
-	if err != nil {
-		return nil, err
-	}
-	return &spooledWorker{worker: w, pipes: pipes, input: newInputQueue(), output: newOutputFile(file, o.Spec.MaxOutput)}, nil
+	return &spooledWorker{dir: o.Spool, input: newInputQueue(), output: newOutputFile(file, o.Spec.MaxOutput)}, nil
+}
+
+// serve answers the spawner until run has returned, and its result is on disk.
+func (s *spooledWorker) serve(listener net.Listener, run func(ended context.Context) spawnerproto.Exit) error {
+	ended, announceEnd := context.WithCancel(context.Background())
+	var serving sync.WaitGroup
+	defer serving.Wait()
+	defer announceEnd()
+	serving.Go(func() {
+		if transport.Serve(ended, s.handler(ended), answerTimeout, transport.SameUser(listener)) != nil {
+			s.stop(spawnerproto.Lost)
+		}
+	})
+	return s.dir.End(run(ended))
 }
 
 // spoolToEnd returns once the worker has ended and all of its output is on disk.
-func (s *spooledWorker) spoolToEnd() spawnerproto.Exit {
+func (s *spooledWorker) spoolToEnd(pipes *Pipes) spawnerproto.Exit {
 	var (
 		spooling sync.WaitGroup
 		failure  error
 	)
 	spooling.Go(func() {
-		if _, failure = io.Copy(s.output, s.pipes.Out); failure != nil {
+		if _, failure = io.Copy(s.output, pipes.Out); failure != nil {
 			s.stop(spawnerproto.Lost)
-			_, _ = io.Copy(io.Discard, s.pipes.Out) // a worker blocked in a write cannot end gracefully
+			_, _ = io.Copy(io.Discard, pipes.Out) // a worker blocked in a write cannot end gracefully
 		}
 	})
-	exit := s.wait()
-	_ = s.pipes.Out.SetReadDeadline(time.Now().Add(drainTimeout))
-	exit.Stderr = s.pipes.FinalStderr()
+	exit := s.end(s.awaitEnd())
+	_ = pipes.Out.SetReadDeadline(time.Now().Add(drainTimeout))
+	exit.Stderr = pipes.FinalStderr()
 	spooling.Wait()
 
 	if errors.Is(failure, os.ErrDeadlineExceeded) {

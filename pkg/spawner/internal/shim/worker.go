@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync"
 	"syscall"
 	"time"
 
@@ -33,12 +34,15 @@ type worker struct {
 	// leader gets the status of the first process.
 	leader chan syscall.WaitStatus
 	// empty is closed when the last process has been reaped.
-	empty chan struct{}
+	empty   chan struct{}
+	reaping sync.Mutex
 }
 
-// startWorker closes stdio, so that only the worker holds those ends.
+// startWorker closes the pipes of stdio, so that only the worker holds those ends.
 func startWorker(o order, stdio Stdio) (*worker, error) {
-	defer stdio.Close()
+	if !stdio.isTerminal {
+		defer stdio.Close()
+	}
 	defer func() { _ = os.Chdir("/") }()
 	w := &worker{
 		cgroup:   o.Cgroup,
@@ -74,22 +78,39 @@ func (s Stdio) Close() {
 }
 
 // reap collects orphans as they die, so that a long-lived worker gathers no zombies.
+// It waits for any child, so whatever else the shim runs is run by [worker.aside].
 func (w *worker) reap(leader int) {
 	defer close(w.empty)
 	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WALL, nil)
+		// This only peeks, so that the lock is not held while waiting.
+		err := unix.Waitid(unix.P_ALL, 0, new(unix.Siginfo), unix.WEXITED|unix.WSTOPPED|unix.WNOWAIT|unix.WALL, nil)
 		if err != nil && !errors.Is(err, syscall.EINTR) {
 			return
 		}
-		if pid == leader {
+		var status syscall.WaitStatus
+		w.reaping.Lock()
+		pid, _ := syscall.Wait4(-1, &status, syscall.WNOHANG|syscall.WUNTRACED|syscall.WALL, nil)
+		w.reaping.Unlock()
+		switch {
+		case pid != leader:
+		case !status.Stopped():
 			w.leader <- status
-			leader = 0 // its number may come round again
+			leader = -2 // no result of Wait4, since its number may come round again
+		case status.StopSignal() != syscall.SIGSTOP:
+			// After Ctrl-Z there is no shell to bring it back.
+			_ = syscall.Kill(-leader, syscall.SIGCONT)
 		}
 	}
 }
 
-// stop makes wait end the worker.
+// aside runs a function that starts and waits for processes of its own.
+func (w *worker) aside(run func()) {
+	w.reaping.Lock()
+	defer w.reaping.Unlock()
+	run()
+}
+
+// stop makes awaitEnd return.
 func (w *worker) stop(cause spawnerproto.Cause) {
 	select {
 	case w.stops <- cause:
@@ -97,16 +118,21 @@ func (w *worker) stop(cause spawnerproto.Cause) {
 	}
 }
 
-// wait blocks until the leader exits or a stop is asked for, and then ends whatever remains.
-func (w *worker) wait() spawnerproto.Exit {
-	cause := spawnerproto.Exited
+// awaitEnd blocks until the leader exits or a stop is asked for.
+func (w *worker) awaitEnd() spawnerproto.Cause {
 	select {
 	case status := <-w.leader:
 		w.leader <- status
-	case cause = <-w.stops:
+		return spawnerproto.Exited
+	case cause := <-w.stops:
+		return cause
 	case <-w.shutdown:
-		cause = spawnerproto.Lost
+		return spawnerproto.Lost
 	}
+}
+
+// end ends whatever remains of the worker.
+func (w *worker) end(cause spawnerproto.Cause) spawnerproto.Exit {
 	w.terminate()
 	exit := w.account(cause)
 	// A shutdown signals the worker too, which may exit before the shim hears of it.

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sync/singleflight"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
@@ -26,56 +25,77 @@ const chunkBytes = 1 << 20
 
 // Workers are the spooled workers under one folder, as CONTROLLER/ID.
 type Workers struct {
-	root     string
-	pool     *cgroup.Pool
-	spawning singleflight.Group
+	root string
+	pool *cgroup.Pool
+	// starting keeps a worker that is being started from being started again, or taken for absent.
+	starting locks
 }
 
 // New returns the workers under root.
 func New(root string, pool *cgroup.Pool) *Workers { return &Workers{root: root, pool: pool} }
 
-func (ws *Workers) dir(key spawnerproto.Key) (spool.Dir, error) {
+// Dir is the folder of the worker with the key.
+func (ws *Workers) Dir(key spawnerproto.Key) (spool.Dir, error) {
 	return spool.Dir(filepath.Join(ws.root, key.Controller, key.ID)), key.Check()
 }
 
 // Spawn serves [spawnerproto.SpawnMethod].
 func (ws *Workers) Spawn(ctx context.Context, request spawnerproto.StartRequest) (spawnerproto.Worker, error) {
-	dir, err := ws.dir(request.Key)
-	if err == nil {
-		err = request.Check()
+	return ws.StartOnce(ctx, request, func(place cgroup.Place, dir spool.Dir) error {
+		// Bound here, the socket answers from before the shim exists until it is gone.
+		listener, err := transport.ListenUnix(ctx, dir.Socket())
+		if err != nil {
+			return err
+		}
+		defer listener.Close()
+		return shim.StartSpooled(place, request, dir, listener)
+	})
+}
+
+// StartOnce calls start with an empty folder, unless the worker has already been started.
+func (ws *Workers) StartOnce(ctx context.Context, request spawnerproto.StartRequest, start func(cgroup.Place, spool.Dir) error) (spawnerproto.Worker, error) {
+	if err := request.Check(); err != nil {
+		return spawnerproto.Worker{}, err
 	}
-	if err == nil {
-		_, err, _ = ws.spawning.Do(string(dir), func() (any, error) { return nil, ws.spawnOnce(ctx, request, dir) })
-	}
-	if errors.Is(err, context.Canceled) { // perhaps only the context of another caller
-		err = api.Errorf(api.CodeUnavailable, "the start of %s was interrupted; try again", request.ID)
-	}
+	dir, unlock, err := ws.lock(ctx, request.Key)
 	if err != nil {
+		return spawnerproto.Worker{}, err
+	}
+	defer unlock()
+	if worker, err := describe(ctx, dir); !api.HasCode(err, api.CodeNotFound) {
+		return worker, err
+	}
+	if err := errors.Join(dir.Remove(), os.MkdirAll(string(dir), 0o700)); err != nil {
+		return spawnerproto.Worker{}, err
+	}
+	place, _ := ws.pool.Place(ctx) // without one, the shim alone tracks descendants
+	if err := start(place, dir); err != nil {
 		return spawnerproto.Worker{}, err
 	}
 	return describe(ctx, dir)
 }
 
-func (ws *Workers) spawnOnce(ctx context.Context, request spawnerproto.StartRequest, dir spool.Dir) error {
-	if _, err := describe(ctx, dir); !api.HasCode(err, api.CodeNotFound) {
-		return err
-	}
-	if err := errors.Join(dir.Remove(), os.MkdirAll(string(dir), 0o700)); err != nil {
-		return err
-	}
-	// Bound here, the socket answers from before the shim exists until it is gone.
-	listener, err := transport.ListenUnix(ctx, dir.Socket())
+// Describe returns a worker and its folder.
+func (ws *Workers) Describe(ctx context.Context, key spawnerproto.Key) (spawnerproto.Worker, spool.Dir, error) {
+	dir, unlock, err := ws.lock(ctx, key)
 	if err != nil {
-		return err
+		return spawnerproto.Worker{}, "", err
 	}
-	defer listener.Close()
-	place, _ := ws.pool.Place(ctx) // without one, the shim alone tracks descendants
-	return shim.StartSpooled(place, request, dir, listener)
+	defer unlock()
+	worker, err := describe(ctx, dir)
+	return worker, dir, err
+}
+
+func (ws *Workers) lock(ctx context.Context, key spawnerproto.Key) (dir spool.Dir, unlock func(), err error) {
+	if dir, err = ws.Dir(key); err == nil {
+		unlock, err = ws.starting.lock(ctx, dir)
+	}
+	return dir, unlock, err
 }
 
 // Send serves [spawnerproto.SendMethod].
 func (ws *Workers) Send(ctx context.Context, request spawnerproto.SendRequest) (transport.None, error) {
-	dir, err := ws.dir(request.Key)
+	dir, err := ws.Dir(request.Key)
 	if err == nil {
 		_, err = ask(ctx, dir, shim.SendMethod, request.Input)
 	}
@@ -84,7 +104,7 @@ func (ws *Workers) Send(ctx context.Context, request spawnerproto.SendRequest) (
 
 // Read serves [spawnerproto.ReadMethod].
 func (ws *Workers) Read(ctx context.Context, request spawnerproto.ReadRequest) (spawnerproto.Chunk, error) {
-	dir, err := ws.dir(request.Key)
+	dir, err := ws.Dir(request.Key)
 	if err != nil {
 		return spawnerproto.Chunk{}, err
 	}
@@ -106,19 +126,21 @@ func (ws *Workers) Read(ctx context.Context, request spawnerproto.ReadRequest) (
 
 // Stop serves [spawnerproto.StopMethod].
 func (ws *Workers) Stop(ctx context.Context, key spawnerproto.Key) (spawnerproto.Exit, error) {
-	dir, err := ws.dir(key)
+	dir, unlock, err := ws.lock(ctx, key)
 	if err != nil {
 		return spawnerproto.Exit{}, err
 	}
+	defer unlock()
 	return stop(ctx, dir, spawnerproto.Stopped)
 }
 
 // Release serves [spawnerproto.ReleaseMethod].
 func (ws *Workers) Release(ctx context.Context, key spawnerproto.Key) (transport.None, error) {
-	dir, err := ws.dir(key)
+	dir, unlock, err := ws.lock(ctx, key)
 	if err != nil {
 		return transport.None{}, err
 	}
+	defer unlock()
 	if _, err := stop(ctx, dir, spawnerproto.Stopped); err != nil && !api.HasCode(err, api.CodeNotFound) {
 		return transport.None{}, err
 	}
@@ -146,13 +168,13 @@ func (ws *Workers) List(ctx context.Context, request spawnerproto.ListRequest) (
 	return workers, err
 }
 
-// EndAll ends the workers of every controller. No client asked for that, so each is reported lost.
-func (ws *Workers) EndAll(ctx context.Context) error {
+// EndAll ends the workers of every controller, and records the cause.
+func (ws *Workers) EndAll(ctx context.Context, cause spawnerproto.Cause) error {
 	dirs, err := ws.dirs("*")
 	var group errgroup.Group
 	for _, dir := range dirs {
 		group.Go(func() error {
-			if _, err := stop(ctx, dir, spawnerproto.Lost); !api.HasCode(err, api.CodeNotFound) {
+			if _, err := stop(ctx, dir, cause); !api.HasCode(err, api.CodeNotFound) {
 				return err
 			}
 			return nil
