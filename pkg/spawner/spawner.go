@@ -108,7 +108,7 @@ func (s *spawner) serve(ctx context.Context) error {
 	group.Go(func() error { return transport.Watchdog(running, nil) })
 	// No call needs a grace period: clients repeat those about spooled workers.
 	group.Go(func() error { return transport.Serve(running, s.handler(), 0, listener) })
-	return errors.Join(group.Wait(), s.pool.StopIfEmpty(context.WithoutCancel(ctx)))
+	return errors.Join(group.Wait(), cgroup.StopPoolIfEmpty(context.WithoutCancel(ctx)))
 }
 
 func (s *spawner) endAll(ctx context.Context) error {
@@ -120,10 +120,7 @@ func (s *spawner) endWorkers(ctx context.Context) error {
 	if err := s.spooled.EndAll(ctx, spawnerproto.Lost); err != nil {
 		return err
 	}
-	if _, err := s.pool.Place(ctx); err != nil {
-		return nil //nolint:nilerr // there is no pool to stop
-	}
-	return s.pool.StopIfEmpty(ctx)
+	return cgroup.StopPoolIfEmpty(ctx)
 }
 
 func (s *spawner) handler() http.Handler {

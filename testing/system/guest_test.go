@@ -9,6 +9,7 @@ package system
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -19,7 +20,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/realcli"
@@ -32,6 +35,8 @@ var inside = flag.Bool("inside", false, "this is the guest")
 const (
 	home       = "/home/dev"
 	defaultURL = "http://127.0.0.1:8766"
+	// scriptTimeout allows for an emulated machine on a busy host.
+	scriptTimeout = 5 * time.Minute
 )
 
 // guest is a test's view from inside. Commands run in the checkout, of which
@@ -81,6 +86,7 @@ func boot(t *testing.T, options []string) {
 		options = append(options, "--share", share)
 	}
 	cmd := exec.CommandContext(t.Context(), filepath.Join(root, "testing", "systemd-guest"), append(options, script)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // no guest outlives a test run that is cut off
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "SYSTEMD_GUEST_TIMEOUT=1200")
 	if output, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("--- PASS: "+t.Name())) {
 		t.Fatalf("the guest ended with %v:\n%s", err, output)
@@ -97,7 +103,10 @@ func checkout(t *testing.T) string {
 func shell(t *testing.T, dir, script string, prefix ...string) (stdout, stderr string) {
 	t.Helper()
 	argv := slices.Concat(prefix, []string{"bash", "-euo", "pipefail", "-c", script})
-	cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
+	ctx, cancel := context.WithTimeout(t.Context(), scriptTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
+	cmd.WaitDelay = time.Minute
 	var out, errs bytes.Buffer
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &out, &errs
 	if err := cmd.Run(); err != nil {
@@ -189,7 +198,7 @@ func (g *guest) submit(profile, name, command string) {
 func (g *guest) awaitJob(name string) api.Job {
 	g.t.Helper()
 	var job api.Job
-	check(g.t, json.Unmarshal([]byte(g.dev(fmt.Sprintf("timeout 600 firefly job wait %[1]s >&2 || true; firefly job show --json %[1]s", name))), &job))
+	check(g.t, json.Unmarshal([]byte(g.dev(fmt.Sprintf("timeout 280 firefly job wait %[1]s >&2 || true; firefly job show --json %[1]s", name))), &job))
 	return job
 }
 

@@ -46,7 +46,6 @@ func TestStopSparesJobsUnlessToldNotTo(t *testing.T) {
 			t.Errorf("after firefly stop, these run:\n%s", g.processes("."))
 		}
 		g.dev("firefly stop --all")
-		g.dev("while systemctl --user -q is-active firefly-pool; do sleep 0.1; done")
 		g.expectNothingLeft()
 
 		g.dev("systemctl --user start firefly")

@@ -79,26 +79,31 @@ func (p *Pool) Place(ctx context.Context) (Place, error) {
 	return Place{p.root}, err
 }
 
-// StopIfEmpty stops the pool, unless a worker still lives in it.
-func (p *Pool) StopIfEmpty(ctx context.Context) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if children, _ := p.root.children(); !slices.Equal(children, []Group{Place{p.root}.Shims()}) {
-		return nil
-	}
+// StopPoolIfEmpty stops the pool, unless a worker still lives in it. Unlike starting
+// a worker, this can be done from outside the user manager, as from an ssh login.
+func StopPoolIfEmpty(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, busTimeout)
 	defer cancel()
 	manager, err := usermanager.Connect(ctx)
 	if err != nil {
-		return err
+		return nil //nolint:nilerr // with no manager there is no pool
 	}
 	defer manager.Close()
+	if !manager.Running(ctx, usermanager.PoolUnit) {
+		return nil
+	}
+	root, err := findRoot(ctx, manager)
+	if err != nil {
+		return err
+	}
+	if children, err := root.children(); err != nil || !slices.Equal(children, []Group{root.child(shimsLeaf)}) {
+		return err
+	}
 	return manager.Stop(ctx, usermanager.PoolUnit)
 }
 
 func startPool(ctx context.Context) (Group, error) {
-	mount, err := findMount()
-	if err != nil {
+	if _, err := findMount(); err != nil {
 		return "", err
 	}
 	// The kernel lets a process start another only where both share a delegated ancestor.
@@ -117,14 +122,10 @@ func startPool(ctx context.Context) (Group, error) {
 	if err := startUnit(ctx, manager, sleep); err != nil {
 		return "", fmt.Errorf("start %s: %w", usermanager.PoolUnit, err)
 	}
-	path, err := usermanager.Property[string](ctx, manager, usermanager.PoolUnit, "Service", "ControlGroup")
+	root, err := findRoot(ctx, manager)
 	if err != nil {
 		return "", err
 	}
-	if path == "" {
-		return "", fmt.Errorf("%s has no cgroup; see `systemctl --user status %[1]s`", usermanager.PoolUnit)
-	}
-	root := Group(mount + path)
 	if err := divide(root); err != nil {
 		return "", err
 	}
@@ -132,6 +133,21 @@ func startPool(ctx context.Context) (Group, error) {
 		return "", fmt.Errorf("this system does not let a process be born in a cgroup: %w", err)
 	}
 	return root, nil
+}
+
+func findRoot(ctx context.Context, manager *usermanager.Manager) (Group, error) {
+	mount, err := findMount()
+	if err != nil {
+		return "", err
+	}
+	path, err := usermanager.Property[string](ctx, manager, usermanager.PoolUnit, "Service", "ControlGroup")
+	if err != nil {
+		return "", err
+	}
+	if path == "" {
+		return "", fmt.Errorf("%s has no cgroup; see `systemctl --user status %[1]s`", usermanager.PoolUnit)
+	}
+	return Group(mount + path), nil
 }
 
 func findMount() (string, error) {
