@@ -26,6 +26,8 @@ const (
 	// failureMemory is how long a CLI's refusal to start answers for further starts,
 	// so that a burst of requests to a signed-out CLI does not start it for each.
 	failureMemory = 2 * time.Second
+	// deliveryTime is ample for an answer to be committed and sent.
+	deliveryTime = 10 * time.Millisecond
 )
 
 // Options describe a pool.
@@ -218,10 +220,24 @@ func (p *Pool) release(s *slot, kept *hold, answered bool, settings worker.Setti
 	case kept != nil && !isDone(s.worker):
 		s.hold = *kept
 		p.move(s, held)
+		if p.waiting == 0 && !p.draining {
+			p.balanceAfterDelivery()
+			return
+		}
 	default:
 		p.reset(s)
 	}
 	p.balance()
+}
+
+// balanceAfterDelivery lets an answer be committed and sent before a reset
+// competes with that for the processor. A request that comes sooner does not wait for it.
+func (p *Pool) balanceAfterDelivery() {
+	time.AfterFunc(deliveryTime, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.balance()
+	})
 }
 
 // Drain ends each worker as soon as no request needs it. Running work is not cut.
