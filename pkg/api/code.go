@@ -70,6 +70,13 @@ const (
 	CodeDirectUnavailable Code = "direct_unavailable"
 )
 
+// Why an agent was not launched, or may not have been.
+const (
+	CodeVersionChanged Code = "version_changed"
+	CodeCapacity       Code = "capacity_reached"
+	CodeLaunchUnknown  Code = "launch_unknown"
+)
+
 // Failures of Firefly itself.
 const (
 	CodeInternal         Code = "internal_error"
@@ -129,6 +136,10 @@ var types = map[Code]ErrorType{
 	CodeRunClosed:         TypeConflict,
 	CodeRecipientEnded:    TypeConflict,
 	CodeDirectUnavailable: TypeConflict,
+
+	CodeVersionChanged: TypeConflict,
+	CodeCapacity:       TypeConflict,
+	CodeLaunchUnknown:  TypeConflict,
 
 	CodeUnavailable:      TypeUnavailable,
 	CodeProtocolMismatch: TypeConflict,

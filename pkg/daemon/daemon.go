@@ -11,6 +11,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
@@ -60,6 +61,7 @@ type daemon struct {
 	workflows *workflow.Runner
 	hosts     *hostwork.Desk
 	bus       *bus.Bus
+	agents    *agents.Manager
 	ops       *ops.Ops
 	rest      *rest.API
 	metrics   *metrics.Metrics

@@ -27,6 +27,9 @@ func (d *daemon) serve() error {
 	if err := d.scheduler.Recover(working); err != nil {
 		return fmt.Errorf("recover the jobs: %w", err)
 	}
+	if err := d.agents.Recover(working); err != nil {
+		return fmt.Errorf("recover the agents: %w", err)
+	}
 	var tasks errgroup.Group
 	for _, task := range append(d.tasks, d.reloadOnSignal, d.feedWatchdog) {
 		tasks.Go(func() error {

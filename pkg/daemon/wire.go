@@ -33,6 +33,7 @@ func (d *daemon) wire() {
 	d.wireWorkflows()
 	d.wireHostWork()
 	d.wireBus()
+	d.wireAgents()
 	d.wireOperations()
 	d.wireModelAPIs()
 	d.wireMCP()
@@ -87,6 +88,7 @@ func (d *daemon) wireOperations() {
 		Workflows: d.workflows,
 		Hosts:     d.hosts,
 		Bus:       d.bus,
+		Agents:    d.agents,
 		Paths:     d.paths,
 		URLs:      urls(d.http),
 		Settings:  d.settings.Load,

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idle"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/mcp"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/hostproto"
@@ -23,7 +22,7 @@ func (d *daemon) wireMCP() {
 func (d *daemon) stopWhenIdle(ctx context.Context) error {
 	err := idle.Await(ctx, &d.leases, idle.Work{
 		Changed:     d.store.Committed,
-		Outstanding: func(ctx context.Context) (bool, error) { return store.Get(ctx, d.store, jobs.Outstanding) },
+		Outstanding: func(ctx context.Context) (bool, error) { return store.Get(ctx, d.store, workRemains) },
 	})
 	if ctx.Err() != nil {
 		return nil //nolint:nilerr // the daemon is stopping for another reason

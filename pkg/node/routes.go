@@ -34,6 +34,7 @@ func newHandler(ctx context.Context, spools *racks, state string, source *useren
 	mux := http.NewServeMux()
 	nodeproto.FindCLIsMethod.Handle(mux, s.findCLIs)
 	nodeproto.PrepareCLIMethod.Handle(mux, s.prepareCLI)
+	nodeproto.InspectCommandMethod.Handle(mux, s.inspectCommand)
 	nodeproto.ResolveMethod.Handle(mux, inArea(s, workspace.Area.Resolve))
 	nodeproto.PrepareMethod.Handle(mux, inArea(s, workspace.Area.Prepare))
 	nodeproto.CommitMethod.Handle(mux, inArea(s, workspace.Area.Commit))
@@ -54,6 +55,10 @@ func (s *server) prepareCLI(ctx context.Context, request nodeproto.Request[nodep
 		return nodeproto.Installation{}, err
 	}
 	return s.prober.Prepare(ctx, dir, request.Args)
+}
+
+func (s *server) inspectCommand(ctx context.Context, request nodeproto.Request[nodeproto.CommandSpec]) (nodeproto.Command, error) {
+	return s.prober.Inspect(ctx, request.Args)
 }
 
 // inArea serves an operation on the workspaces of the controller that asks.

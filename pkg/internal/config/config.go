@@ -123,6 +123,11 @@ type Limits struct {
 	SpoolSize      Size `toml:"spool_size"`
 	NodeSpools     int  `toml:"node_spools"`
 	NodeArchives   int  `toml:"node_archives"`
+
+	AgentProfiles   int `toml:"agent_profiles"`
+	RetainedAgents  int `toml:"retained_agents"`
+	ActiveTerminals int `toml:"active_terminals"`
+	NodeTerminals   int `toml:"node_terminals"`
 }
 
 // Default is the configuration of a user who has no file.
@@ -143,15 +148,19 @@ func Default() Config {
 			AutoResumes:      3,
 			WorkflowSteps:    32,
 
-			BusMessage:     8 << 10,
-			BusBacklog:     10_000,
-			InboxMessages:  256,
-			OutboxMessages: 128,
-			SpoolFiles:     1024,
-			SpoolFile:      32 << 10,
-			SpoolSize:      8 << 20,
-			NodeSpools:     512,
-			NodeArchives:   8192,
+			BusMessage:      8 << 10,
+			BusBacklog:      10_000,
+			InboxMessages:   256,
+			OutboxMessages:  128,
+			SpoolFiles:      1024,
+			SpoolFile:       32 << 10,
+			SpoolSize:       8 << 20,
+			NodeSpools:      512,
+			NodeArchives:    8192,
+			AgentProfiles:   128,
+			RetainedAgents:  512,
+			ActiveTerminals: 16,
+			NodeTerminals:   4,
 		},
 	}
 }

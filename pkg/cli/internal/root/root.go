@@ -4,6 +4,7 @@ package root
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/agent"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/ask"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
@@ -47,6 +48,9 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 		template.Command(env),
 		scheduler.Command(env),
 		audit.Command(env),
+	)
+	section(root, "Fleet:",
+		agent.Command(env),
 	)
 	section(root, "Access:",
 		sdkenv.Command(env),

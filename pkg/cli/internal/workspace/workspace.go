@@ -28,6 +28,9 @@ type Noun struct {
 // describe puts the noun into a command's help, wherever that says NOUN.
 func (n Noun) describe(cmd *cobra.Command) *cobra.Command {
 	for _, text := range []*string{&cmd.Short, &cmd.Long, &cmd.Example} {
+		if strings.ContainsAny(n.Name[:1], "aeiou") {
+			*text = strings.ReplaceAll(*text, " a NOUN", " an NOUN")
+		}
 		*text = strings.ReplaceAll(*text, "NOUN", n.Name)
 	}
 	return cmd

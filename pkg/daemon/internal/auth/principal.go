@@ -26,6 +26,9 @@ type Principal struct {
 // Owner is the principal of the control socket.
 func Owner() Principal { return Principal{ID: "owner", Scopes: []api.Scope{api.ScopeOwner}} }
 
+// OnControlSocket reports whether p is the owner in person, and not a token that stands for them.
+func (p Principal) OnControlSocket() bool { return p.ID == Owner().ID && p.secretHash == "" }
+
 // IsOwner reports whether p holds every scope and sees everyone's work.
 func (p Principal) IsOwner() bool { return slices.Contains(p.Scopes, api.ScopeOwner) }
 

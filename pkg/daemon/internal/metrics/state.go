@@ -25,6 +25,7 @@ type state struct {
 	jobs, queueDepth, schedulerPaused             *prometheus.Desc
 	gateClosed, gateReopens, quotaUsed            *prometheus.Desc
 	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
+	agents, agentActivity                         *prometheus.Desc
 	mirrorLag                                     *prometheus.Desc
 }
 
@@ -45,6 +46,8 @@ func newState(sources Sources) *state {
 	s.workers = describe("workers", "Inference worker processes.", "profile")
 	s.workerStarts = describe("worker_starts_total", "Inference worker processes started.", "profile")
 	s.workerBytes = describe("worker_memory_bytes", "Memory of the inference workers when last measured.", "profile")
+	s.agents = describe("agents", "Agents of runs that are not archived, by state.", "state")
+	s.agentActivity = describe("agent_activity", "Running agents, by what their runtime says that they do.", "activity")
 	s.mirrorLag = describe("journal_lag_entries", "Audit entries not yet mirrored to the journal. 0 where there is no journal.")
 	return s
 }
@@ -60,7 +63,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	defer cancel()
 	s.collectWorkers(out)
 	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
-		for _, collect := range []func(context.Context, *store.Tx, sink) error{s.collectJobs, s.collectGates, s.collectMirror} {
+		for _, collect := range []func(context.Context, *store.Tx, sink) error{s.collectJobs, s.collectGates, s.collectAgents, s.collectMirror} {
 			if err := collect(ctx, tx, out); err != nil {
 				return err
 			}

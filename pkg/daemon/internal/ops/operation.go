@@ -43,6 +43,8 @@ type Operation struct {
 	Effect Effect
 	// NoTool keeps the operation from MCP hosts, whose models should not be offered it.
 	NoTool bool
+	// ControlOnly keeps the operation from every token, since it decides what the owner's account runs.
+	ControlOnly bool
 
 	// In is a struct whose fields are parameters, tagged for both huma and JSON,
 	// but for the request's body, if it has one, in a field named Body.
@@ -59,6 +61,9 @@ func define[In, Out any](op Operation, run func(context.Context, In) (Out, error
 	guarded := func(ctx context.Context, in *In) (out Out, err error) {
 		if err := auth.Caller(ctx).Require(op.Scopes...); err != nil {
 			return out, err
+		}
+		if op.ControlOnly && !auth.Caller(ctx).OnControlSocket() {
+			return out, api.Errorf(api.CodeForbidden, "no token may do this; use the firefly command on the machine that the service runs on")
 		}
 		return run(ctx, *in)
 	}

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
@@ -41,6 +42,7 @@ type Config struct {
 	Workflows *workflow.Runner
 	Hosts     *hostwork.Desk
 	Bus       *bus.Bus
+	Agents    *agents.Manager
 
 	Paths paths.Paths
 	// URLs are the HTTP addresses that the daemon holds.
@@ -75,6 +77,8 @@ func (o *Ops) Table() []Operation {
 		o.templateOperations(),
 		o.workflowOperations(),
 		o.workflowPlaceOperations(),
+		o.agentProfileOperations(),
+		o.agentOperations(),
 		o.busOperations(),
 		o.auditOperations(),
 	)

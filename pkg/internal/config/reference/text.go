@@ -180,6 +180,10 @@ func limits() table {
 			{"spool_size", "All the files in a spool, not counting read and sent messages."},
 			{"node_spools", "Spools on one node. Archiving a run frees its agents'."},
 			{"node_archives", "Archived spools on one node."},
+			{"agent_profiles", "Registered agent profiles."},
+			{"retained_agents", "Agents and their terminals on record. Archiving a run frees its own."},
+			{"active_terminals", "Agents that are running, or may be."},
+			{"node_terminals", "The same, on one node."},
 		},
 	}
 }

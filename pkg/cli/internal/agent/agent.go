@@ -1,0 +1,91 @@
+// Package agent is "firefly agent".
+package agent
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+// Command returns "firefly agent".
+func Command(env *command.Env) *cobra.Command {
+	files := workspace.Noun{
+		Name: "agent", Complete: completeAgents(env, nil),
+		Diff: (*client.Client).AgentDiff, Merge: (*client.Client).MergeAgent, Clean: (*client.Client).CleanAgent,
+	}
+	return command.Group(&cobra.Command{
+		Use:   "agent",
+		Short: "Run interactive agents in managed terminals",
+		Long: `An agent is a registered command that runs in a tmux terminal of its own, on this
+machine or on a node, and exchanges messages with the other agents of its run.
+It outlives your terminal, and a restart or an upgrade of Firefly.
+
+An agent's name, or a unique prefix of its ID, stands for the ID.`,
+		Example: `  firefly agent profile add --name codex --adapter codex --workspace . \
+    --argv-json "[\"$(command -v codex)\"]"
+  firefly bus run create sprint
+  firefly agent launch codex --run sprint --name build --worktree
+  firefly agent attach build`,
+	},
+		profileCommand(env),
+		previewCommand(env),
+		linger.WarnAfter(env, launchCommand(env)),
+		listCommand(env),
+		showCommand(env),
+		stopCommand(env),
+		reconcileCommand(env),
+		revokeCommand(env),
+		files.DiffCommand(env),
+		files.MergeCommand(env),
+		files.CleanCommand(env),
+	)
+}
+
+func isLive(agent api.Agent) bool { return !agent.State.Ended() }
+
+// completeAgents offers the agents for which keep is true, by name and by ID. A nil keep offers all.
+func completeAgents(env *command.Env, keep func(api.Agent) bool) cobra.CompletionFunc {
+	return env.Complete(func(ctx context.Context, c *client.Client) ([]command.Candidate, error) {
+		agents, err := client.Collect(c.Agents(ctx, api.AgentFilter{}))
+		var candidates []command.Candidate
+		for _, agent := range agents {
+			if keep == nil || keep(agent) {
+				about := string(agent.State) + " in " + agent.RunName
+				candidates = append(candidates, command.Candidate{Word: agent.Name, Description: about}, command.Candidate{Word: agent.ID, Description: about})
+			}
+		}
+		return candidates, err
+	})
+}
+
+// forEach completes cmd as a command that does one thing to each of its arguments, and prints a line about it.
+func forEach[T any](env *command.Env, cmd *cobra.Command, do func(*client.Client, context.Context, string) (T, error), report func(T)) *cobra.Command {
+	var asJSON bool
+	command.JSONFlag(cmd, &asJSON)
+	cmd.Args = command.Args("ID...")
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		ctx := cmd.Context()
+		c, err := env.Connect(ctx)
+		if err != nil {
+			return err
+		}
+		return env.Each(ctx, ids, func(id string) error {
+			result, err := do(c, ctx, id)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return env.Out.JSON(result)
+			}
+			report(result)
+			return nil
+		})
+	}
+	return cmd
+}

@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+func stopCommand(env *command.Env) *cobra.Command {
+	return forEach(env, &cobra.Command{
+		Use:   "stop [flags] ID...",
+		Short: "End agents and their processes",
+		Long: `End agents, and every process that they started. Each keeps its last screen, and
+what it left uncommitted in a worktree is committed.`,
+		Example:           `  firefly agent stop build review`,
+		ValidArgsFunction: completeAgents(env, isLive),
+	}, (*client.Client).StopAgent, reportState(env))
+}
+
+func reconcileCommand(env *command.Env) *cobra.Command {
+	return forEach(env, &cobra.Command{
+		Use:   "reconcile [flags] ID...",
+		Short: "Find out what became of agents",
+		Long: `Ask each agent's node whether it runs, has ended or never started. This settles
+an agent that is "unknown" because its launch was cut off. Nothing is started.`,
+		Example:           `  firefly agent reconcile build`,
+		ValidArgsFunction: completeAgents(env, isLive),
+	}, (*client.Client).ReconcileAgent, reportState(env))
+}
+
+func reportState(env *command.Env) func(api.Agent) {
+	return func(agent api.Agent) {
+		env.Out.Linef("%s %s", agent.ID, render.State(agent.State))
+		if agent.Error != nil {
+			env.Warnf("%s", agent.Error.Message)
+		}
+	}
+}
+
+func revokeCommand(env *command.Env) *cobra.Command {
+	return forEach(env, &cobra.Command{
+		Use:   "revoke [flags] ID...",
+		Short: "Stop publishing agents' messages",
+		Long: `End the grant under which each agent's messages are published, for good. The
+agent keeps running and receiving, and what it sends stays on its node.`,
+		Example:           `  firefly agent revoke build && firefly bus outbox build`,
+		ValidArgsFunction: completeAgents(env, isLive),
+	}, (*client.Client).RevokeAgentGrant, func(agent api.Agent) { env.Out.Linef("%s revoked", agent.ID) })
+}

@@ -1,0 +1,178 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+type listOptions struct {
+	Filter api.AgentFilter
+	JSON   bool
+}
+
+func listCommand(env *command.Env) *cobra.Command {
+	var opts listOptions
+	cmd := &cobra.Command{
+		Use:   "list [flags]",
+		Short: "List agents, newest first",
+		Long: `List the agents of all runs that are not archived, newest first. Below the table,
+each agent that needs your attention has a line that says why.`,
+		Example: `  firefly agent list --run sprint --state running`,
+		Args:    command.Args(),
+		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, opts) },
+	}
+	cmd.Flags().StringVar(&opts.Filter.Run, "run", "", "only the agents of this `RUN`")
+	command.ChoiceFlag(cmd, &opts.Filter.State, "state", api.AgentStates(), "only agents in this `STATE`")
+	command.JSONFlag(cmd, &opts.JSON)
+	return cmd
+}
+
+func runList(ctx context.Context, env *command.Env, opts listOptions) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	if opts.JSON {
+		return command.PrintList(env, c.Agents(ctx, opts.Filter))
+	}
+	agents, err := client.Collect(c.Agents(ctx, opts.Filter))
+	if err != nil {
+		return err
+	}
+	if len(agents) == 0 {
+		env.Hintf("There are no agents; see: firefly agent launch --help")
+		return nil
+	}
+	table := env.Out.Table("ID", "NAME", "STATE", "ACTIVITY", "INBOX", "NODE", "RUN", "AGE", "PROFILE")
+	for _, agent := range agents {
+		table.Row(agent.ID, agent.Name, render.State(agent.State), activity(agent), inbox(agent.Mailbox),
+			agent.Node, agent.RunName, render.Duration(time.Since(agent.CreatedAt)), agent.ProfileName)
+	}
+	table.Print()
+	for _, agent := range agents {
+		if concern := concern(agent); concern != "" {
+			env.Out.Linef("%s: %s", render.Warn(agent.Name), concern)
+		}
+	}
+	return nil
+}
+
+func activity(agent api.Agent) any {
+	switch {
+	case agent.State != api.AgentRunning:
+		return ""
+	case agent.Activity == api.ActivityNeedsInput:
+		return render.Warn(string(agent.Activity))
+	}
+	return agent.Activity
+}
+
+func inbox(mailbox api.Mailbox) any {
+	text := fmt.Sprintf("%d unread", mailbox.Unread)
+	if mailbox.Queued > 0 {
+		text += fmt.Sprintf(", %d queued", mailbox.Queued)
+	}
+	if mailbox.Full {
+		return render.Bad("full: " + text)
+	}
+	return text
+}
+
+func concern(agent api.Agent) string {
+	switch {
+	case agent.Error != nil:
+		return agent.Error.Message
+	case agent.State.Ended():
+		return ""
+	case agent.Grant.Lapsed != "":
+		return "its messages stay on its node: " + agent.Grant.Lapsed
+	case agent.Direct != nil && agent.Direct.State == api.DirectSuspended:
+		return "direct delivery is " + direct(agent.Direct)
+	}
+	return ""
+}
+
+func direct(d *api.Direct) string {
+	if d == nil {
+		return ""
+	}
+	text := string(d.State)
+	if d.Untested {
+		text += ", untested"
+	}
+	if d.Reason != "" {
+		text += ": " + d.Reason
+	}
+	return text
+}
+
+func showCommand(env *command.Env) *cobra.Command {
+	return forEach(env, &cobra.Command{
+		Use:   "show [flags] ID...",
+		Short: "Show agents, and how they ended",
+		Long: `Show each agent's state, place, mailbox and latest refused messages. For one that
+has ended, also show its exit status and its last screen.`,
+		Example: `  firefly agent show build
+  cd "$(firefly agent show --json build | jq -r .workspace)"`,
+		ValidArgsFunction: completeAgents(env, nil),
+	}, (*client.Client).Agent, func(agent api.Agent) { printAgent(env.Out, agent, time.Now()) })
+}
+
+func printAgent(out *render.Output, agent api.Agent, now time.Time) {
+	out.Field("ID", agent.ID)
+	out.Field("Name", agent.Name)
+	out.Field("State", render.State(agent.State))
+	out.Field("Exit", exit(agent.Exit))
+	if agent.Error != nil {
+		out.Field("Error", render.Block(agent.Error.Message))
+	}
+	for _, warning := range agent.Warnings {
+		out.Field("Warning", render.Warn(warning))
+	}
+	out.Field("Activity", activity(agent))
+	out.Field("Run", agent.RunName+" ("+agent.Run+")")
+	out.Field("Profile", fmt.Sprintf("%s (%s, %s)", agent.ProfileName, agent.Adapter, agent.Version))
+	out.Field("Node", agent.Node)
+	out.Field("Workspace", agent.Workspace)
+	out.Field("Branch", agent.Branch)
+	out.Field("Terminal", agent.TerminalID)
+	out.Field("Direct", direct(agent.Direct))
+	if agent.Direct != nil {
+		out.Field("Session", agent.Direct.Session)
+		out.Field("Now shows", agent.Direct.ObservedSession)
+	}
+	out.Field("Inbox", inbox(agent.Mailbox))
+	out.Field("Sends as", agent.Grant.Principal)
+	out.Field("Held", agent.Grant.Lapsed)
+	for _, refusal := range agent.Mailbox.Refusals {
+		out.Field("Refused", fmt.Sprintf("%s %s: %s (%s)", render.Time(refusal.Time, now), refusal.ID, refusal.Detail, refusal.Code))
+	}
+	out.Field("Launched", render.Time(agent.CreatedAt, now))
+	out.Field("Ended", render.Time(agent.EndedAt, now))
+	if agent.Exit != nil && strings.TrimSpace(agent.Exit.Screen) != "" {
+		out.Field("Screen", render.Block(strings.TrimRight(agent.Exit.Screen, "\n ")))
+	}
+}
+
+func exit(e *api.AgentExit) string {
+	switch {
+	case e == nil:
+		return ""
+	case e.Cause == "lost":
+		return "lost: its terminal was killed, or its machine or login session was shut down"
+	case e.Cause == "out_of_memory":
+		return "killed for lack of memory"
+	case e.Signal != "":
+		return "ended by " + e.Signal
+	}
+	return fmt.Sprint("status ", e.Code)
+}

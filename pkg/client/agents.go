@@ -1,0 +1,86 @@
+package client
+
+import (
+	"context"
+	"iter"
+	"net/http"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// AddAgentProfile registers a command. Like every change of a profile, it needs the control socket.
+func (c *Client) AddAgentProfile(ctx context.Context, profile api.AddAgentProfile, options ...Option) (api.AgentProfile, error) {
+	return post[api.AgentProfile](ctx, c, route("agent-profiles"), profile, options...)
+}
+
+// AgentProfiles yields the registered commands, oldest first.
+func (c *Client) AgentProfiles(ctx context.Context) iter.Seq2[api.AgentProfile, error] {
+	return all[api.AgentProfile](ctx, c, route("agent-profiles"), nil)
+}
+
+// RefreshAgentProfile returns a profile of the command's present version, registering one if need be.
+func (c *Client) RefreshAgentProfile(ctx context.Context, id string) (api.AgentProfile, error) {
+	return post[api.AgentProfile](ctx, c, route("agent-profiles", id, "refresh"), nil)
+}
+
+// RemoveAgentProfile removes a profile, once the runs that used it are archived.
+func (c *Client) RemoveAgentProfile(ctx context.Context, id string) (api.AgentProfile, error) {
+	return call[api.AgentProfile](ctx, c, request{method: http.MethodDelete, path: route("agent-profiles", id)})
+}
+
+// PreviewAgent says what launching a profile would start.
+func (c *Client) PreviewAgent(ctx context.Context, profile string) (api.AgentPreview, error) {
+	return get[api.AgentPreview](ctx, c, route("agent-profiles", profile, "preview"), nil)
+}
+
+// LaunchAgent starts an agent. After [api.CodeLaunchUnknown] it may be running: reconcile it.
+func (c *Client) LaunchAgent(ctx context.Context, launch api.LaunchAgent, options ...Option) (api.Agent, error) {
+	return post[api.Agent](ctx, c, route("agents"), launch, options...)
+}
+
+// Agent returns an agent as it stands.
+func (c *Client) Agent(ctx context.Context, id string) (api.Agent, error) {
+	return get[api.Agent](ctx, c, route("agents", id), nil)
+}
+
+// Agents yields the agents that match, newest first.
+func (c *Client) Agents(ctx context.Context, filter api.AgentFilter) iter.Seq2[api.Agent, error] {
+	query := pageQuery(filter.Page)
+	if filter.Run != "" {
+		query.Set("run", filter.Run)
+	}
+	if filter.State != "" {
+		query.Set("state", string(filter.State))
+	}
+	return all[api.Agent](ctx, c, route("agents"), query)
+}
+
+// StopAgent returns once an agent and all that it started have ended.
+func (c *Client) StopAgent(ctx context.Context, id string) (api.Agent, error) {
+	return post[api.Agent](ctx, c, route("agents", id, "stop"), nil)
+}
+
+// ReconcileAgent asks an agent's node what became of it. It starts nothing.
+func (c *Client) ReconcileAgent(ctx context.Context, id string) (api.Agent, error) {
+	return post[api.Agent](ctx, c, route("agents", id, "reconcile"), nil)
+}
+
+// RevokeAgentGrant keeps an agent's further messages on its node, for good.
+func (c *Client) RevokeAgentGrant(ctx context.Context, id string) (api.Agent, error) {
+	return post[api.Agent](ctx, c, route("agents", id, "revoke"), nil)
+}
+
+// AgentDiff is [Client.JobDiff] for an agent.
+func (c *Client) AgentDiff(ctx context.Context, id string) (api.Diff, error) {
+	return get[api.Diff](ctx, c, route("agents", id, "diff"), nil)
+}
+
+// MergeAgent is [Client.MergeJob] for an agent.
+func (c *Client) MergeAgent(ctx context.Context, id string) (api.Merge, error) {
+	return post[api.Merge](ctx, c, route("agents", id, "merge"), nil)
+}
+
+// CleanAgent is [Client.CleanJob] for an agent.
+func (c *Client) CleanAgent(ctx context.Context, id string, request api.Clean) (api.Cleaned, error) {
+	return post[api.Cleaned](ctx, c, route("agents", id, "clean"), request)
+}

@@ -1,0 +1,120 @@
+// Package agents registers commands, and runs them as agents in managed terminals.
+//
+// An agent is recorded before it is started, and is started at most once. Its
+// record claims only what its node has reported: a launch that was cut off is
+// unknown until somebody reconciles it, and reconciling only looks.
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ids"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+)
+
+// An agent and its terminal share the random part of their IDs.
+const (
+	idKind       = "agent"
+	terminalKind = "term"
+)
+
+// Agent is an agent as it is stored. [Manager.View] completes its public form.
+// Its spawner knows its terminal by the agent's ID.
+type Agent struct {
+	api.Agent
+	Seq      int64               `json:"-"`
+	Archived bool                `json:"-"`
+	Place    nodeproto.Workspace `json:"place"`
+	// Launcher is the authority that the launch bound, and Revoked says that the owner has ended it.
+	Launcher auth.Principal `json:"launcher"`
+	Revoked  bool           `json:"revoked,omitempty"`
+	// ScreenHash is the payload that holds the last screen.
+	ScreenHash string `json:"screen_hash,omitempty"`
+}
+
+// plain makes names that look the same be the same.
+func plain(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
+
+func fromRows(rows []db.Agent, err error) ([]Agent, error) {
+	if err != nil {
+		return nil, err
+	}
+	agents := make([]Agent, len(rows))
+	for i, row := range rows {
+		if err := json.Unmarshal([]byte(row.Detail), &agents[i]); err != nil {
+			return nil, fmt.Errorf("decode the agent %s: %w", row.ID, err)
+		}
+		agents[i].Seq, agents[i].Archived = row.Seq, row.Archived != 0
+	}
+	return agents, nil
+}
+
+// All returns the retained agents, which are those of runs not yet archived, newest first.
+func All(ctx context.Context, tx *store.Tx) ([]Agent, error) {
+	return fromRows(db.New(tx).ListRetained(ctx))
+}
+
+// Live returns the agents that may have a process on a node, or on any if node is empty.
+func Live(ctx context.Context, tx *store.Tx, node string) ([]Agent, error) {
+	live, err := fromRows(db.New(tx).ListLive(ctx))
+	return slices.DeleteFunc(live, func(a Agent) bool { return node != "" && a.Node != node }), err
+}
+
+// Get returns the agent with exactly this ID.
+func Get(ctx context.Context, tx *store.Tx, id string) (Agent, error) {
+	found, err := fromRows(db.New(tx).ListInRange(ctx, db.ListInRangeParams{Low: id, High: id + " "}))
+	if err != nil {
+		return Agent{}, err
+	}
+	return only(found, id)
+}
+
+// Find returns the agent with the given ID, terminal ID, name or unique ID prefix.
+// A name is matched whole, and means the agent that lives, or else the newest.
+// An agent on a node that the caller may not use does not exist.
+func Find(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (Agent, error) {
+	ref = plain(ref)
+	visible := func(rows []db.Agent, err error) ([]Agent, error) {
+		agents, err := fromRows(rows, err)
+		return slices.DeleteFunc(agents, func(a Agent) bool { return caller.RequireNode(a.Node) != nil }), err
+	}
+	low, high := ids.PrefixRange(idKind, strings.TrimPrefix(ref, terminalKind+"_"))
+	matches, err := visible(db.New(tx).ListInRange(ctx, db.ListInRangeParams{Low: low, High: high}))
+	if err != nil {
+		return Agent{}, err
+	}
+	if len(matches) == 1 && (matches[0].ID == ref || matches[0].TerminalID == ref) {
+		return matches[0], nil
+	}
+	named, err := visible(db.New(tx).ListByName(ctx, ref))
+	if err != nil {
+		return Agent{}, err
+	}
+	if len(named) > 0 {
+		newest := named[0]
+		if matches = slices.DeleteFunc(named, func(a Agent) bool { return a.State.Ended() }); len(matches) == 0 {
+			return newest, nil
+		}
+	}
+	return only(matches, ref)
+}
+
+func only(matches []Agent, ref string) (Agent, error) {
+	switch len(matches) {
+	case 0:
+		return Agent{}, api.Errorf(api.CodeNotFound, "there is no agent %q; see them with: firefly agent list", ref)
+	case 1:
+		return matches[0], nil
+	}
+	return Agent{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several agents, such as %s and %s; give the ID", ref, matches[0].ID, matches[1].ID)
+}

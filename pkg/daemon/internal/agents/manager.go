@@ -1,0 +1,187 @@
+package agents
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"slices"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+// Manager changes agents and their profiles. It is safe for concurrent use.
+type Manager struct {
+	Store  *store.Store
+	Events *events.Log
+	Fleet  *nodes.Fleet
+	Bus    *bus.Bus
+	Limits func() config.Limits
+	Log    *slog.Logger
+
+	// changed tells [Manager.Watch] that an agent has started, ended or been archived.
+	changed notify.Signal
+}
+
+// transitions is every legal change of state. An agent that has ended stays so.
+var transitions = map[api.AgentState][]api.AgentState{
+	api.AgentLaunching: {api.AgentRunning, api.AgentUnknown, api.AgentExited, api.AgentStopped},
+	api.AgentUnknown:   {api.AgentRunning, api.AgentExited, api.AgentStopped},
+	api.AgentRunning:   {api.AgentExited, api.AgentStopped},
+}
+
+// move is a change of state, and what is recorded with it.
+type move struct {
+	to      api.AgentState
+	actor   string
+	failure *api.Error
+	screen  payloads.Payload
+	edit    func(*Agent)
+}
+
+// apply is the one way in which an agent's state changes. Several may report the
+// same thing, so a move that is no longer legal is dropped, and the agent returned as it is.
+func (m *Manager) apply(ctx context.Context, tx *store.Tx, id string, mv move) (Agent, error) {
+	agent, err := Get(ctx, tx, id)
+	if err != nil || !slices.Contains(transitions[agent.State], mv.to) {
+		return agent, err
+	}
+	agent.State, agent.Error, agent.ScreenHash = mv.to, mv.failure, mv.screen.Hash
+	if mv.edit != nil {
+		mv.edit(&agent)
+	}
+	if mv.to.Ended() {
+		agent.EndedAt, agent.Activity, agent.Direct = tx.Now, api.ActivityUnknown, nil
+		if err := m.Bus.Leave(ctx, tx, id); err != nil {
+			return agent, err
+		}
+	}
+	if err := record(ctx, tx, "agent.state", mv.actor, agent, mv.screen); err != nil {
+		return agent, err
+	}
+	tx.AfterCommit(m.changed.Notify)
+	return agent, m.save(ctx, tx, agent)
+}
+
+func (m *Manager) commit(ctx context.Context, id string, mv move) (Agent, error) {
+	return store.Change(ctx, m.Store, func(ctx context.Context, tx *store.Tx) (Agent, error) { return m.apply(ctx, tx, id, mv) })
+}
+
+// save stores an agent that was read in this transaction, and announces it.
+func (m *Manager) save(ctx context.Context, tx *store.Tx, agent Agent) error {
+	detail, err := json.Marshal(agent)
+	if err != nil {
+		return err
+	}
+	if err := db.New(tx).UpdateAgent(ctx, db.UpdateAgentParams{ID: agent.ID, State: string(agent.State), Detail: string(detail)}); err != nil {
+		return err
+	}
+	return m.announce(ctx, tx, agent)
+}
+
+func (m *Manager) announce(ctx context.Context, tx *store.Tx, agent Agent) error {
+	change := api.AgentChange{State: agent.State, Activity: agent.Activity, Run: agent.Run}
+	if agent.Direct != nil {
+		change.Direct = agent.Direct.State
+	}
+	return m.Events.Publish(ctx, tx, events.Event{Type: api.EventAgent, Subject: agent.ID, Audience: audience(agent.Node), Data: change})
+}
+
+func audience(node string) events.Audience {
+	return events.Audience{Scope: api.ScopeAgentsRead, Node: node}
+}
+
+func record(ctx context.Context, tx *store.Tx, kind, actor string, agent Agent, payload payloads.Payload) error {
+	detail := struct {
+		Agent   string         `json:"agent_id"`
+		State   api.AgentState `json:"state"`
+		Run     string         `json:"run_id"`
+		Profile string         `json:"profile_id"`
+		Node    string         `json:"node"`
+		Exit    *api.AgentExit `json:"exit,omitempty"`
+		Code    api.Code       `json:"code,omitempty"`
+	}{Agent: agent.ID, State: agent.State, Run: agent.Run, Profile: agent.Profile, Node: agent.Node, Exit: agent.Exit}
+	if agent.Error != nil {
+		detail.Code = agent.Error.Code
+	}
+	_, err := audit.Append(ctx, tx, audit.Entry{Kind: kind, Actor: actor, Detail: detail, Payload: payload})
+	return err
+}
+
+// SetRuntime stores what an agent's runtime reports of itself. A late report of an ended agent is dropped.
+func (m *Manager) SetRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.Direct) error {
+	agent, err := Get(ctx, tx, id)
+	if err != nil || agent.State.Ended() {
+		return err
+	}
+	sameDirect := direct == agent.Direct || direct != nil && agent.Direct != nil && *direct == *agent.Direct
+	if sameDirect && activity == agent.Activity {
+		return nil
+	}
+	if takesDirect(direct) != takesDirect(agent.Direct) {
+		if err := m.Bus.SetDirect(ctx, tx, id, takesDirect(direct)); err != nil {
+			return err
+		}
+	}
+	agent.Activity, agent.Direct = activity, direct
+	return m.save(ctx, tx, agent)
+}
+
+func takesDirect(direct *api.Direct) bool {
+	return direct != nil && direct.State != api.DirectUnavailable
+}
+
+// View returns an agent's public form, without its last screen.
+func (m *Manager) View(ctx context.Context, tx *store.Tx, agent Agent) (view api.Agent, err error) {
+	view = agent.Agent
+	if _, err := authority(ctx, tx, agent); err != nil {
+		lapse, known := errors.AsType[*api.Error](err)
+		if !known {
+			return view, err
+		}
+		view.Grant.Lapsed = lapse.Message
+	}
+	view.Mailbox, err = m.Bus.Mailbox(ctx, tx, agent.ID)
+	return view, err
+}
+
+// LastScreen returns what an ended agent's terminal last showed, if that is still stored.
+func LastScreen(ctx context.Context, tx *store.Tx, agent Agent) (string, error) {
+	if agent.ScreenHash == "" {
+		return "", nil
+	}
+	screen, err := payloads.Load[api.Result](ctx, tx, agent.ScreenHash)
+	if errors.Is(err, payloads.ErrMissing) {
+		return "", nil
+	}
+	return screen.Text, err
+}
+
+// Archive frees the room of a run's agents, all of which have ended. Their
+// records stay, since a worktree may yet be merged or cleaned.
+func (m *Manager) Archive(ctx context.Context, tx *store.Tx, runID string) error {
+	tx.AfterCommit(m.changed.Notify)
+	if err := db.New(tx).ArchiveRun(ctx, runID); err != nil {
+		return err
+	}
+	return db.New(tx).DeleteUnusedReplacedProfiles(ctx)
+}
+
+// CheckVacant refuses while an agent may be running on the node.
+func CheckVacant(ctx context.Context, tx *store.Tx, node string) error {
+	live, err := Live(ctx, tx, node)
+	if err != nil || len(live) == 0 {
+		return err
+	}
+	return api.Errorf(api.CodeInvalidState, "the agent %s (%s) on %s is %s; stop it first with: firefly agent stop %[2]s",
+		live[0].Name, live[0].ID, node, live[0].State)
+}

@@ -1,0 +1,211 @@
+package ops
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+func (o *Ops) agentOperations() []Operation {
+	read, execute, stop := scopes(api.ScopeAgentsRead), scopes(api.ScopeAgentsExecute), scopes(api.ScopeAgentsStop)
+	return []Operation{
+		define(Operation{
+			Name: "agent_launch", Route: "POST /agents", Status: http.StatusCreated, Scopes: execute, Effect: Starts,
+			Summary: "Start a registered command in a terminal of its own, as a member of a bus run; also needs bus:send",
+		}, o.launchAgent),
+		define(Operation{
+			Name: "agent_list", Route: "GET /agents", Scopes: read, Effect: Reads,
+			Summary: "List the agents of runs that are not archived, newest first",
+		}, o.listAgents),
+		define(Operation{
+			Name: "agent_get", Route: "GET /agents/{id}", Scopes: read, Effect: Reads,
+			Summary: "Show an agent, with its mailbox and how it ended",
+		}, o.getAgent),
+		define(Operation{
+			Name: "agent_stop", Route: "POST /agents/{id}/stop", Scopes: stop, Effect: Destroys,
+			Summary: "End an agent, and every process that it started",
+		}, o.askAbout((*agents.Manager).Stop)),
+		define(Operation{
+			Name: "agent_reconcile", Route: "POST /agents/{id}/reconcile", Scopes: execute, Effect: Sets,
+			Summary: "Ask an agent's node what became of it; starts nothing",
+		}, o.askAbout((*agents.Manager).Reconcile)),
+		define(Operation{
+			Name: "agent_revoke", Route: "POST /agents/{id}/revoke", Scopes: scopes(api.ScopeOwner), Effect: Destroys, NoTool: true,
+			Summary: "End an agent's grant, so that its messages stay on its node",
+		}, o.revokeAgentGrant),
+		define(Operation{
+			Name: "agent_diff", Route: "GET /agents/{id}/diff", Scopes: read, Effect: Reads,
+			Summary: "Show what an agent has changed in its workspace, as a patch",
+		}, o.diffWorkspace(findAgentPlace)),
+		define(Operation{
+			Name: "agent_merge", Route: "POST /agents/{id}/merge", Scopes: execute, Effect: Sets,
+			Summary: "Merge an ended agent's worktree into the checkout it came from; a conflict changes nothing",
+		}, o.mergeWorkspace(findEndedAgentPlace)),
+		define(Operation{
+			Name: "agent_clean", Route: "POST /agents/{id}/clean", Scopes: stop, Effect: Destroys,
+			Summary: "Remove an ended agent's worktree and branch; refuses unmerged work",
+		}, o.cleanWorkspace(findEndedAgentPlace)),
+	}
+}
+
+type launchAgentInput struct {
+	Keyed
+	Body api.LaunchAgent
+}
+
+func (o *Ops) launchAgent(ctx context.Context, in launchAgentInput) (api.Agent, error) {
+	if err := auth.Caller(ctx).Require(api.ScopeBusSend); err != nil {
+		return api.Agent{}, err
+	}
+	key, err := in.key(ctx, "agent_launch", in.Body)
+	if err != nil {
+		return api.Agent{}, err
+	}
+	id, err := store.Get(ctx, o.deps.Store, key.Find)
+	if err == nil && id == "" {
+		id, err = o.launchOnce(ctx, key, in.Body)
+	}
+	if err != nil {
+		return api.Agent{}, err
+	}
+	return o.getAgent(ctx, Ref{ID: id})
+}
+
+// launchOnce starts nothing if the key has been used meanwhile.
+func (o *Ops) launchOnce(ctx context.Context, key idempotency.Key, request api.LaunchAgent) (id string, err error) {
+	caller := auth.Caller(ctx)
+	profile, err := o.getAgentProfile(ctx, Ref{ID: request.Profile})
+	if err != nil {
+		return "", err
+	}
+	run, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (bus.Run, error) { return bus.FindRun(ctx, tx, request.Run) })
+	if err != nil {
+		return "", err
+	}
+	launch, err := o.deps.Agents.Plan(ctx, profile, run, request)
+	if err != nil {
+		return "", err
+	}
+	var admitted agents.Agent
+	id, err = store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (string, error) {
+		return key.Once(ctx, tx, func() (_ string, err error) {
+			admitted, err = o.deps.Agents.Admit(ctx, tx, launch, caller)
+			return admitted.ID, err
+		})
+	})
+	if err == nil && id == admitted.ID {
+		_, err = o.deps.Agents.Start(ctx, launch, admitted)
+	}
+	return id, err
+}
+
+func (o *Ops) getAgent(ctx context.Context, in Ref) (api.Agent, error) {
+	caller := auth.Caller(ctx)
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Agent, error) {
+		agent, err := agents.Find(ctx, tx, caller, in.ID)
+		if err != nil {
+			return api.Agent{}, err
+		}
+		view, err := o.deps.Agents.View(ctx, tx, agent)
+		if err == nil && view.Exit != nil && caller.Has(api.ScopeTerminalsExecute) {
+			view.Exit.Screen, err = agents.LastScreen(ctx, tx, agent)
+		}
+		return view, err
+	})
+}
+
+func (o *Ops) listAgents(ctx context.Context, in api.AgentFilter) (api.List[api.Agent], error) {
+	caller := auth.Caller(ctx)
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (list api.List[api.Agent], err error) {
+		before, limit, err := readPage(in.Page)
+		if err != nil {
+			return list, err
+		}
+		page, err := selectAgents(ctx, tx, caller, in, before)
+		if err != nil {
+			return list, err
+		}
+		var next int64
+		if len(page) > limit {
+			page, next = page[:limit], page[limit-1].Seq
+		}
+		list = listOf(make([]api.Agent, len(page)), next)
+		for i, agent := range page {
+			if list.Data[i], err = o.deps.Agents.View(ctx, tx, agent); err != nil {
+				return list, err
+			}
+		}
+		list.EventCursor, err = events.Cursor(ctx, tx)
+		return list, err
+	})
+}
+
+// selectAgents filters in memory, since the retained agents are bounded.
+func selectAgents(ctx context.Context, tx *store.Tx, caller auth.Principal, filter api.AgentFilter, before int64) ([]agents.Agent, error) {
+	if filter.Run != "" {
+		run, err := bus.FindRun(ctx, tx, filter.Run)
+		if err != nil {
+			return nil, err
+		}
+		filter.Run = run.ID
+	}
+	all, err := agents.All(ctx, tx)
+	return slices.DeleteFunc(all, func(agent agents.Agent) bool {
+		return caller.RequireNode(agent.Node) != nil || before != 0 && agent.Seq >= before ||
+			filter.Run != "" && agent.Run != filter.Run || filter.State != "" && agent.State != filter.State
+	}), err
+}
+
+type agentQuestion func(m *agents.Manager, ctx context.Context, agent agents.Agent, actor string) (agents.Agent, error)
+
+// askAbout makes an operation that calls an agent's node, outside any transaction.
+func (o *Ops) askAbout(ask agentQuestion) func(context.Context, Ref) (api.Agent, error) {
+	return func(ctx context.Context, in Ref) (api.Agent, error) {
+		caller := auth.Caller(ctx)
+		agent, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (agents.Agent, error) {
+			return agents.Find(ctx, tx, caller, in.ID)
+		})
+		if err == nil {
+			agent, err = ask(o.deps.Agents, ctx, agent, caller.ID)
+		}
+		if err != nil {
+			return api.Agent{}, err
+		}
+		return o.getAgent(ctx, Ref{ID: agent.ID})
+	}
+}
+
+func (o *Ops) revokeAgentGrant(ctx context.Context, in Ref) (api.Agent, error) {
+	caller := auth.Caller(ctx)
+	return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Agent, error) {
+		agent, err := agents.Find(ctx, tx, caller, in.ID)
+		if err == nil {
+			agent, err = o.deps.Agents.Revoke(ctx, tx, agent, caller.ID)
+		}
+		if err != nil {
+			return api.Agent{}, err
+		}
+		return o.deps.Agents.View(ctx, tx, agent)
+	})
+}
+
+func findAgentPlace(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (place, error) {
+	agent, err := agents.Find(ctx, tx, caller, ref)
+	return place{node: agent.Node, workspace: agent.Place}, err
+}
+
+func findEndedAgentPlace(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (place, error) {
+	agent, err := agents.Find(ctx, tx, caller, ref)
+	if err == nil && !agent.State.Ended() {
+		err = api.Errorf(api.CodeInvalidState, "%s is %s, so it still needs its workspace; stop it first", agent.Name, agent.State)
+	}
+	return place{node: agent.Node, workspace: agent.Place}, err
+}
