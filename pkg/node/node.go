@@ -17,10 +17,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 	"github.com/firefly-bridge/firefly/pkg/internal/logging"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/inbox"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
@@ -40,6 +42,8 @@ func Main() int {
 	}
 	switch args := os.Args[1:]; {
 	case len(args) == 0:
+	case args[0] == adapter.Command && len(args) == 3:
+		return runAdapter(api.Adapter(args[1]), args[2])
 	case args[0] == "--version":
 		fmt.Fprintln(os.Stdout, program, buildinfo.Version)
 		return 0
@@ -81,7 +85,9 @@ func run(ctx context.Context, log *slog.Logger) error {
 	defer listener.Close()
 	var spools racks
 	defer spools.Close()
-	handler, err := newHandler(ctx, &spools, where.State, userenv.NewSource(userenv.Parse(os.Environ()), log))
+	delivery := offices{sockets: filepath.Join(where.Runtime, "agents")}
+	defer delivery.Close()
+	handler, err := newHandler(ctx, &spools, &delivery, where.State, userenv.NewSource(userenv.Parse(os.Environ()), log))
 	if err != nil {
 		return err
 	}

@@ -19,15 +19,16 @@ type server struct {
 	prober     *probe.Prober
 	workspaces *workspace.Manager
 	racks      *racks
+	offices    *offices
 }
 
-func newHandler(ctx context.Context, spools *racks, state string, source *userenv.Source) (http.Handler, error) {
+func newHandler(ctx context.Context, spools *racks, delivery *offices, state string, source *userenv.Source) (http.Handler, error) {
 	// Workspaces are compared by path, so theirs must be canonical from the start.
 	state, err := filepath.EvalSymlinks(state)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{dir: filepath.Join(state, "node"), prober: probe.New(source), racks: spools}
+	s := &server{dir: filepath.Join(state, "node"), prober: probe.New(source), racks: spools, offices: delivery}
 	if s.workspaces, err = workspace.NewManager(source, filepath.Join(s.dir, ".scratch")); err != nil {
 		return nil, err
 	}
@@ -42,6 +43,7 @@ func newHandler(ctx context.Context, spools *racks, state string, source *useren
 	nodeproto.MergeMethod.Handle(mux, inArea(s, workspace.Area.Merge))
 	nodeproto.CleanMethod.Handle(mux, inArea(s, workspace.Area.Clean))
 	s.serveSpools(ctx, mux)
+	s.serveAdapters(ctx, mux)
 	return transport.Identify(transport.Node, mux), nil
 }
 

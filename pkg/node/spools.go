@@ -57,7 +57,12 @@ func (s *server) serveSpools(lifetime context.Context, mux *http.ServeMux) {
 	nodeproto.PushMethod.Handle(mux, inRack(s, (*spool.Rack).Push))
 	nodeproto.ReadOutboxMethod.Handle(mux, inRack(s, (*spool.Rack).ReadOutbox))
 	nodeproto.SettleMethod.Handle(mux, inRack(s, noAnswer((*spool.Rack).Settle)))
-	nodeproto.ArchiveSpoolMethod.Handle(mux, inRack(s, noAnswer((*spool.Rack).Archive)))
+	nodeproto.ArchiveSpoolMethod.Handle(mux, func(ctx context.Context, request nodeproto.Request[nodeproto.ArchiveRequest]) (transport.None, error) {
+		if err := s.forgetLaunch(ctx, request); err != nil {
+			return transport.None{}, err
+		}
+		return inRack(s, noAnswer((*spool.Rack).Archive))(ctx, request)
+	})
 	nodeproto.CollectMethod.Handle(mux, inRack(s, func(rack *spool.Rack, ctx context.Context, request nodeproto.Collect) ([]nodeproto.Collected, error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()

@@ -116,6 +116,7 @@ type Limits struct {
 
 	BusMessage     Size `toml:"bus_message"`
 	BusBacklog     int  `toml:"bus_backlog"`
+	DirectPerHour  int  `toml:"direct_per_hour"`
 	InboxMessages  int  `toml:"inbox_messages"`
 	OutboxMessages int  `toml:"outbox_messages"`
 	SpoolFiles     int  `toml:"spool_files"`
@@ -150,6 +151,7 @@ func Default() Config {
 
 			BusMessage:      8 << 10,
 			BusBacklog:      10_000,
+			DirectPerHour:   40,
 			InboxMessages:   256,
 			OutboxMessages:  128,
 			SpoolFiles:      1024,

@@ -14,9 +14,10 @@ import (
 
 // The methods of direct delivery. [Client] describes each.
 const (
-	PrepareAdapterMethod transport.Method[Request[AdapterSpec], AdapterLaunch] = "/v1/adapters/prepare"
-	RuntimesMethod       transport.Method[Request[string], Runtimes]           = "/v1/adapters/runtimes"
-	RebindMethod         transport.Method[Request[Rebinding], Runtime]         = "/v1/adapters/rebind"
+	PrepareAdapterMethod  transport.Method[Request[AdapterSpec], AdapterLaunch] = "/v1/adapters/prepare"
+	RuntimesMethod        transport.Method[Request[string], Runtimes]           = "/v1/adapters/runtimes"
+	RebindMethod          transport.Method[Request[Rebinding], Runtime]         = "/v1/adapters/rebind"
+	ReconcileDirectMethod transport.Method[Request[string], transport.None]     = "/v1/adapters/reconcile"
 )
 
 // AdapterSpec is a launch, as far as the agent's runtime is concerned. The agent's spool must be open.
@@ -32,6 +33,8 @@ type AdapterSpec struct {
 	// Tool is the inbox tool, and Writable the directories that a sandbox must leave writable.
 	Tool     string   `json:"tool"`
 	Writable []string `json:"writable,omitempty"`
+	// DirectPerHour is the controller's limit of the same name.
+	DirectPerHour int `json:"direct_per_hour"`
 }
 
 // AdapterLaunch is the command to run in the agent's terminal, and what to add to its environment.
@@ -75,13 +78,19 @@ func (c *Client) Rebind(ctx context.Context, rebinding Rebinding) (Runtime, erro
 	return call(ctx, c, RebindMethod, rebinding)
 }
 
+// ReconcileDirect settles an agent's open direct deliveries, as far as its runtime has evidence.
+func (c *Client) ReconcileDirect(ctx context.Context, agent string) error {
+	_, err := call(ctx, c, ReconcileDirectMethod, agent)
+	return err
+}
+
 // TestedVersions lists, oldest first, the versions of a runtime on which direct delivery is tested.
 func TestedVersions(adapter api.Adapter) []string {
 	switch adapter {
 	case api.AdapterCodex:
 		return []string{"0.156.1", "0.169.0"}
 	case api.AdapterOMP:
-		return []string{"18.1.16", "18.3.4"}
+		return []string{"18.1.16", "18.2.3"}
 	case api.AdapterClaude:
 		return []string{"2.1.328"}
 	default:
@@ -91,10 +100,10 @@ func TestedVersions(adapter api.Adapter) []string {
 
 // Support says whether a runtime can take direct messages.
 type Support struct {
-	Available bool
-	Untested  bool
+	Available bool `json:"available"`
+	Untested  bool `json:"untested,omitempty"`
 	// Reason says why not, or why that is untested.
-	Reason string
+	Reason string `json:"reason,omitempty"`
 }
 
 // DirectSupport judges by the version alone. An untested one must still pass its handshake.

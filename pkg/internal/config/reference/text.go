@@ -173,6 +173,7 @@ func limits() table {
 			{"workflow_steps", "The steps of a workflow template."},
 			{"bus_message", "The text of a bus message."},
 			{"bus_backlog", "Messages that wait on the controller for one recipient."},
+			{"direct_per_hour", "How often in an hour other agents may wake one agent. Further direct messages only reach its inbox. It applies from the agent's next launch."},
 			{"inbox_messages", "Unread messages in an agent's inbox. Further ones wait on the controller."},
 			{"outbox_messages", "Messages in an agent's outbox that are yet to be published."},
 			{"spool_files", "Files in an agent's spool, not counting read and sent messages."},

@@ -1,0 +1,32 @@
+// Package omp adapts OMP, through one extension that is named on its command line.
+package omp
+
+import (
+	_ "embed"
+	"path/filepath"
+	"slices"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/atomicfile"
+)
+
+//go:embed firefly.ts
+var extension []byte
+
+// Prepare writes the extension, and returns the command that loads it.
+func Prepare(launch adapter.Launch) (nodeproto.AdapterLaunch, error) {
+	argv := slices.Concat(launch.Argv, []string{"--append-system-prompt", launch.Instructions})
+	if !launch.Support.Available {
+		if launch.Prompt != "" {
+			// The space keeps the prompt from being read as a flag, a subcommand or an @file.
+			argv = append(argv, " "+launch.Prompt)
+		}
+		return nodeproto.AdapterLaunch{Argv: argv}, nil
+	}
+	file := filepath.Join(launch.Dir, "firefly.ts")
+	return nodeproto.AdapterLaunch{
+		Argv: append(argv, "--extension", file),
+		Env:  []string{"FIREFLY_AGENT_LAUNCH=" + launch.File()},
+	}, atomicfile.Write(file, extension)
+}
