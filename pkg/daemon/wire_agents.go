@@ -13,6 +13,7 @@ func (d *daemon) wireAgents() {
 	d.bus.Authority = agents.Authority
 	d.bus.OnArchive(d.agents.Archive)
 	d.fleet.WhileConnected(d.agents.Watch)
+	d.fleet.WhileConnected(d.agents.FollowRuntimes)
 	d.fleet.BeforeRelease(agents.CheckVacant)
 }
 

@@ -25,7 +25,9 @@ func reconcileCommand(env *command.Env) *cobra.Command {
 		Use:   "reconcile [flags] ID...",
 		Short: "Find out what became of agents",
 		Long: `Ask each agent's node whether it runs, has ended or never started. This settles
-an agent that is "unknown" because its launch was cut off. Nothing is started.`,
+an agent that is "unknown" because its launch was cut off. It also settles direct
+messages that are submitted or uncertain, as far as the runtime has evidence.
+Nothing is started, and nothing is sent again.`,
 		Example:           `  firefly agent reconcile build`,
 		ValidArgsFunction: completeAgents(env, isLive),
 	}, (*client.Client).ReconcileAgent, reportState(env))

@@ -187,6 +187,7 @@ func (m *Manager) prepare(ctx context.Context, launch Launch, agent Agent) (spec
 	adapted, err := helper.PrepareAdapter(ctx, nodeproto.AdapterSpec{
 		AgentID: agent.ID, Adapter: agent.Adapter, Argv: spec.Argv, Version: agent.Version, TrackUpdates: launch.profile.TrackUpdates,
 		Workspace: place.Dir, Prompt: launch.request.Prompt, Tool: spool.Tool, Writable: append(place.WritableRoots, spool.Outbox),
+		DirectPerHour: m.Limits().DirectPerHour,
 	})
 	spec.Argv, spec.Env = adapted.Argv, append(spec.Env, adapted.Env...)
 	return spec, place, err

@@ -27,9 +27,13 @@ func (m *Manager) Stop(ctx context.Context, agent Agent, actor string) (Agent, e
 	return m.ask(context.WithoutCancel(ctx), agent, actor, (*spawnerproto.Client).StopTerminal)
 }
 
-// Reconcile asks the node what became of an agent. It starts nothing, and leaves the grant as it is.
+// Reconcile asks the node what became of an agent, and of its direct messages. It starts nothing, and leaves the grant as it is.
 func (m *Manager) Reconcile(ctx context.Context, agent Agent, actor string) (Agent, error) {
-	return m.ask(ctx, agent, actor, (*spawnerproto.Client).Terminal)
+	agent, err := m.ask(ctx, agent, actor, (*spawnerproto.Client).Terminal)
+	if err != nil {
+		return agent, err
+	}
+	return agent, m.reconcileDirect(ctx, agent)
 }
 
 type terminalCall func(*spawnerproto.Client, context.Context, string) (spawnerproto.Terminal, error)

@@ -38,6 +38,10 @@ func (o *Ops) agentOperations() []Operation {
 			Summary: "Ask an agent's node what became of it; starts nothing",
 		}, o.askAbout((*agents.Manager).Reconcile)),
 		define(Operation{
+			Name: "agent_rebind", Route: "POST /agents/{id}/rebind", Scopes: execute, Effect: Sets,
+			Summary: "Resume an agent's direct delivery, into the session that its runtime has switched to",
+		}, o.rebindAgent),
+		define(Operation{
 			Name: "agent_revoke", Route: "POST /agents/{id}/revoke", Scopes: scopes(api.ScopeOwner), Effect: Destroys, NoTool: true,
 			Summary: "End an agent's grant, so that its messages stay on its node",
 		}, o.revokeAgentGrant),

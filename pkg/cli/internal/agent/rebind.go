@@ -1,0 +1,90 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/client"
+)
+
+type rebindOptions struct {
+	Agent, Session string
+	Yes, JSON      bool
+}
+
+func rebindCommand(env *command.Env) *cobra.Command {
+	var opts rebindOptions
+	cmd := &cobra.Command{
+		Use:   "rebind ID",
+		Short: "Resume direct delivery after a change of session",
+		Long: `When an agent's runtime switches to another session or thread, its direct messages
+wait. This confirms the session that it now shows, and they go there.
+
+It is refused while a message to the old session is submitted or uncertain.
+"firefly agent reconcile" settles those.`,
+		Example:           "  firefly agent rebind build",
+		Args:              command.Args("ID"),
+		ValidArgsFunction: completeAgents(env, isSuspended),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts.Agent = args[0]
+			return runRebind(cmd.Context(), env, opts)
+		},
+	}
+	cmd.Flags().StringVar(&opts.Session, "session", "", "bind only if the runtime shows the session with this `ID`, and do not ask")
+	cmd.Flags().BoolVarP(&opts.Yes, "yes", "y", false, "do not ask")
+	command.JSONFlag(cmd, &opts.JSON)
+	return cmd
+}
+
+func isSuspended(agent api.Agent) bool {
+	return agent.Direct != nil && agent.Direct.State == api.DirectSuspended
+}
+
+func runRebind(ctx context.Context, env *command.Env, opts rebindOptions) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	if opts.Session == "" {
+		if opts.Session, err = confirmSession(ctx, env, c, opts); err != nil {
+			return err
+		}
+	}
+	agent, err := c.RebindAgent(ctx, opts.Agent, opts.Session)
+	if err != nil {
+		return err
+	}
+	if opts.JSON {
+		return env.Out.JSON(agent)
+	}
+	env.Out.Linef("Direct messages to %s now go to the session %s.", agent.Name, opts.Session)
+	return nil
+}
+
+// confirmSession returns the session that the user agreed to.
+func confirmSession(ctx context.Context, env *command.Env, c *client.Client, opts rebindOptions) (string, error) {
+	agent, err := c.Agent(ctx, opts.Agent)
+	if err != nil {
+		return "", err
+	}
+	if agent.Direct == nil || agent.Direct.Session == "" {
+		return "", fmt.Errorf("%s has no session to bind; see why with: firefly agent show %s", agent.Name, agent.ID)
+	}
+	session := cmp.Or(agent.Direct.ObservedSession, agent.Direct.Session)
+	if opts.Yes || !isSuspended(agent) || !env.CanAsk() {
+		return session, nil
+	}
+	env.Err.Linef("Direct delivery to %s is suspended: %s.", agent.Name, agent.Direct.Reason)
+	env.Err.Linef("It was bound to %s, and now shows %s.", agent.Direct.Session, session)
+	agreed, err := env.Confirm(ctx, "Send its messages there?")
+	if err == nil && !agreed {
+		err = errors.New("nothing was rebound")
+	}
+	return session, err
+}
