@@ -16,7 +16,7 @@ import (
 // maxFrameBytes is the default of limits.attempt_output, since a buffered answer may come as one frame.
 const maxFrameBytes = 256 << 20
 
-// OldestEvent, as [EventFilter.After], starts from the oldest event that is retained.
+// OldestEvent is the [EventFilter.After] that starts from the oldest event still retained.
 const OldestEvent = "oldest"
 
 // EventFilter selects notifications.
