@@ -1,5 +1,7 @@
 package api
 
+import "time"
+
 // DatabaseReport is the outcome of checking the service's database.
 type DatabaseReport struct {
 	Path string `json:"path"`
@@ -8,4 +10,49 @@ type DatabaseReport struct {
 	FreeBytes int64 `json:"free_bytes"`
 	// Problem is the first damage that SQLite found. It is empty if there is none.
 	Problem string `json:"problem,omitempty"`
+}
+
+// Omission says why a job's prompt, result and tool output are not stored.
+type Omission string
+
+// The reasons for an omission.
+const (
+	// OmittedPruned means that the owner has deleted them.
+	OmittedPruned Omission = "pruned"
+	// OmittedUnrecorded means that the job's profile records only metadata.
+	OmittedUnrecorded Omission = "unrecorded"
+)
+
+// Prune asks for the content of old work to be deleted.
+type Prune struct {
+	Before time.Time `json:"before" doc:"Prune the jobs and workflow runs that ended before this time."`
+}
+
+// PruneReport counts what a prune deleted the content of, and what that freed.
+type PruneReport struct {
+	Before    time.Time `json:"before"`
+	Jobs      int64     `json:"jobs"`
+	Workflows int64     `json:"workflows"`
+	// Payloads leaves out those that newer work shares.
+	Payloads   int64 `json:"payloads"`
+	FreedBytes int64 `json:"freed_bytes"`
+}
+
+// Backup describes a copy of the database.
+type Backup struct {
+	Path  string `json:"path"`
+	Bytes int64  `json:"bytes"`
+	// Format is the version of the database's format.
+	Format int64 `json:"format"`
+}
+
+// RestoreReport is the outcome of putting a backup in the database's place.
+type RestoreReport struct {
+	// Replaced is where the database that was there has been kept, if there was one.
+	Replaced     string `json:"replaced,omitempty"`
+	AuditEntries int64  `json:"audit_entries"`
+	// Interrupted counts the jobs that were running when the backup was taken.
+	Interrupted int `json:"interrupted"`
+	// SchedulerPaused says that the backup held waiting jobs, which may have run since.
+	SchedulerPaused bool `json:"scheduler_paused"`
 }

@@ -84,7 +84,9 @@ type Job struct {
 	// Usage is summed over all attempts.
 	Usage Usage `json:"usage"`
 	// Denials are the actions that the agent was refused, even if it succeeded.
-	Denials   []Denial  `json:"denials,omitempty"`
+	Denials []Denial `json:"denials,omitempty"`
+	// Omitted is set if the prompt and the result are not stored.
+	Omitted   Omission  `json:"omitted,omitempty"`
 	Warnings  []string  `json:"warnings,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`

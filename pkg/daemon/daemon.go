@@ -22,8 +22,10 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
@@ -43,6 +45,7 @@ type daemon struct {
 	settings  atomic.Pointer[config.Config]
 	reloads   chan os.Signal
 	reloading sync.Mutex
+	reloaded  notify.Signal
 
 	// serving ends when the daemon begins to stop, which stop makes it do.
 	serving context.Context //nolint:containedctx // the process's own lifetime
@@ -58,6 +61,7 @@ type daemon struct {
 	backends  *backends.Set
 	feeds     *inferwork.Feeds
 	leases    leases.Registry
+	pruner    *prune.Pruner
 	workflows *workflow.Runner
 	hosts     *hostwork.Desk
 	bus       *bus.Bus

@@ -32,6 +32,8 @@ func Main() int {
 	var opts options
 	flags := flag.NewFlagSet(program, flag.ContinueOnError)
 	flags.BoolVar(&opts.exitWhenIdle, "exit-when-idle", false, "exit once no host is connected and no work remains")
+	backupTo := flags.String("backup", "", "only copy the database to this `file`")
+	restoreFrom := flags.String("restore", "", "only put this `file` in the database's place")
 	version := flags.Bool("version", false, "print the version")
 	switch err := flags.Parse(os.Args[1:]); {
 	case errors.Is(err, flag.ErrHelp):
@@ -39,6 +41,10 @@ func Main() int {
 	case err != nil || flags.NArg() > 0:
 		fmt.Fprintln(os.Stderr, "Firefly starts this program itself; see `firefly serve` and firefly(7).")
 		return 2
+	case *backupTo != "":
+		return onFile(backup, *backupTo)
+	case *restoreFrom != "":
+		return onFile(restore, *restoreFrom)
 	case *version:
 		fmt.Fprintln(os.Stdout, program, buildinfo.Version)
 		return 0

@@ -25,6 +25,7 @@ func (d *daemon) reload(ctx context.Context) error {
 		return err
 	}
 	d.settings.Store(&cfg)
+	d.reloaded.Notify()
 	d.backends.Keep(d.profiles.All())
 	d.bus.LimitsChanged()
 	defer d.scheduler.Wake()

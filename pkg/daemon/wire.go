@@ -34,6 +34,7 @@ func (d *daemon) wire() {
 	d.wireHostWork()
 	d.wireBus()
 	d.wireAgents()
+	d.wirePruning()
 	d.wireOperations()
 	d.wireModelAPIs()
 	d.wireMCP()
@@ -89,6 +90,7 @@ func (d *daemon) wireOperations() {
 		Hosts:     d.hosts,
 		Bus:       d.bus,
 		Agents:    d.agents,
+		Pruner:    d.pruner,
 		Paths:     d.paths,
 		URLs:      urls(d.http),
 		Settings:  d.settings.Load,

@@ -6,13 +6,15 @@ import "time"
 
 // Config is the whole file.
 type Config struct {
-	Listen         []string           `toml:"listen"`
-	AllowedHosts   []string           `toml:"allowed_hosts"`
-	AllowedOrigins []string           `toml:"allowed_origins"`
-	DefaultProfile string             `toml:"default_profile"`
-	Profiles       map[string]Profile `toml:"profiles"`
-	Aliases        map[string]string  `toml:"aliases"`
-	Limits         Limits             `toml:"limits"`
+	Listen         []string `toml:"listen"`
+	AllowedHosts   []string `toml:"allowed_hosts"`
+	AllowedOrigins []string `toml:"allowed_origins"`
+	DefaultProfile string   `toml:"default_profile"`
+	// Retention is how long ended work keeps its content. Zero means for good.
+	Retention Duration           `toml:"retention"`
+	Profiles  map[string]Profile `toml:"profiles"`
+	Aliases   map[string]string  `toml:"aliases"`
+	Limits    Limits             `toml:"limits"`
 }
 
 // Provider names a supported CLI.

@@ -99,8 +99,12 @@ func newest(ctx context.Context, c *client.Client, filter api.JobFilter, limit i
 func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
 	table := out.Table("ID", "NAME", "STATE", "PROFILE", "AGE", "PROMPT")
 	for _, job := range jobs {
+		prompt := job.Prompt
+		if job.Omitted != "" {
+			prompt = "(" + string(job.Omitted) + ")"
+		}
 		table.Row(job.ID, job.Name, render.State(job.State), job.Profile,
-			render.Duration(now.Sub(job.CreatedAt)), render.Summary(job.Prompt, promptWidth))
+			render.Duration(now.Sub(job.CreatedAt)), render.Summary(prompt, promptWidth))
 	}
 	table.Print()
 }

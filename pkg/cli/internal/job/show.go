@@ -85,6 +85,7 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("Submitted", render.Time(job.CreatedAt, now))
 	out.Field("Ended", render.Time(job.EndedAt, now))
 	out.Field("Tokens", tokens(job.Usage))
+	out.Field("Content", render.Warn(string(job.Omitted)))
 	out.Field("Prompt", render.Block(job.Prompt))
 	if job.Result != nil {
 		out.Field("Result", render.Block(job.Result.Text))
@@ -139,6 +140,9 @@ standard error, each with the config key that would allow it. The exit status is
 	}, func(_ context.Context, _ *client.Client, job api.Job, asJSON bool) error {
 		if asJSON {
 			return errors.Join(env.Out.JSON(job), progress.Failure(job, time.Now()))
+		}
+		if job.Omitted != "" && job.State == api.JobSucceeded {
+			return fmt.Errorf("%s succeeded, but its result is %s", job.ID, job.Omitted)
 		}
 		if job.Result != nil {
 			env.Out.Text(job.Result.Text)

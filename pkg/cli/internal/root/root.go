@@ -15,6 +15,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/status"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/storage"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/template"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/token"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/version"
@@ -56,6 +57,11 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 		sdkenv.Command(env),
 		token.Command(env),
 		mcp.Command(env),
+	)
+	section(root, "Storage:",
+		storage.BackupCommand(env),
+		storage.RestoreCommand(env),
+		storage.PruneCommand(env),
 	)
 	section(root, "Service:",
 		service.ServeCommand(env),

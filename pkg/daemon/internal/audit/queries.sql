@@ -13,3 +13,10 @@ SELECT * FROM audit_entries WHERE seq > @after AND seq <= @through ORDER BY seq 
 
 -- name: ListJobEntries :many
 SELECT * FROM audit_entries WHERE job_id = @job_id AND seq > @after AND seq <= @through ORDER BY seq LIMIT @max_rows;
+
+-- name: ListCitations :many
+SELECT seq, kind, payload_hash FROM audit_entries
+WHERE job_id = @job_id AND seq > @after AND payload_hash <> '' ORDER BY seq LIMIT @max_rows;
+
+-- name: ListHashesCitedAfter :many
+SELECT payload_hash FROM audit_entries WHERE seq > ? AND payload_hash <> '';

@@ -12,3 +12,8 @@ SELECT CAST(coalesce(max(id), 0) AS INTEGER) FROM events;
 
 -- name: ListEvents :many
 SELECT * FROM events WHERE id > ? ORDER BY id LIMIT ?;
+
+-- name: LastEventBefore :one
+-- Never the newest, which keeps the IDs going.
+SELECT CAST(coalesce(max(id), 0) AS INTEGER) FROM events
+WHERE events.time < @before AND id < (SELECT max(newest.id) FROM events AS newest);

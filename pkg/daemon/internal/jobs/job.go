@@ -50,6 +50,8 @@ type Detail struct {
 	// Prompt is the first turn's, and Result the latest turn's.
 	Prompt Text `json:"prompt,omitzero"`
 	Result Text `json:"result,omitzero"`
+	// Omitted is set if they are not stored, nor anything else of the job's content.
+	Omitted api.Omission `json:"omitted,omitempty"`
 	// Completion is set if the job came from a model API.
 	Completion *Completion `json:"completion,omitempty"`
 

@@ -77,3 +77,6 @@ UPDATE attempts SET state = ?, ended_at = ?, detail = ? WHERE job_id = ? AND fen
 
 -- name: ListAttempts :many
 SELECT * FROM attempts WHERE job_id = ? AND fence > ? ORDER BY fence LIMIT ?;
+
+-- name: ScanJobs :many
+SELECT * FROM jobs WHERE seq > ? ORDER BY seq LIMIT ?;

@@ -64,6 +64,9 @@ func (q *Queue) apply(ctx context.Context, tx *store.Tx, before Job, m move) (Jo
 	if !legal {
 		return Job{}, illegal(before, m.trigger)
 	}
+	if before.Omitted == api.OmittedPruned {
+		return Job{}, before.CheckContent()
+	}
 	after := enter(before, state, tx.Now)
 	if m.edit != nil {
 		m.edit(&after)

@@ -65,5 +65,8 @@ func TurnPrompt(ctx context.Context, tx *store.Tx, job Job) (string, error) {
 
 // Result returns the answer of a job that has succeeded.
 func Result(ctx context.Context, tx *store.Tx, job Job) (inference.Result, error) {
+	if err := job.CheckContent(); err != nil {
+		return inference.Result{}, err
+	}
 	return payloads.Load[inference.Result](ctx, tx, job.Result.Hash)
 }

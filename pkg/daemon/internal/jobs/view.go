@@ -32,13 +32,14 @@ func (j Job) Summary() api.Job {
 		Pause:           j.Pause,
 		Usage:           j.Usage,
 		Denials:         j.Denials,
+		Omitted:         j.Omitted,
 		Warnings:        j.Warnings,
 		CreatedAt:       j.CreatedAt,
 		UpdatedAt:       j.UpdatedAt,
 		StartedAt:       j.StartedAt,
 		EndedAt:         j.EndedAt,
 	}
-	if j.Result.Hash != "" {
+	if j.Result.Hash != "" && j.Omitted == "" {
 		summary.Result = &api.Result{Text: j.Result.Preview}
 	}
 	return summary

@@ -45,7 +45,7 @@ func (o *Ops) listJobAudit(ctx context.Context, in RefPage) (auditPage, error) {
 	return readJob(ctx, o, in.ID, func(ctx context.Context, tx *store.Tx, job jobs.Job) (auditPage, error) {
 		page, err := listAudit(ctx, tx, job.ID, in.Page)
 		for i, entry := range page.Data {
-			if entry.Kind == inferwork.RequestKind && entry.Payload != nil {
+			if entry.Kind == inferwork.RequestKind && entry.Payload != nil && job.Omitted == "" {
 				history, err := payloads.LoadSequence[json.RawMessage](ctx, tx, job.Completion.History)
 				if err != nil {
 					return page, err

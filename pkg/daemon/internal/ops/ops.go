@@ -21,6 +21,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
@@ -38,6 +39,7 @@ type Config struct {
 	Feeds     *inferwork.Feeds
 	Backends  *backends.Set
 	Profiles  *profiles.Registry
+	Pruner    *prune.Pruner
 	Fleet     *nodes.Fleet
 	Workflows *workflow.Runner
 	Hosts     *hostwork.Desk
@@ -81,6 +83,7 @@ func (o *Ops) Table() []Operation {
 		o.agentOperations(),
 		o.busOperations(),
 		o.auditOperations(),
+		o.storageOperations(),
 	)
 }
 

@@ -13,3 +13,12 @@ INSERT INTO payload_links (hash, parent, payload) VALUES (?, ?, ?) ON CONFLICT D
 
 -- name: GetLink :one
 SELECT parent, payload FROM payload_links WHERE hash = ?;
+
+-- name: ListLinks :many
+SELECT * FROM payload_links WHERE hash > ? ORDER BY hash LIMIT ?;
+
+-- name: DeleteLink :one
+DELETE FROM payload_links WHERE hash = ? RETURNING parent, payload;
+
+-- name: DeletePayload :execrows
+DELETE FROM payloads WHERE hash = ?;

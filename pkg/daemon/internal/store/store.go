@@ -18,8 +18,12 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 )
 
-// readConnections bounds concurrent reads, and with it SQLite's page caches.
-const readConnections = 4
+const (
+	// readConnections bounds concurrent reads, and with it SQLite's page caches.
+	readConnections   = 4
+	busyTimeoutMillis = "5000"
+	readOnly          = "mode=ro"
+)
 
 // Store is an open database.
 type Store struct {
@@ -49,10 +53,15 @@ func Open(ctx context.Context, path string) (*Store, error) {
 }
 
 func (s *Store) open(ctx context.Context, path string) (err error) {
-	if s.writers, err = sql.Open("sqlite3", dsn(path, "_journal_mode=WAL&_txlock=immediate")); err != nil {
+	options := "_journal_mode=WAL&_txlock=immediate&_secure_delete=FAST"
+	if isNew(path) {
+		// Shrink needs this, and it can be chosen only before the first table.
+		options += "&_auto_vacuum=incremental"
+	}
+	if s.writers, err = sql.Open("sqlite3", dsn(path, options)); err != nil {
 		return err
 	}
-	if err := migrate(ctx, s.writers); err != nil {
+	if err := migrate(ctx, path, s.writers); err != nil {
 		return err
 	}
 	if s.conn, err = s.writers.Conn(ctx); err != nil {
@@ -71,7 +80,7 @@ func (s *Store) open(ctx context.Context, path string) (err error) {
 }
 
 func dsn(path, options string) string {
-	const common = "&_synchronous=FULL&_foreign_keys=on&_busy_timeout=5000&_stmt_cache_size=128"
+	const common = "&_synchronous=FULL&_foreign_keys=on&_stmt_cache_size=128&_busy_timeout=" + busyTimeoutMillis
 	return (&url.URL{Scheme: "file", Path: path, RawQuery: options + common}).String()
 }
 

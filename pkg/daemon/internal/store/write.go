@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	"github.com/mattn/go-sqlite3"
@@ -135,7 +136,7 @@ func (w *write) finish(groupErr error) {
 	if groupErr != nil {
 		w.err = groupErr
 	}
-	if failure, ok := errors.AsType[sqlite3.Error](w.err); ok && failure.Code == sqlite3.ErrFull {
+	if failure, ok := errors.AsType[sqlite3.Error](w.err); ok && outOfRoom(failure) {
 		w.err = api.Errorf(api.CodeUnavailable, "the disk that holds Firefly's state is full; free some space, then try again")
 	}
 	if w.err == nil {
@@ -143,6 +144,11 @@ func (w *write) finish(groupErr error) {
 			fn()
 		}
 	}
+}
+
+// outOfRoom covers a user's quota too, and the files beside the database, for which SQLite reports an I/O error.
+func outOfRoom(failure sqlite3.Error) bool {
+	return failure.Code == sqlite3.ErrFull || failure.SystemErrno == syscall.ENOSPC || failure.SystemErrno == syscall.EDQUOT
 }
 
 func (s *Store) exec(ctx context.Context, statement string) error {

@@ -12,3 +12,6 @@ UPDATE tool_calls SET awaiting = '', detail = @detail WHERE seq = @seq;
 
 -- name: ListCalls :many
 SELECT seq, detail FROM tool_calls WHERE job_id = @job_id AND seq > @after ORDER BY seq LIMIT @max_rows;
+
+-- name: DeleteCalls :exec
+DELETE FROM tool_calls WHERE job_id = ?;

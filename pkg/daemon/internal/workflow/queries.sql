@@ -34,3 +34,6 @@ WHERE seq < @before
   AND (CAST(@principal AS TEXT) = '' OR principal = @principal)
   AND (CAST(@state AS TEXT) = '' OR state = @state)
 ORDER BY seq DESC LIMIT @max_rows;
+
+-- name: ScanRuns :many
+SELECT * FROM workflows WHERE seq > ? ORDER BY seq LIMIT ?;

@@ -42,6 +42,8 @@ type Detail struct {
 	Current int `json:"current"`
 	// Held is set while an operator's pause keeps the next job from being made.
 	Held bool `json:"held,omitempty"`
+	// Pruned is set once the snapshot and the results are gone.
+	Pruned bool `json:"pruned,omitempty"`
 
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
@@ -120,6 +122,10 @@ func (r Run) Summary() api.Workflow {
 // View is the run's public form, whole.
 func View(ctx context.Context, tx *store.Tx, run Run) (api.Workflow, error) {
 	view := run.Summary()
+	if run.Pruned {
+		view.Warnings = append(view.Warnings, "the run has been pruned, so its inputs and results are gone")
+		return view, nil
+	}
 	saved, err := run.snapshot(ctx, tx)
 	if err != nil {
 		return api.Workflow{}, err

@@ -59,7 +59,7 @@ func (r *Runner) Start(ctx context.Context, tx *store.Tx, draft Run, from api.Te
 		return Run{}, err
 	}
 	draft.Template, draft.Snapshot, draft.CreatedAt = from.Name, payload.Hash, tx.Now
-	if err := record(ctx, tx, draft, audit.Entry{Kind: "workflow.start", Actor: draft.Principal, Payload: payload}); err != nil {
+	if err := record(ctx, tx, draft, audit.Entry{Kind: StartKind, Actor: draft.Principal, Payload: payload}); err != nil {
 		return Run{}, err
 	}
 	return r.proceed(ctx, tx, draft)

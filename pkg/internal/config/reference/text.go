@@ -48,6 +48,7 @@ func service() table {
 			{"allowed_origins", "Web origins that may call the API from a browser, such as `http://localhost:5173`. With none, no CORS header is " +
 				"sent."},
 			{"default_profile", "The profile of work that names none. Without it, that is the first CLI found, Codex before Claude."},
+			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without it, for good."},
 			{"aliases", "Model names for tools that cannot be told another, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`."},
 			{"profiles", "One table for each profile, described below."},
 			{"limits", "Bounds on callers and workers, described below."},

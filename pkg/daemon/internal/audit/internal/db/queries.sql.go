@@ -52,6 +52,46 @@ func (q *Queries) InsertEntry(ctx context.Context, arg InsertEntryParams) error 
 	return err
 }
 
+const listCitations = `-- name: ListCitations :many
+SELECT seq, kind, payload_hash FROM audit_entries
+WHERE job_id = ?1 AND seq > ?2 AND payload_hash <> '' ORDER BY seq LIMIT ?3
+`
+
+type ListCitationsParams struct {
+	JobID   string
+	After   int64
+	MaxRows int64
+}
+
+type ListCitationsRow struct {
+	Seq         int64
+	Kind        string
+	PayloadHash string
+}
+
+func (q *Queries) ListCitations(ctx context.Context, arg ListCitationsParams) ([]ListCitationsRow, error) {
+	rows, err := q.db.QueryContext(ctx, listCitations, arg.JobID, arg.After, arg.MaxRows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ListCitationsRow
+	for rows.Next() {
+		var i ListCitationsRow
+		if err := rows.Scan(&i.Seq, &i.Kind, &i.PayloadHash); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listEntries = `-- name: ListEntries :many
 SELECT seq, time, kind, provenance, actor, job_id, attempt_id, detail, payload_hash, hash FROM audit_entries WHERE seq > ?1 AND seq <= ?2 ORDER BY seq LIMIT ?3
 `
@@ -86,6 +126,33 @@ func (q *Queries) ListEntries(ctx context.Context, arg ListEntriesParams) ([]Aud
 			return nil, err
 		}
 		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listHashesCitedAfter = `-- name: ListHashesCitedAfter :many
+SELECT payload_hash FROM audit_entries WHERE seq > ? AND payload_hash <> ''
+`
+
+func (q *Queries) ListHashesCitedAfter(ctx context.Context, seq int64) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, listHashesCitedAfter, seq)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var payload_hash string
+		if err := rows.Scan(&payload_hash); err != nil {
+			return nil, err
+		}
+		items = append(items, payload_hash)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err

@@ -46,6 +46,19 @@ func (q *Queries) InsertEvent(ctx context.Context, arg InsertEventParams) (int64
 	return result.LastInsertId()
 }
 
+const lastEventBefore = `-- name: LastEventBefore :one
+SELECT CAST(coalesce(max(id), 0) AS INTEGER) FROM events
+WHERE events.time < ?1 AND id < (SELECT max(newest.id) FROM events AS newest)
+`
+
+// Never the newest, which keeps the IDs going.
+func (q *Queries) LastEventBefore(ctx context.Context, before int64) (int64, error) {
+	row := q.db.QueryRowContext(ctx, lastEventBefore, before)
+	var column_1 int64
+	err := row.Scan(&column_1)
+	return column_1, err
+}
+
 const listEvents = `-- name: ListEvents :many
 SELECT id, time, type, subject, principal, scope, data, node FROM events WHERE id > ? ORDER BY id LIMIT ?
 `

@@ -639,6 +639,54 @@ func (q *Queries) NextResumingJob(ctx context.Context) (Job, error) {
 	return i, err
 }
 
+const scanJobs = `-- name: ScanJobs :many
+SELECT seq, id, name, principal, execution, state, profile, gated, foreground, workspace, attempt_id, fence, resume_at, created_at, detail FROM jobs WHERE seq > ? ORDER BY seq LIMIT ?
+`
+
+type ScanJobsParams struct {
+	Seq   int64
+	Limit int64
+}
+
+func (q *Queries) ScanJobs(ctx context.Context, arg ScanJobsParams) ([]Job, error) {
+	rows, err := q.db.QueryContext(ctx, scanJobs, arg.Seq, arg.Limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.Seq,
+			&i.ID,
+			&i.Name,
+			&i.Principal,
+			&i.Execution,
+			&i.State,
+			&i.Profile,
+			&i.Gated,
+			&i.Foreground,
+			&i.Workspace,
+			&i.AttemptID,
+			&i.Fence,
+			&i.ResumeAt,
+			&i.CreatedAt,
+			&i.Detail,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const updateJob = `-- name: UpdateJob :execrows
 UPDATE jobs
 SET state = ?1, profile = ?2, gated = ?3, foreground = ?4,

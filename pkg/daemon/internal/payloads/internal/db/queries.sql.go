@@ -7,6 +7,34 @@ import (
 	"context"
 )
 
+const deleteLink = `-- name: DeleteLink :one
+DELETE FROM payload_links WHERE hash = ? RETURNING parent, payload
+`
+
+type DeleteLinkRow struct {
+	Parent  string
+	Payload string
+}
+
+func (q *Queries) DeleteLink(ctx context.Context, hash string) (DeleteLinkRow, error) {
+	row := q.db.QueryRowContext(ctx, deleteLink, hash)
+	var i DeleteLinkRow
+	err := row.Scan(&i.Parent, &i.Payload)
+	return i, err
+}
+
+const deletePayload = `-- name: DeletePayload :execrows
+DELETE FROM payloads WHERE hash = ?
+`
+
+func (q *Queries) DeletePayload(ctx context.Context, hash string) (int64, error) {
+	result, err := q.db.ExecContext(ctx, deletePayload, hash)
+	if err != nil {
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
 const getLink = `-- name: GetLink :one
 SELECT parent, payload FROM payload_links WHERE hash = ?
 `
@@ -32,6 +60,38 @@ func (q *Queries) GetPayload(ctx context.Context, hash string) ([]byte, error) {
 	var data []byte
 	err := row.Scan(&data)
 	return data, err
+}
+
+const listLinks = `-- name: ListLinks :many
+SELECT hash, parent, payload FROM payload_links WHERE hash > ? ORDER BY hash LIMIT ?
+`
+
+type ListLinksParams struct {
+	Hash  string
+	Limit int64
+}
+
+func (q *Queries) ListLinks(ctx context.Context, arg ListLinksParams) ([]PayloadLink, error) {
+	rows, err := q.db.QueryContext(ctx, listLinks, arg.Hash, arg.Limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []PayloadLink
+	for rows.Next() {
+		var i PayloadLink
+		if err := rows.Scan(&i.Hash, &i.Parent, &i.Payload); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
 }
 
 const listPayloadHashes = `-- name: ListPayloadHashes :many

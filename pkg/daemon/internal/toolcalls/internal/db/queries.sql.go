@@ -21,6 +21,15 @@ func (q *Queries) CloseCall(ctx context.Context, arg CloseCallParams) error {
 	return err
 }
 
+const deleteCalls = `-- name: DeleteCalls :exec
+DELETE FROM tool_calls WHERE job_id = ?
+`
+
+func (q *Queries) DeleteCalls(ctx context.Context, jobID string) error {
+	_, err := q.db.ExecContext(ctx, deleteCalls, jobID)
+	return err
+}
+
 const getOpenCall = `-- name: GetOpenCall :one
 SELECT seq, detail FROM tool_calls
 WHERE awaiting = ?1 AND awaiting <> '' AND call_id = ?2

@@ -243,3 +243,42 @@ func (q *Queries) PutTemplate(ctx context.Context, arg PutTemplateParams) error 
 	_, err := q.db.ExecContext(ctx, putTemplate, arg.Name, arg.Definition)
 	return err
 }
+
+const scanRuns = `-- name: ScanRuns :many
+SELECT seq, id, name, principal, state, detail FROM workflows WHERE seq > ? ORDER BY seq LIMIT ?
+`
+
+type ScanRunsParams struct {
+	Seq   int64
+	Limit int64
+}
+
+func (q *Queries) ScanRuns(ctx context.Context, arg ScanRunsParams) ([]Workflow, error) {
+	rows, err := q.db.QueryContext(ctx, scanRuns, arg.Seq, arg.Limit)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Workflow
+	for rows.Next() {
+		var i Workflow
+		if err := rows.Scan(
+			&i.Seq,
+			&i.ID,
+			&i.Name,
+			&i.Principal,
+			&i.State,
+			&i.Detail,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
