@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/journal"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
@@ -69,6 +70,9 @@ func stage(ctx context.Context, where paths.Paths, file, staged string) (report 
 	}
 	if !chain.Intact {
 		return report, fmt.Errorf("its audit trail is broken: %s", chain.Problem)
+	}
+	if err := journal.Rewind(where.JournalCursor(), d.store.ControllerID(), chain.Entries); err != nil {
+		return report, err
 	}
 	d.wire()
 	return store.Change(ctx, d.store, func(ctx context.Context, tx *store.Tx) (api.RestoreReport, error) {

@@ -37,6 +37,7 @@ func (c *checker) profile(name string, p *Profile) {
 	c.provider(table, p)
 	p.Mode = c.oneOf(table.Key("mode"), p.Mode, ModeNative, ModeEnvelope)
 	p.Stream = c.oneOf(table.Key("stream"), p.Stream, StreamLive, StreamBuffered)
+	p.Record = c.oneOf(table.Key("record"), p.Record, RecordFull, RecordMetadata)
 	p.Model, p.Fallback = strings.TrimSpace(p.Model), strings.TrimSpace(p.Fallback)
 	p.Executable = c.program(table.Key("executable"), p.Executable)
 	c.atLeast(table.Key("concurrency"), int64(p.Concurrency), 1)

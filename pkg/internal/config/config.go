@@ -29,12 +29,14 @@ const (
 // Providers lists every provider, in order of preference as the default.
 func Providers() []Provider { return []Provider{Codex, Claude} }
 
-// The values of [Profile.Mode] and [Profile.Stream].
+// The values of [Profile.Mode], [Profile.Stream] and [Profile.Record].
 const (
 	ModeNative     = "native"
 	ModeEnvelope   = "envelope"
 	StreamLive     = "live"
 	StreamBuffered = "buffered"
+	RecordFull     = "full"
+	RecordMetadata = "metadata"
 )
 
 // Profile is one way to run a CLI.
@@ -49,6 +51,8 @@ type Profile struct {
 	Concurrency int    `toml:"concurrency"`
 	Mode        string `toml:"mode"`
 	Stream      string `toml:"stream"`
+	// Record says whether inference is stored with its content.
+	Record string `toml:"record"`
 	// Fallback takes this profile's inference while its provider is out of quota.
 	Fallback string `toml:"fallback"`
 	// AllowAPIBilling passes API keys on, and accepts a sign-in that is no subscription.
@@ -172,7 +176,7 @@ func Default() Config {
 // DefaultProfile is the profile of a CLI that the file does not mention, and
 // what a table in the file starts from.
 func DefaultProfile(provider Provider) Profile {
-	profile := Profile{Provider: provider, Enabled: true, Concurrency: 4, Mode: ModeNative, Stream: StreamLive}
+	profile := Profile{Provider: provider, Enabled: true, Concurrency: 4, Mode: ModeNative, Stream: StreamLive, Record: RecordFull}
 	switch provider {
 	case Codex:
 		profile.Sandbox = "workspace-write"

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -66,5 +67,7 @@ func run(ctx context.Context, env *command.Env, opts options, prompt string) err
 	if err != nil {
 		return err
 	}
+	// A profile that records only metadata has not stored it.
+	job.Result = &api.Result{Text: answer.Text}
 	return env.Out.JSON(job)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ids"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
@@ -33,7 +34,10 @@ func (b *Bus) Import(ctx context.Context, tx *store.Tx, exported api.ImportBusRu
 		seen[message.ID], message.Run = true, run.ID
 		text, err := payloads.Of(api.Result{Text: message.Text})
 		if err == nil {
-			err = payloads.Put(ctx, tx, text)
+			// The citation also keeps a prune from deleting a text that an old job shares.
+			_, err = audit.Append(ctx, tx, audit.Entry{
+				Kind: "bus.import_message", Provenance: api.ProvenanceCaller, Actor: actor, Detail: map[string]string{"run": run.ID}, Payload: text,
+			})
 		}
 		if err == nil {
 			err = insertMessage(ctx, tx, message, text.Hash, func(string) string { return "" })

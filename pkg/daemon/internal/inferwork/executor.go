@@ -5,6 +5,7 @@ package inferwork
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
@@ -17,6 +18,8 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/toolcalls"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
+
+const fullDiskPause = time.Second
 
 // Config is what an executor works with.
 type Config struct {
@@ -55,7 +58,23 @@ func (e *Executor) Execute(ctx context.Context, attempt scheduler.Attempt) error
 	if !attempt.Recovered {
 		outcome = e.run(ctx, attempt)
 	}
-	job := attempt.Job
+	// An answer that has been paid for waits for room on a full disk, for as long as its caller does.
+	for {
+		err := e.finish(ctx, attempt.Job, outcome)
+		if !api.HasCode(err, api.CodeUnavailable) {
+			return err
+		}
+		select {
+		case <-time.After(fullDiskPause):
+		case <-attempt.Stop.Done():
+			return err
+		case <-ctx.Done():
+			return err
+		}
+	}
+}
+
+func (e *Executor) finish(ctx context.Context, job jobs.Job, outcome jobs.Outcome) error {
 	return e.Store.Write(context.WithoutCancel(ctx), func(ctx context.Context, tx *store.Tx) error {
 		for _, provider := range config.Providers() {
 			if quota, ok := e.overages.LoadAndDelete(provider); ok {
@@ -128,9 +147,7 @@ func (e *Executor) refusal(ctx context.Context, profile *profiles.Profile) error
 func (e *Executor) ask(ctx context.Context, job jobs.Job, feed *Feed, profile *profiles.Profile) (inference.Result, error) {
 	plan, ownProfile := feed.plan, profile.Name == job.Profile
 	if plan == nil || !ownProfile {
-		request, err := store.Get(ctx, e.Store, func(ctx context.Context, tx *store.Tx) (inference.Request, error) {
-			return LoadRequest(ctx, tx, job)
-		})
+		request, err := e.request(ctx, job, feed)
 		if err != nil {
 			return inference.Result{}, err
 		}
@@ -146,5 +163,6 @@ func (e *Executor) ask(ctx context.Context, job jobs.Job, feed *Feed, profile *p
 	if feed.live {
 		caller.Emit = feed.emit
 	}
-	return plan.Run(ctx, e.Backend(profile), caller)
+	answer, err := plan.Run(ctx, e.Backend(profile), caller)
+	return feed.withhold(answer), err
 }

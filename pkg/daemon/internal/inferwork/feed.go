@@ -28,6 +28,7 @@ type Feed struct {
 	mu              sync.Mutex
 	text, reasoning strings.Builder
 	fellBack        string
+	unrecorded      *unrecorded
 }
 
 // Join adds a waiter to the job's feed. The first waiter gives the checked

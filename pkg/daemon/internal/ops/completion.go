@@ -63,6 +63,9 @@ func (c *Completion) Wait(ctx context.Context, emit func(inference.Delta)) (infe
 			if over = c.over(); !over {
 				return result, nil
 			}
+			if answer, carried := c.feed.Answer(); carried && job.State == api.JobSucceeded {
+				return answer, nil
+			}
 			return c.ops.answerOf(ctx, tx, job)
 		})
 		if err != nil || over {

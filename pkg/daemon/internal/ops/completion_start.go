@@ -81,12 +81,18 @@ func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile 
 	if err != nil {
 		return nil, err
 	}
-	draft, err := o.draftJob(ctx, profile, api.SubmitJob{Execution: bridge.Execution, Place: api.Place{Workspace: bridge.Workspace}})
+	draftJob := o.draftAwaitedJob
+	if bridge.Background {
+		draftJob = o.draftJob
+	}
+	draft, err := draftJob(ctx, profile, api.SubmitJob{Execution: bridge.Execution, Place: api.Place{Workspace: bridge.Workspace}})
 	if err != nil {
 		return nil, err
 	}
-	record, err := inferwork.NewRecord(request.Request, request.Echo)
-	if err != nil {
+	var record inferwork.Record
+	if draft.Omitted != "" {
+		prompt, request.Retain = "", false
+	} else if record, err = inferwork.NewRecord(request.Request, request.Echo); err != nil {
 		return nil, err
 	}
 	draft.Model, draft.Foreground, draft.Completion = request.Request.Model, !bridge.Background, record.Locate(request.Model, request.Retain)
@@ -94,6 +100,9 @@ func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile 
 	// The feed is joined first, since the job may start in the commit that admits it.
 	live := request.Live && cmp.Or(bridge.Stream, profile.Config.Stream) == config.StreamLive
 	completion := o.join(ctx, draft, plan, live)
+	if draft.Omitted != "" {
+		completion.feed.Carry(request.Request)
+	}
 	job, err := o.admit(ctx, key, draft, prompt, func(ctx context.Context, tx *store.Tx, job jobs.Job) error {
 		// An agent job would wait at a closed gate, and its caller with it.
 		if job.Foreground && job.Execution == api.ExecutionAgent {

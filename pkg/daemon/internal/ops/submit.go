@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
@@ -88,9 +89,19 @@ func (o *Ops) earlierJob(ctx context.Context, key idempotency.Key) (job jobs.Job
 	return job, found, err
 }
 
-// draftJob checks the caller's authority and the place, and changes nothing.
-// Only host work may be without a profile.
+// draftJob is [Ops.draftAwaitedJob] for a job that no caller waits for, and that must therefore be stored.
 func (o *Ops) draftJob(ctx context.Context, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
+	draft, err := o.draftAwaitedJob(ctx, profile, request)
+	if err == nil && draft.Omitted != "" {
+		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest, "background inference must be stored, and the profile %s records only metadata; "+
+			"wait for the answer, use another profile, or set profiles.%[1]s.record to %q", draft.Profile, config.RecordFull)
+	}
+	return draft, err
+}
+
+// draftAwaitedJob checks the caller's authority and the place, and changes nothing.
+// Only host work may be without a profile.
+func (o *Ops) draftAwaitedJob(ctx context.Context, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
 	caller := auth.Caller(ctx)
 	node, err := o.deps.Fleet.Get(strings.TrimSpace(request.Node))
 	if err != nil {
@@ -114,6 +125,9 @@ func (o *Ops) draftJob(ctx context.Context, profile *profiles.Profile, request a
 		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
 			`inference reads no files, so it takes no workspace; leave that out, or set the execution to "agent"`).WithParam("workspace")
 	case request.Execution == api.ExecutionInference:
+		if profile.Config.Record == config.RecordMetadata {
+			draft.Omitted = api.OmittedUnrecorded
+		}
 		if caller.MayUse(profile.Config.Fallback) {
 			draft.Fallback = profile.Config.Fallback
 		}

@@ -47,7 +47,8 @@ func Hash(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// Put stores p, unless it is stored already or is the zero value.
+// Put stores p, unless it is stored already or is the zero value. Only a citation
+// that pruning knows of, such as an audit entry's, is sure to keep it stored.
 func Put(ctx context.Context, tx *store.Tx, p Payload) error {
 	if p.Hash == "" {
 		return nil

@@ -72,6 +72,8 @@ func profiles() table {
 			{"mode", "`native` passes the history and functions as what they are, through CLI features that are marked experimental. " +
 				"`envelope` uses documented features only."},
 			{"stream", "`live` sends text as it comes. `buffered` holds the whole answer until it is validated."},
+			{"record", "`full` stores each inference request and answer. `metadata` stores only its times, state and usage, and so refuses " +
+				"background inference."},
 			{"fallback", "A profile of the other provider, which takes this one's inference while it is out of quota."},
 			{"allow_api_billing", "Pass API keys in the service's environment on to the CLI, and accept a sign-in that is not a subscription."},
 			{"allow_overage", "Keep working on paid extra usage instead of pausing."},
