@@ -5,7 +5,7 @@ const sections: Record<string, string[]> = {
   Start: ["quick-start", "configuration", "security"],
   "Model API": ["clients", "model-apis", "inference"],
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
-  Fleet: ["agents"],
+  Fleet: ["nodes", "agents"],
   Operating: ["operating", "monitoring", "finding-clis", "troubleshooting"],
   Reference: ["cli", "api", "performance", "architecture", "testing"],
 };

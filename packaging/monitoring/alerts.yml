@@ -69,6 +69,14 @@ groups:
           summary: Jobs are queued, none runs, and nothing is paused
           description: Run `firefly status` and `firefly doctor`.
 
+      - alert: FireflyNodeDisconnected
+        expr: firefly_node_connected == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "The node {{ $labels.node }} is disconnected"
+          description: Run `firefly node list` for the cause and its fix.
+
       - alert: FireflySlowCommits
         expr: histogram_quantile(0.99, rate(firefly_commit_duration_seconds_bucket[10m])) > 0.25
         for: 15m

@@ -77,6 +77,15 @@ const (
 	CodeLaunchUnknown  Code = "launch_unknown"
 )
 
+// Why a node cannot be reached, or let go.
+const (
+	CodeNodeUnreachable Code = "node_unreachable"
+	CodeNodeLoginFailed Code = "node_login_failed"
+	CodeHostKeyChanged  Code = "host_key_changed"
+	CodeNodeNotReady    Code = "node_not_ready"
+	CodeNodeBusy        Code = "node_busy"
+)
+
 // Failures of Firefly itself.
 const (
 	CodeInternal         Code = "internal_error"
@@ -140,6 +149,12 @@ var types = map[Code]ErrorType{
 	CodeVersionChanged: TypeConflict,
 	CodeCapacity:       TypeConflict,
 	CodeLaunchUnknown:  TypeConflict,
+
+	CodeNodeUnreachable: TypeUnavailable,
+	CodeNodeLoginFailed: TypeUnavailable,
+	CodeHostKeyChanged:  TypeConflict,
+	CodeNodeNotReady:    TypeUnavailable,
+	CodeNodeBusy:        TypeConflict,
 
 	CodeUnavailable:      TypeUnavailable,
 	CodeProtocolMismatch: TypeConflict,

@@ -48,3 +48,13 @@ type ReconnectNode struct {
 	AuthSock string `json:"auth_sock,omitempty" doc:"The caller's SSH_AUTH_SOCK. Default: the one last given."`
 	Repin    bool   `json:"repin,omitempty" doc:"Pin the host key anew, as at enrolment."`
 }
+
+// ForgetNode asks for a node to be removed from the fleet.
+type ForgetNode struct {
+	Force bool `query:"force" json:"force,omitempty" doc:"Give up the work on a node that cannot be reached."`
+}
+
+// UpgradeNode asks for a node to run the controller's version of Firefly.
+type UpgradeNode struct {
+	AuthSock string `json:"auth_sock,omitempty" doc:"The caller's SSH_AUTH_SOCK. Default: the one last given."`
+}

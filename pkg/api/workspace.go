@@ -34,6 +34,11 @@ const (
 	MergeCommit      MergeOutcome = "merge_commit"
 )
 
+// MergeOptions say where to merge.
+type MergeOptions struct {
+	FetchInto string `json:"fetch_into,omitempty" doc:"For work on another node: a checkout on this machine to merge it into, in place of the node's own. Owner only."`
+}
+
 // Merge is the result of merging a worktree's branch into the checkout it came from.
 type Merge struct {
 	Outcome MergeOutcome `json:"outcome"`

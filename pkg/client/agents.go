@@ -76,8 +76,8 @@ func (c *Client) AgentDiff(ctx context.Context, id string) (api.Diff, error) {
 }
 
 // MergeAgent is [Client.MergeJob] for an agent.
-func (c *Client) MergeAgent(ctx context.Context, id string) (api.Merge, error) {
-	return post[api.Merge](ctx, c, route("agents", id, "merge"), nil)
+func (c *Client) MergeAgent(ctx context.Context, id string, options api.MergeOptions) (api.Merge, error) {
+	return post[api.Merge](ctx, c, route("agents", id, "merge"), options)
 }
 
 // CleanAgent is [Client.CleanJob] for an agent.

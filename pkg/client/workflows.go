@@ -68,8 +68,8 @@ func (c *Client) WorkflowDiff(ctx context.Context, id string) (api.Diff, error) 
 }
 
 // MergeWorkflow merges a run's branch into the checkout that it came from. A conflict changes nothing.
-func (c *Client) MergeWorkflow(ctx context.Context, id string) (api.Merge, error) {
-	return post[api.Merge](ctx, c, route("workflows", id, "merge"), nil)
+func (c *Client) MergeWorkflow(ctx context.Context, id string, options api.MergeOptions) (api.Merge, error) {
+	return post[api.Merge](ctx, c, route("workflows", id, "merge"), options)
 }
 
 // CleanWorkflow removes a run's worktree and branch, or its private folder.

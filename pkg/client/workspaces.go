@@ -13,8 +13,8 @@ func (c *Client) JobDiff(ctx context.Context, id string) (api.Diff, error) {
 
 // MergeJob merges a job's worktree into the checkout it came from. A conflict is
 // [api.CodeMergeConflict], and changes nothing.
-func (c *Client) MergeJob(ctx context.Context, id string) (api.Merge, error) {
-	return post[api.Merge](ctx, c, route("jobs", id, "merge"), nil)
+func (c *Client) MergeJob(ctx context.Context, id string, options api.MergeOptions) (api.Merge, error) {
+	return post[api.Merge](ctx, c, route("jobs", id, "merge"), options)
 }
 
 // CleanJob removes a job's worktree and branch, or its private folder. Unless

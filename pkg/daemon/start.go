@@ -12,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
@@ -64,6 +65,9 @@ func (d *daemon) start(ctx context.Context, inherited transport.Listeners) (err 
 	}
 	d.onClose(d.store.Close)
 	d.wire()
+	if err := d.fleet.Load(ctx, nodes.Records{Store: d.store, Events: d.events, Log: d.log}); err != nil {
+		return err
+	}
 	return d.profiles.Load(ctx, cfg)
 }
 

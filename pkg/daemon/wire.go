@@ -48,7 +48,7 @@ func (d *daemon) wireQueue() {
 	d.gates = gates.New(d.events)
 	d.queue = jobs.NewQueue(d.events, d.gates, d.limits)
 	d.scheduler = scheduler.New(scheduler.Config{
-		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log,
+		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log, Offline: d.fleet.Offline,
 		Profile: func(name string) (config.Profile, bool) {
 			profile, err := d.profiles.Get(name)
 			if err != nil {

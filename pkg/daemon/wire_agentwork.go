@@ -5,6 +5,8 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 )
 
 func (d *daemon) wireAgentWork() {
@@ -13,10 +15,11 @@ func (d *daemon) wireAgentWork() {
 		Profiles: d.profiles, Fleet: d.fleet, Limits: d.limits, Log: d.log,
 	}
 	d.scheduler.Register(api.ExecutionAgent, executor)
-	d.tasks = append(d.tasks, func(ctx context.Context) error {
-		if err := executor.Sweep(ctx); err != nil && ctx.Err() == nil {
-			d.log.Warn("cannot clear away the workers of ended attempts", "error", err)
+	d.fleet.BeforeRelease(jobs.RequireIdle)
+	d.fleet.WhileConnected(func(ctx context.Context, node *nodes.Node) {
+		d.scheduler.Wake() // for the jobs that waited for the node
+		if err := executor.Sweep(ctx, node); err != nil && ctx.Err() == nil {
+			d.log.Warn("cannot clear away the workers of ended attempts", "node", node.Name, "error", err)
 		}
-		return nil
 	})
 }

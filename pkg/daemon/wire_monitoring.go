@@ -11,7 +11,7 @@ import (
 )
 
 func (d *daemon) wireMonitoring() {
-	sources := metrics.Sources{DB: d.store, Queue: d.queue, Gates: d.gates, Profiles: d.profiles, Workers: d.backends.Stats}
+	sources := metrics.Sources{DB: d.store, Queue: d.queue, Gates: d.gates, Profiles: d.profiles, Nodes: d.fleet.List, Workers: d.backends.Stats}
 	if logging.UnderJournal() {
 		mirror := journal.New(d.store, d.paths.JournalCursor(), systemd.Send)
 		sources.Mirrored = mirror.Sent

@@ -21,6 +21,7 @@ func (d *daemon) wireWorkflows() {
 		},
 	})
 	d.scheduler.BeforeAttempt(d.workflows.FinishPrompt)
+	d.fleet.BeforeRelease(workflow.RequireIdle)
 }
 
 func (d *daemon) wireHostWork() {

@@ -24,13 +24,14 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/inbox"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/selfinstall"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
 const (
 	program = string(transport.Node)
-	usage   = "usage: " + program + " [--version]\n\nFirefly starts this program itself; see `firefly serve` and firefly(7)."
+	usage   = "usage: " + program + " [--version | stdio | install]\n\nFirefly starts this program itself; see `firefly serve` and firefly(7)."
 	// stopGrace lets a running git command finish. One that does not is repeated.
 	stopGrace = 5 * time.Second
 )
@@ -44,6 +45,10 @@ func Main() int {
 	case len(args) == 0:
 	case args[0] == adapter.Command && len(args) == 3:
 		return runAdapter(api.Adapter(args[1]), args[2])
+	case args[0] == "stdio":
+		return overSSH(relayStdio)
+	case args[0] == "install":
+		return overSSH(selfinstall.Install)
 	case args[0] == "--version":
 		fmt.Fprintln(os.Stdout, program, buildinfo.Version)
 		return 0

@@ -8,6 +8,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/openssh"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/probe"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/workspace"
@@ -29,7 +30,8 @@ func newHandler(ctx context.Context, spools *racks, delivery *offices, state str
 		return nil, err
 	}
 	s := &server{dir: filepath.Join(state, "node"), prober: probe.New(source), racks: spools, offices: delivery}
-	if s.workspaces, err = workspace.NewManager(source, filepath.Join(s.dir, ".scratch")); err != nil {
+	scratch := filepath.Join(s.dir, ".scratch")
+	if s.workspaces, err = workspace.NewManager(source, scratch); err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
@@ -42,6 +44,13 @@ func newHandler(ctx context.Context, spools *racks, delivery *offices, state str
 	nodeproto.DiffMethod.Handle(mux, inArea(s, workspace.Area.Diff))
 	nodeproto.MergeMethod.Handle(mux, inArea(s, workspace.Area.Merge))
 	nodeproto.CleanMethod.Handle(mux, inArea(s, workspace.Area.Clean))
+	nodeproto.ListCommitsMethod.Handle(mux, inArea(s, workspace.Area.ListCommits))
+	nodeproto.ExportMethod.Handle(mux, inArea(s, workspace.Area.Export))
+	nodeproto.ImportMethod.Handle(mux, inArea(s, workspace.Area.Import))
+	nodeproto.NoteMergedMethod.Handle(mux, inArea(s, workspace.Area.NoteMerged))
+	ssh := openssh.New(source, scratch)
+	nodeproto.ConnectStream.Handle(mux, ssh.Connect)
+	nodeproto.UpgradeMethod.Handle(mux, ssh.Upgrade)
 	s.serveSpools(ctx, mux)
 	s.serveAdapters(ctx, mux)
 	return transport.Identify(transport.Node, mux), nil

@@ -89,7 +89,7 @@ func (s *Suite) Process(tb testing.TB, part Part) procs.Process {
 	var found procs.Process
 	Eventually(tb, string(part)+" to be running", func() bool {
 		for _, found = range s.Processes() {
-			if found.Name() == string(part) {
+			if found.Name() == string(part) && !isRelay(found) {
 				return true
 			}
 		}

@@ -68,6 +68,8 @@ type Profile struct {
 	// The rest concerns agent jobs.
 	Env   map[string]string `toml:"env"`
 	Setup []string          `toml:"setup"`
+	// Nodes are where a job that names none may run. Empty means this machine.
+	Nodes []string `toml:"nodes"`
 	// WorkspaceRoots are the only trees that a job may name. Empty means any.
 	WorkspaceRoots []string `toml:"workspace_roots"`
 	// SharedWorkspace lets several jobs run in one directory at once.

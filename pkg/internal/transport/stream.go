@@ -3,7 +3,6 @@ package transport
 import (
 	"bufio"
 	"context"
-	"errors"
 	"net"
 	"net/http"
 )
@@ -23,12 +22,7 @@ type Conn struct {
 func (c *Conn) Read(p []byte) (int, error) { return c.buffered.Read(p) }
 
 // CloseWrite gives the other end an EOF, and leaves reading open.
-func (c *Conn) CloseWrite() error {
-	if conn, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return conn.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
+func (c *Conn) CloseWrite() error { return closeWrite(c.Conn) }
 
 // Open makes the call. The context bounds only the handshake.
 func (s Stream[In]) Open(ctx context.Context, client *Client, in In) (*Conn, error) {

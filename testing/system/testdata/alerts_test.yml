@@ -16,6 +16,7 @@ tests:
       - {series: 'firefly_commit_duration_seconds_bucket{instance="slow",le="1"}', values: 0+5x30}
       - {series: 'firefly_commit_duration_seconds_bucket{instance="slow",le="+Inf"}', values: 0+5x30}
       - {series: 'firefly_journal_lag_entries{instance="behind"}', values: 5000x30}
+      - {series: 'firefly_node_connected{instance="cut",node="build"}', values: 0x30}
 
       - {series: 'firefly_queue_depth{instance="stalled",profile="codex",execution="agent"}', values: 3x30}
       - {series: 'firefly_jobs{instance="stalled",execution="agent",state="running"}', values: 0x30}
@@ -48,4 +49,5 @@ tests:
           - {labels: '{alertname="FireflyJobInterrupted",instance="lost"}', value: 1}
           - {labels: '{alertname="FireflyQueueStalled",instance="stalled"}', value: 1}
           - {labels: '{alertname="FireflySlowCommits",instance="slow"}', value: 1}
+          - {labels: '{alertname="FireflyNodeDisconnected",instance="cut"}', value: 1}
           - {labels: '{alertname="FireflyJournalBehind",instance="behind"}', value: 1}

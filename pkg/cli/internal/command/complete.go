@@ -89,3 +89,17 @@ func (e *Env) CompleteJobs(keep func(api.Job) bool) cobra.CompletionFunc {
 		return candidates, err
 	})
 }
+
+// CompleteNodes offers the names of the nodes.
+func (e *Env) CompleteNodes() cobra.CompletionFunc {
+	return e.Complete(func(ctx context.Context, c *client.Client) ([]Candidate, error) {
+		var candidates []Candidate
+		for node, err := range c.Nodes(ctx) {
+			if err != nil {
+				return nil, err
+			}
+			candidates = append(candidates, Candidate{node.Name, string(node.State)})
+		}
+		return candidates, nil
+	})
+}

@@ -3,6 +3,7 @@ package command
 import (
 	"cmp"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -41,6 +42,9 @@ func (f *PlaceFlags) Place() (api.Place, error) {
 		return place, Usagef("--base needs --worktree")
 	case f.scratch:
 		return place, nil
+	}
+	if place.Node != "" && strings.HasPrefix(place.Workspace, "~") {
+		return place, nil // quoted, so that it means the home on that node
 	}
 	var err error
 	place.Workspace, err = filepath.Abs(cmp.Or(place.Workspace, "."))

@@ -29,9 +29,9 @@ func Command(env *command.Env) *cobra.Command {
 		Use:   "doctor [flags]",
 		Short: "Check the installation, and say how to fix it",
 		Long: `Check the config file, the service, each CLI's path, version, sign-in and billing
-mode, the port, the systemd units, linger, cgroups, git, tmux and the database.
-Whatever is wrong comes with its fix. The exit status is 1 if a check failed;
-warnings leave it 0.
+mode, the port, the systemd units, linger, cgroups, the database, nodes, git and
+tmux. Whatever is wrong comes with its fix. The exit status is 1 if a check
+failed; warnings leave it 0.
 
 With --live, each profile also answers a chat, a function call and a request with
 a schema. That uses a little of your quota.`,

@@ -32,6 +32,7 @@ func (e examination) run(ctx context.Context, live bool) {
 	underSystemd := e.checkSystemd(ctx, status.PID)
 	if c != nil {
 		e.add(portCheck(ctx, status.URLs, cfg.Listen, underSystemd), e.cgroupCheck(ctx, cfg), databaseCheck(ctx, c))
+		e.add(nodeChecks(ctx, c)...)
 	}
 	e.add(gitCheck(ctx), tmuxCheck(ctx))
 	if c != nil && live {

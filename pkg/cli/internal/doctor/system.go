@@ -56,7 +56,7 @@ func unitChecks(units []unit) []check {
 }
 
 func lingerCheck() check {
-	if linger.Enabled() {
+	if usermanager.Lingers() {
 		return pass("linger", "on, so Firefly outlives a logout")
 	}
 	return warn("linger", "off, so "+linger.Consequence, "run `"+linger.Fix()+"`")

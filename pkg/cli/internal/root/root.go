@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/doctor"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/mcp"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/node"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
@@ -52,6 +53,7 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 	)
 	section(root, "Fleet:",
 		agent.Command(env),
+		node.Command(env),
 	)
 	section(root, "Access:",
 		sdkenv.Command(env),

@@ -5,6 +5,7 @@ package workspace
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -21,7 +22,7 @@ type Noun struct {
 	Name     string
 	Complete cobra.CompletionFunc
 	Diff     func(*client.Client, context.Context, string) (api.Diff, error)
-	Merge    func(*client.Client, context.Context, string) (api.Merge, error)
+	Merge    func(*client.Client, context.Context, string, api.MergeOptions) (api.Merge, error)
 	Clean    func(*client.Client, context.Context, string, api.Clean) (api.Cleaned, error)
 }
 
@@ -126,34 +127,48 @@ func printPatch(out *render.Output, patch string) {
 	}
 }
 
+type mergeOptions struct {
+	OnNode, JSON bool
+}
+
 // MergeCommand returns "firefly NOUN merge".
 func (n Noun) MergeCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
+	var opts mergeOptions
 	cmd := n.describe(&cobra.Command{
 		Use:   "merge [flags] ID",
 		Short: "Merge a NOUN's worktree into your checkout",
 		Long: `Merge a NOUN's worktree into the checkout that it came from, on whichever branch
 that has checked out. If the two conflict, or an uncommitted change of yours is
-in the way, nothing is changed. No git hook runs.`,
+in the way, nothing is changed. No git hook runs.
+
+Work done on another node is fetched into the checkout of the current directory,
+and merged there.`,
 		Example:           `  firefly NOUN merge docs && firefly NOUN clean docs`,
 		Args:              command.Args("ID"),
 		ValidArgsFunction: command.FirstArg(n.Complete),
-		RunE:              func(cmd *cobra.Command, args []string) error { return n.runMerge(cmd.Context(), env, asJSON, args[0]) },
+		RunE:              func(cmd *cobra.Command, args []string) error { return n.runMerge(cmd.Context(), env, opts, args[0]) },
 	})
-	command.JSONFlag(cmd, &asJSON)
+	cmd.Flags().BoolVar(&opts.OnNode, "on-node", false, "merge another node's work into its checkout there, and not into this one")
+	command.JSONFlag(cmd, &opts.JSON)
 	return cmd
 }
 
-func (n Noun) runMerge(ctx context.Context, env *command.Env, asJSON bool, id string) error {
+func (n Noun) runMerge(ctx context.Context, env *command.Env, opts mergeOptions, id string) (err error) {
+	var request api.MergeOptions
+	if !opts.OnNode {
+		if request.FetchInto, err = os.Getwd(); err != nil {
+			return fmt.Errorf("the current directory is gone; change to your checkout: %w", err)
+		}
+	}
 	c, err := env.Connect(ctx)
 	if err != nil {
 		return err
 	}
-	merge, err := n.Merge(c, ctx, id)
+	merge, err := n.Merge(c, ctx, id, request)
 	switch {
 	case err != nil:
 		return err
-	case asJSON:
+	case opts.JSON:
 		return env.Out.JSON(merge)
 	case merge.Outcome == api.MergeUpToDate:
 		env.Out.Linef("%s already has everything on %s", merge.Into, merge.Branch)

@@ -51,6 +51,9 @@ type run struct {
 func (e *Executor) Execute(ctx context.Context, attempt scheduler.Attempt) error {
 	node, err := e.Fleet.Get(attempt.Job.Node)
 	if err != nil {
+		if attempt.Recovered { // its worker may have been running when the node was given up
+			err = jobs.ErrLost("its node was forgotten")
+		}
 		return (&run{Executor: e, Attempt: attempt}).finish(ctx, jobs.Outcome{Err: api.AsError(err)})
 	}
 	r := &run{Executor: e, Attempt: attempt, node: node}
@@ -111,10 +114,10 @@ func (r *run) release(ctx context.Context) {
 	}
 }
 
-// Sweep ends the workers, and deletes the spools, that no live attempt accounts
+// Sweep ends a node's workers, and deletes the spools, that no live attempt accounts
 // for: those of a daemon that died just after an attempt's end. Jobs may be starting meanwhile.
-func (e *Executor) Sweep(ctx context.Context) error {
-	spawner := e.Fleet.Local().Spawner
+func (e *Executor) Sweep(ctx context.Context, node *nodes.Node) error {
+	spawner := node.Spawner
 	// Workers first: an attempt commits before its worker starts, so none of these is too new to be live.
 	workers, err := spawner.List(ctx)
 	if err != nil {

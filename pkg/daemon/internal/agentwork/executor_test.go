@@ -92,7 +92,7 @@ func (f *fixture) complete() jobs.Job {
 			f.t.Fatal(err)
 		}
 	}
-	if err := f.Sweep(f.t.Context()); err != nil {
+	if err := f.Sweep(f.t.Context(), f.Fleet.Local()); err != nil {
 		f.t.Fatal(err)
 	}
 	return f.job()
@@ -183,7 +183,7 @@ func TestSweepSparesLiveWorkers(t *testing.T) {
 	if _, err := f.Fleet.Local().Spawner.Spawn(t.Context(), "att_orphan", spawnerproto.Spec{Argv: []string{"x"}}); err != nil {
 		t.Fatal(err)
 	}
-	if err := f.Sweep(t.Context()); err != nil || len(live) != 2 || !slices.Equal(m.held(), live) {
+	if err := f.Sweep(t.Context(), f.Fleet.Local()); err != nil || len(live) != 2 || !slices.Equal(m.held(), live) {
 		t.Errorf("of %q and an orphan, %q are left: %v", live, m.held(), err)
 	}
 }

@@ -83,7 +83,7 @@ func (r *run) task(profile *profiles.Profile, place nodeproto.Prepared) driver.T
 		Profile: profile.Name, Provider: settings.Provider, Model: cmp.Or(r.Job.Model, settings.Model),
 		AllowAPIBilling: settings.AllowAPIBilling, AllowOverage: settings.AllowOverage,
 		Bypass: settings.Bypass, MCPServers: settings.MCPServers,
-		Sandbox: settings.Sandbox, Network: settings.Network, Writable: slices.Concat(settings.Writable, place.WritableRoots),
+		Sandbox: settings.Sandbox, Network: settings.Network, Writable: slices.Concat(r.node.Paths(settings.Writable), place.WritableRoots),
 		Tools: settings.Tools, Agents: settings.Agents, MaxTurns: settings.MaxTurns,
 	}
 }

@@ -66,9 +66,14 @@ func fromCounts(rows []db.JobCount, err error) ([]Count, error) {
 }
 
 // Next returns the line's oldest queued job that can start. Unless directories
-// are shared, that leaves out a job whose workspace another is running in.
-func Next(ctx context.Context, tx *store.Tx, line Line, shared bool) (job Job, found bool, err error) {
+// are shared, that leaves out a job whose workspace another is running in. An agent
+// job on one of the offline nodes waits too, so that it takes no other's turn.
+func Next(ctx context.Context, tx *store.Tx, line Line, shared bool, offline ...string) (job Job, found bool, err error) {
+	if line.Execution != api.ExecutionAgent {
+		offline = nil
+	}
 	return optional(db.New(tx).NextQueuedJob(ctx, db.NextQueuedJobParams{
 		Profile: line.Profile, Execution: string(line.Execution), Principal: line.Principal, Gated: flag(line.Gated), Shared: shared,
+		Offline: nodeSet(offline),
 	}))
 }

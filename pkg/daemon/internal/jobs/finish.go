@@ -122,11 +122,13 @@ func (q *Queue) tellGate(ctx context.Context, tx *store.Tx, job Job, outcome Out
 	var pause *api.Pause
 	var err error
 	switch {
-	case job.Provider == "":
+	case job.Provider == "", outcome.Err == nil && job.remote():
 	case outcome.Err == nil:
 		err = q.gates.Served(ctx, tx, job.Provider)
 	default:
-		if pause = gates.PauseFor(outcome.Err, job.AutoResumes, tx.Now); pause != nil {
+		// A quota is the account's, wherever it is met. Another machine's sign-in and network are its own.
+		if pause = gates.PauseFor(outcome.Err, job.AutoResumes, tx.Now); pause != nil &&
+			(!job.remote() || pause.Reason == api.PauseQuota || pause.Reason == api.PauseOverage) {
 			err = q.gates.Close(ctx, tx, job.Provider, *pause)
 		}
 	}

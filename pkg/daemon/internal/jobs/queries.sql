@@ -42,6 +42,7 @@ WHERE jobs.state = 'queued' AND jobs.profile = @profile AND jobs.execution = @ex
   AND jobs.principal = @principal AND jobs.gated = @gated
   AND (jobs.workspace = '' OR CAST(@shared AS BOOLEAN)
     OR jobs.workspace NOT IN (SELECT live.workspace FROM jobs AS live WHERE live.attempt_id <> ''))
+  AND (CAST(@offline AS TEXT) = '' OR instr(CAST(@offline AS TEXT), ' ' || json_extract(jobs.detail, '$.node') || ' ') = 0)
 ORDER BY jobs.seq LIMIT 1;
 
 -- name: NextResumingJob :one
@@ -80,3 +81,8 @@ SELECT * FROM attempts WHERE job_id = ? AND fence > ? ORDER BY fence LIMIT ?;
 
 -- name: ScanJobs :many
 SELECT * FROM jobs WHERE seq > ? ORDER BY seq LIMIT ?;
+
+-- name: CountUnfinishedByNode :many
+SELECT CAST(coalesce(json_extract(detail, '$.node'), '') AS TEXT) AS node, count(*) AS jobs, CAST(min(id) AS TEXT) AS example FROM jobs
+WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution = 'agent'
+GROUP BY 1;

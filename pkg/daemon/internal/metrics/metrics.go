@@ -31,6 +31,7 @@ type Sources struct {
 	Queue    *jobs.Queue
 	Gates    *gates.Gates
 	Profiles *profiles.Registry
+	Nodes    func() []api.Node
 	Workers  func() []backends.Stats
 	// Mirrored returns the last audit entry sent to the journal. It is nil without a mirror.
 	Mirrored func() int64

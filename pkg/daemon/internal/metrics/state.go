@@ -26,7 +26,7 @@ type state struct {
 	gateClosed, gateReopens, quotaUsed            *prometheus.Desc
 	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
 	agents, agentActivity                         *prometheus.Desc
-	mirrorLag                                     *prometheus.Desc
+	mirrorLag, nodeConnected                      *prometheus.Desc
 }
 
 func newState(sources Sources) *state {
@@ -48,6 +48,7 @@ func newState(sources Sources) *state {
 	s.workerBytes = describe("worker_memory_bytes", "Memory of the inference workers when last measured.", "profile")
 	s.agents = describe("agents", "Agents of runs that are not archived, by state.", "state")
 	s.agentActivity = describe("agent_activity", "Running agents, by what their runtime says that they do.", "activity")
+	s.nodeConnected = describe("node_connected", "1 while a node is connected.", "node")
 	s.mirrorLag = describe("journal_lag_entries", "Audit entries not yet mirrored to the journal. 0 where there is no journal.")
 	return s
 }
@@ -62,6 +63,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	s.collectWorkers(out)
+	s.collectNodes(out)
 	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, collect := range []func(context.Context, *store.Tx, sink) error{s.collectJobs, s.collectGates, s.collectAgents, s.collectMirror} {
 			if err := collect(ctx, tx, out); err != nil {
@@ -90,6 +92,12 @@ func (out sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
 		out.gauge(desc, 1, labels...)
 	} else {
 		out.gauge(desc, 0, labels...)
+	}
+}
+
+func (s *state) collectNodes(out sink) {
+	for _, node := range s.Nodes() {
+		out.flag(s.nodeConnected, node.State == api.NodeConnected, node.Name)
 	}
 }
 

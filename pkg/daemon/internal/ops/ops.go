@@ -81,6 +81,7 @@ func (o *Ops) Table() []Operation {
 		o.workflowPlaceOperations(),
 		o.agentProfileOperations(),
 		o.agentOperations(),
+		o.nodeOperations(),
 		o.busOperations(),
 		o.auditOperations(),
 		o.storageOperations(),

@@ -9,6 +9,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
@@ -53,6 +54,10 @@ func checkPrompt(prompt string) error {
 }
 
 func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request api.SubmitJob) (jobs.Job, error) {
+	if node := strings.TrimSpace(request.Node); request.Execution != api.ExecutionAgent && node != "" && node != nodes.LocalName {
+		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
+			`only agent jobs run on other nodes; leave the node out, or set the execution to "agent"`).WithParam("node")
+	}
 	profile, err := o.profileFor(request)
 	if err != nil {
 		return jobs.Job{}, err
@@ -102,16 +107,20 @@ func (o *Ops) draftJob(ctx context.Context, profile *profiles.Profile, request a
 // draftAwaitedJob checks the caller's authority and the place, and changes nothing.
 // Only host work may be without a profile.
 func (o *Ops) draftAwaitedJob(ctx context.Context, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
-	caller := auth.Caller(ctx)
-	node, err := o.deps.Fleet.Get(strings.TrimSpace(request.Node))
-	if err != nil {
-		return jobs.Job{}, err
+	var placedBy *profiles.Profile
+	if request.Execution == api.ExecutionAgent {
+		placedBy = profile
 	}
+	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (jobs.Job, error) { return o.draftJobOn(ctx, node, profile, request) })
+}
+
+func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
+	caller := auth.Caller(ctx)
 	draft := jobs.Job{ID: jobs.NewID(), Name: strings.TrimSpace(request.Name), Principal: caller.ID, Execution: request.Execution}
 	draft.Node, draft.Timeout = node.Name, o.timeoutFor(request)
 	resolve := nodeproto.ResolveRequest{ID: draft.ID, Name: draft.Name, Place: request.Place}
 	if profile != nil {
-		draft.Profile, resolve.Roots = profile.Name, profile.Config.WorkspaceRoots
+		draft.Profile, resolve.Roots = profile.Name, node.Paths(profile.Config.WorkspaceRoots)
 		if request.Execution != api.ExecutionHost {
 			draft.Provider, draft.Model = profile.Config.Provider, profile.Config.Model
 		}
@@ -157,6 +166,9 @@ func (o *Ops) timeoutFor(request api.SubmitJob) time.Duration {
 func (o *Ops) admit(ctx context.Context, key idempotency.Key, draft jobs.Job, prompt string, record func(context.Context, *store.Tx, jobs.Job) error) (jobs.Job, error) {
 	return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (job jobs.Job, err error) {
 		id, err := key.Once(ctx, tx, func() (string, error) {
+			if err := o.deps.Fleet.Admit(ctx, tx, draft.Node); err != nil {
+				return "", err
+			}
 			if job, err = o.deps.Queue.Admit(ctx, tx, draft, prompt); err == nil && record != nil {
 				err = record(ctx, tx, job)
 			}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow/template"
@@ -46,6 +48,9 @@ func (o *Ops) startWorkflow(ctx context.Context, in startWorkflowInput) (api.Wor
 	}
 	id, err = store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (string, error) {
 		return key.Once(ctx, tx, func() (string, error) {
+			if err := o.deps.Fleet.Admit(ctx, tx, draft.Node); err != nil {
+				return "", err
+			}
 			_, err := o.deps.Workflows.Start(ctx, tx, draft, from, inputs)
 			return draft.ID, err
 		})
@@ -67,10 +72,16 @@ func (o *Ops) draftRun(ctx context.Context, from api.Template, request api.Start
 			return run, err
 		}
 	}
-	node, err := o.deps.Fleet.Get(strings.TrimSpace(request.Node))
-	if err != nil {
-		return run, err
+	var placedBy *profiles.Profile
+	if i := slices.IndexFunc(from.Steps, func(step api.TemplateStep) bool { return step.Execution == api.ExecutionAgent }); i >= 0 {
+		placedBy, _ = o.deps.Profiles.Get(cmp.Or(from.Steps[i].Profile, strings.TrimSpace(request.Profile))) // drafting the step reports the error
 	}
+	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (workflow.Run, error) {
+		return o.draftRunOn(ctx, node, run, from, request)
+	})
+}
+
+func (o *Ops) draftRunOn(ctx context.Context, node *nodes.Node, run workflow.Run, from api.Template, request api.StartWorkflow) (workflow.Run, error) {
 	run.Node = node.Name
 	var restrictions [][]string
 	for _, step := range from.Steps {
@@ -85,7 +96,7 @@ func (o *Ops) draftRun(ctx context.Context, from api.Template, request api.Start
 		}
 	}
 	for _, roots := range restrictions {
-		resolved, err := node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: run.ID, Name: run.Name, Place: request.Place, Roots: roots})
+		resolved, err := node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: run.ID, Name: run.Name, Place: request.Place, Roots: node.Paths(roots)})
 		if err != nil {
 			return run, err
 		}

@@ -98,15 +98,20 @@ func (o *Ops) diffWorkspace(find placeFinder) func(context.Context, diffInput) (
 	}
 }
 
-func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, Ref) (api.Merge, error) {
-	return func(ctx context.Context, in Ref) (api.Merge, error) {
+type mergeInput struct {
+	Ref
+	Body *api.MergeOptions
+}
+
+func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput) (api.Merge, error) {
+	return func(ctx context.Context, in mergeInput) (api.Merge, error) {
 		at, helper, err := o.locate(ctx, find, in.ID)
 		if err != nil {
 			return api.Merge{}, err
 		}
 		// Once begun it is seen through and recorded, even if the caller leaves.
 		ctx = context.WithoutCancel(ctx)
-		merge, err := helper.MergeWorkspace(ctx, at.workspace)
+		merge, err := o.merge(ctx, at, helper, in.Body)
 		if err != nil || merge.Outcome == api.MergeUpToDate {
 			return merge, err
 		}
@@ -114,6 +119,18 @@ func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, Ref) (api.M
 			"branch": merge.Branch, "into": merge.Into, "commit": merge.Commit,
 		})
 	}
+}
+
+func (o *Ops) merge(ctx context.Context, at place, helper *nodeproto.Client, options *api.MergeOptions) (api.Merge, error) {
+	local := o.deps.Fleet.Local().Helper
+	if helper == local || options == nil || options.FetchInto == "" {
+		return helper.MergeWorkspace(ctx, at.workspace)
+	}
+	// No profile's workspace_roots has vouched for that checkout.
+	if err := auth.Caller(ctx).Require(api.ScopeOwner); err != nil {
+		return api.Merge{}, err
+	}
+	return local.MergeFrom(ctx, at.node, helper, at.workspace, options.FetchInto)
 }
 
 type cleanInput struct {

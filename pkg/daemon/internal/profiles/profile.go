@@ -2,6 +2,7 @@ package profiles
 
 import (
 	"context"
+	"path/filepath"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
@@ -26,10 +27,14 @@ func (p *Profile) Installation(ctx context.Context) (nodeproto.Installation, err
 
 // InstallationOn is [Profile.Installation] for the node that an agent job names.
 func (p *Profile) InstallationOn(ctx context.Context, node *nodes.Node) (nodeproto.Installation, error) {
+	executable := p.Config.Executable
+	if !node.IsLocal() && filepath.IsAbs(executable) {
+		executable = "" // a path on this machine says nothing of another
+	}
 	return node.Helper.PrepareCLI(ctx, nodeproto.CLISpec{
 		Profile:         p.Name,
 		Provider:        p.Config.Provider,
-		Executable:      p.Config.Executable,
+		Executable:      executable,
 		AllowAPIBilling: p.Config.AllowAPIBilling,
 		AgentEnv:        p.Config.Env,
 	})

@@ -82,9 +82,13 @@ func (s *Scheduler) fill(ctx context.Context, tx *store.Tx, l *load) error {
 	if gates.Holds(pause, profile) || s.isDraining() {
 		l.waiting = slices.DeleteFunc(l.waiting, func(line jobs.Line) bool { return line.Gated })
 	}
+	var offline []string
+	if s.Offline != nil {
+		offline = s.Offline()
+	}
 	for l.live < int64(profile.Concurrency) && len(l.waiting) > 0 {
 		line := slices.MinFunc(l.waiting, s.fairOrder(l))
-		job, found, err := jobs.Next(ctx, tx, line, profile.SharedWorkspace)
+		job, found, err := jobs.Next(ctx, tx, line, profile.SharedWorkspace, offline...)
 		if err != nil {
 			return err
 		}

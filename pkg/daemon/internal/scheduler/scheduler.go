@@ -34,6 +34,8 @@ type Config struct {
 	Events *events.Log
 	// Profile returns a profile's present settings, if it still exists.
 	Profile func(name string) (config.Profile, bool)
+	// Offline names the nodes that cannot be reached now. It may be nil.
+	Offline func() []string
 	Log     *slog.Logger
 }
 

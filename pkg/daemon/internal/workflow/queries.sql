@@ -37,3 +37,8 @@ ORDER BY seq DESC LIMIT @max_rows;
 
 -- name: ScanRuns :many
 SELECT * FROM workflows WHERE seq > ? ORDER BY seq LIMIT ?;
+
+-- name: FindUnfinishedRunsOnNode :many
+SELECT id FROM workflows
+WHERE state IN ('running', 'paused') AND json_extract(detail, '$.node') = CAST(@node AS TEXT)
+LIMIT 1;

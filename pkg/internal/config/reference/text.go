@@ -92,6 +92,7 @@ func agentJobs() table {
 		entries: []entry{
 			{"env", "Variables for the agent and its commands."},
 			{"setup", "A command and its arguments, run first in a new worktree, with no shell."},
+			{"nodes", "The nodes on which a job that names none runs, the least loaded first. With none, `local`."},
 			{"workspace_roots", "The only directory trees in which a job may work. With none, any."},
 			{"shared_workspace", "Let several jobs run in one directory at once."},
 			{"bypass", "Turn off the sandbox and every permission check. Whoever can submit a job can then do all that your account can."},

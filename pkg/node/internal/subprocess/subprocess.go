@@ -1,14 +1,18 @@
-// Package subprocess runs the helper's short commands. A command has no terminal,
-// its output is bounded, and its process group does not outlive it.
+// Package subprocess runs the helper's commands. A command has no terminal, its
+// output is bounded, and its process group does not outlive it.
 package subprocess
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -60,15 +64,45 @@ func ExitedWith(err error, code int) bool {
 func (c Command) Output(ctx context.Context) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stdout := &capped{limit: c.MaxOutput, full: func() { cancel(ErrTooMuchOutput) }}
-	if c.MaxOutput == 0 {
-		stdout.limit = defaultMaxOutput
-	}
-	stderr := &capped{limit: maxStderr, full: func() {}}
+	stdout := &capped{limit: cmp.Or(c.MaxOutput, defaultMaxOutput), full: func() { cancel(ErrTooMuchOutput) }}
+	err := c.run(ctx, bytes.NewReader(c.Stdin), stdout)
+	return stdout.data.Bytes(), err
+}
 
+// Converse runs the command while talk writes to it and reads from it. Both pipes
+// fail once the command has ended, and it is ended soon after talk returns.
+func (c Command) Converse(ctx context.Context, talk func(stdin io.WriteCloser, stdout io.ReadCloser)) error {
+	itsIn, stdin, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer stdin.Close()
+	stdout, itsOut, err := os.Pipe()
+	if err != nil {
+		return errors.Join(err, itsIn.Close())
+	}
+	defer stdout.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var running sync.WaitGroup
+	running.Go(func() {
+		err = c.run(ctx, itsIn, itsOut)
+		_, _ = itsIn.Close(), itsOut.Close()
+		// A descendant that has left the process group may hold the other ends.
+		_, _ = stdin.SetDeadline(time.Now()), stdout.SetDeadline(time.Now().Add(exitGrace))
+	})
+	talk(stdin, stdout)
+	_ = stdin.Close()
+	defer time.AfterFunc(exitGrace, cancel).Stop()
+	running.Wait()
+	return err
+}
+
+func (c Command) run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+	stderr := &capped{limit: maxStderr, full: func() {}}
 	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...)
 	cmd.Env = append([]string{}, c.Env...) // never nil, which would inherit
-	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, bytes.NewReader(c.Stdin), stdout, stderr
+	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, stdin, stdout, stderr
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = exitGrace
@@ -77,16 +111,17 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // fails when, as usual, nobody is left
 	}
 
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		err = &ExitError{Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.data.String())}
-	}
+	exit, failed := errors.AsType[*exec.ExitError](err)
 	switch {
 	case ctx.Err() != nil:
-		err = context.Cause(ctx)
+		return context.Cause(ctx)
+	case failed:
+		return &ExitError{Code: exit.ExitCode(), Stderr: strings.TrimSpace(stderr.data.String())}
 	case errors.Is(err, exec.ErrWaitDelay):
-		err = nil
+		return nil
+	default:
+		return err
 	}
-	return stdout.data.Bytes(), err
 }
 
 // capped keeps the beginning of a stream, and drops the rest.

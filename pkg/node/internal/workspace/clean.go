@@ -103,7 +103,7 @@ func (i *inspection) checkNothingLost(ctx context.Context) error {
 // isMerged reports whether one of the user's branches has the commit, or the
 // checkout has its changes, as after a squash.
 func (w *worktree) isMerged(ctx context.Context, commit string) (bool, error) {
-	if commit == w.ws.Base {
+	if commit == w.ws.Base || commit == w.MergedElsewhere {
 		return true, nil
 	}
 	g, err := w.refs(ctx)
@@ -125,7 +125,7 @@ func (w *worktree) isMerged(ctx context.Context, commit string) (bool, error) {
 // changesNothing reports whether merging the commit would leave the checkout's
 // files as they are. If that cannot be worked out, it says no.
 func (w *worktree) changesNothing(ctx context.Context, commit string) bool {
-	into, err := w.target(ctx)
+	into, err := w.area.target(ctx, w.ws.Checkout, &w.Repository)
 	if err != nil {
 		return false
 	}

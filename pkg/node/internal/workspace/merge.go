@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
@@ -13,62 +14,64 @@ import (
 // gitUsageStatus is how git exits when it does not know an option.
 const gitUsageStatus = 129
 
-// Merge merges what [Area.Diff] shows into the branch that the user's checkout is
-// on. The result is worked out apart from the checkout, which then only moves
-// forward to it, so a conflict changes nothing.
-func (a Area) Merge(ctx context.Context, ws nodeproto.Workspace) (api.Merge, error) {
+// Merge merges what [Area.Diff] shows into the branch that the user's checkout is on.
+func (a Area) Merge(ctx context.Context, ws nodeproto.Workspace) (merge api.Merge, err error) {
+	err = a.withWork(ctx, ws, func(state *inspection, work string) error {
+		into, err := a.target(ctx, ws.Checkout, &state.w.Repository)
+		if err == nil {
+			merge, err = into.merge(ctx, state.w.Branch, work)
+		}
+		return err
+	})
+	return merge, err
+}
+
+// withWork gives use a commit of all the work in a worktree. The branch moves to that
+// commit only if use succeeds.
+func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(state *inspection, work string) error) error {
 	if ws.Kind != nodeproto.Worktree {
-		return api.Merge{}, api.Errorf(api.CodeInvalidWorkspace,
-			"%s has no branch to merge, as it did not run in a worktree; its files are in %s", ws.ID, ws.Dir)
+		return api.Errorf(api.CodeInvalidWorkspace, "%s has no branch to merge, as it did not run in a worktree; its files are in %s", ws.ID, ws.Dir)
 	}
 	unlock, err := a.lock(ctx, ws)
 	if err != nil {
-		return api.Merge{}, err
+		return err
 	}
 	defer unlock()
 	w, err := a.readyWorktree(ws)
 	if err != nil {
-		return api.Merge{}, err
-	}
-	into, err := w.target(ctx)
-	if err != nil {
-		return api.Merge{}, err
+		return err
 	}
 	state, err := w.inspect(ctx, keepObjects)
 	if err != nil {
-		return api.Merge{}, err
+		return err
 	}
 	defer state.close()
 	work, err := state.commitLeftovers(ctx, leftoversMessage)
 	if err != nil {
-		return api.Merge{}, err
+		return err
 	}
-	merge, err := w.planMerge(ctx, into, work)
-	if err != nil {
-		return api.Merge{}, err
+	if err := use(state, work); err != nil {
+		return err
 	}
-	// A caller that leaves now must not stop git halfway through the user's files.
-	ctx = context.WithoutCancel(ctx)
-	if merge.Outcome != api.MergeUpToDate {
-		if err := into.advance(ctx, merge); err != nil {
-			return api.Merge{}, err
-		}
-	}
-	return merge, state.publish(ctx, work)
+	return state.publish(context.WithoutCancel(ctx), work)
 }
 
 // target is the user's checkout, as it stands.
 type target struct {
+	manager      *Manager
 	git          git
+	repo         repository
 	branch, head string
 }
 
-func (w *worktree) target(ctx context.Context) (target, error) {
-	var t target
-	if err := checkUnmoved(w.ws.Checkout); err != nil {
+// target reads a checkout. Known is its repository as it was before an agent ran
+// in it, if one has.
+func (m *Manager) target(ctx context.Context, checkout string, known *repository) (target, error) {
+	t := target{manager: m}
+	if err := checkUnmoved(checkout); err != nil {
 		return t, err
 	}
-	g, err := w.area.git(ctx, w.ws.Checkout)
+	g, err := m.git(ctx, checkout)
 	if err != nil {
 		return t, err
 	}
@@ -76,58 +79,65 @@ func (w *worktree) target(ctx context.Context) (target, error) {
 	if err != nil {
 		return t, err
 	}
-	t.git = g.withConfig(w.Repository.restoreFilters(now)).withEnv(w.Repository.committer())
+	t.repo = *cmp.Or(known, &now)
+	t.git = g.withConfig(t.repo.restoreFilters(now)).withEnv(t.repo.committer())
 	ref, err := g.optional(ctx, "symbolic-ref", "--quiet", "HEAD")
 	if err != nil {
 		return t, err
 	}
 	t.branch = strings.TrimPrefix(ref, heads)
 	if t.head, err = g.commit(ctx, "HEAD"); err == nil && (t.branch == "" || t.head == "") {
-		err = api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch with commits; check out the branch to merge into", w.ws.Checkout)
+		err = api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch with commits; check out the branch to merge into", checkout)
 	}
 	return t, err
 }
 
-// planMerge returns the merge, with a commit that no branch points to yet.
-func (w *worktree) planMerge(ctx context.Context, into target, work string) (api.Merge, error) {
-	merge := api.Merge{Outcome: api.MergeUpToDate, Branch: w.Branch, Into: into.branch, Checkout: w.ws.Checkout, Commit: into.head}
-	s, err := w.area.newShadow(ctx, w.Repository, w.ws.Checkout, keepObjects)
+// merge works the result out apart from the checkout, which then only moves forward
+// to it, so a conflict changes nothing.
+func (t target) merge(ctx context.Context, branch, work string) (api.Merge, error) {
+	merge, err := t.plan(ctx, branch, work)
+	if err != nil || merge.Outcome == api.MergeUpToDate {
+		return merge, err
+	}
+	// A caller that leaves now must not stop git halfway through the user's files. git
+	// checks first that none of those is in the way, ignored ones included.
+	err = t.git.withEnv(map[string]string{"GIT_REFLOG_ACTION": "merge " + branch}).
+		run(context.WithoutCancel(ctx), "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", merge.Commit)
+	if err != nil {
+		return merge, api.Errorf(api.CodeMergeConflict, "%s was not merged, as %s is not ready for it: %s",
+			branch, merge.Checkout, strings.Join(strings.Fields(complaint(err)), " "))
+	}
+	return merge, nil
+}
+
+// plan returns the merge, with a commit that no branch points to yet.
+func (t target) plan(ctx context.Context, branch, work string) (api.Merge, error) {
+	merge := api.Merge{Outcome: api.MergeUpToDate, Branch: branch, Into: t.branch, Checkout: t.git.dir, Commit: t.head}
+	s, err := t.manager.newShadow(ctx, t.repo, merge.Checkout, keepObjects)
 	if err != nil {
 		return merge, err
 	}
 	defer s.close()
-	if merged, err := s.contains(ctx, into.head, work); merged || err != nil {
+	if merged, err := s.contains(ctx, t.head, work); merged || err != nil {
 		return merge, err
 	}
-	if ahead, err := s.contains(ctx, work, into.head); ahead || err != nil {
+	if ahead, err := s.contains(ctx, work, t.head); ahead || err != nil {
 		merge.Outcome, merge.Commit = api.MergeFastForward, work
 		return merge, err
 	}
-	tree, conflicts, err := s.mergeTrees(ctx, into.head, work)
+	tree, conflicts, err := s.mergeTrees(ctx, t.head, work)
 	switch {
 	case subprocess.ExitedWith(err, gitUsageStatus):
 		return merge, api.Errorf(api.CodeGitFailed,
-			"merging without touching the checkout needs git 2.38 or later; update git, or run `git merge %s` in %s", w.Branch, w.ws.Checkout)
+			"merging without touching the checkout needs git 2.38 or later; update git, or run `git merge %s` in %s", branch, merge.Checkout)
 	case err != nil:
 		return merge, err
 	case len(conflicts) > 0:
 		return merge, api.Errorf(api.CodeMergeConflict,
 			"%s conflicts with %s in %s; nothing was changed. To resolve it by hand, run `git merge %[1]s` in %[4]s",
-			w.Branch, into.branch, listed(conflicts), w.ws.Checkout)
+			branch, t.branch, listed(conflicts), merge.Checkout)
 	}
 	merge.Outcome = api.MergeCommit
-	merge.Commit, err = s.commitTree(ctx, tree, fmt.Sprintf("Merge branch '%s'", w.Branch), into.head, work)
+	merge.Commit, err = s.commitTree(ctx, tree, fmt.Sprintf("Merge branch '%s'", branch), t.head, work)
 	return merge, err
-}
-
-// advance moves the checkout to the merge. git checks first that no file of the
-// user's is in the way, ignored ones included.
-func (t target) advance(ctx context.Context, merge api.Merge) error {
-	g := t.git.withEnv(map[string]string{"GIT_REFLOG_ACTION": "merge " + merge.Branch})
-	err := g.run(ctx, "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", merge.Commit)
-	if err != nil {
-		return api.Errorf(api.CodeMergeConflict, "%s was not merged, as %s is not ready for it: %s",
-			merge.Branch, merge.Checkout, strings.Join(strings.Fields(complaint(err)), " "))
-	}
-	return nil
 }

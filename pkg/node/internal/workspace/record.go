@@ -34,6 +34,8 @@ type record struct {
 	// Tip is the commit at which the branch may be deleted, while it is being made
 	// or cleaned.
 	Tip string `json:"tip,omitempty"`
+	// MergedElsewhere is the last commit that the controller merged on its own machine.
+	MergedElsewhere string `json:"merged_elsewhere,omitempty"`
 }
 
 func (a Area) recordFile(id string) string { return filepath.Join(a.dir, "worktrees", id+".json") }

@@ -44,6 +44,41 @@ func (q *Queries) CountQueued(ctx context.Context) (int64, error) {
 	return column_1, err
 }
 
+const countUnfinishedByNode = `-- name: CountUnfinishedByNode :many
+SELECT CAST(coalesce(json_extract(detail, '$.node'), '') AS TEXT) AS node, count(*) AS jobs, CAST(min(id) AS TEXT) AS example FROM jobs
+WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution = 'agent'
+GROUP BY 1
+`
+
+type CountUnfinishedByNodeRow struct {
+	Node    string
+	Jobs    int64
+	Example string
+}
+
+func (q *Queries) CountUnfinishedByNode(ctx context.Context) ([]CountUnfinishedByNodeRow, error) {
+	rows, err := q.db.QueryContext(ctx, countUnfinishedByNode)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []CountUnfinishedByNodeRow
+	for rows.Next() {
+		var i CountUnfinishedByNodeRow
+		if err := rows.Scan(&i.Node, &i.Jobs, &i.Example); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const deleteFollowUpsAfter = `-- name: DeleteFollowUpsAfter :exec
 DELETE FROM follow_ups WHERE job_id = ? AND turn > ?
 `
@@ -572,6 +607,7 @@ WHERE jobs.state = 'queued' AND jobs.profile = ?1 AND jobs.execution = ?2
   AND jobs.principal = ?3 AND jobs.gated = ?4
   AND (jobs.workspace = '' OR CAST(?5 AS BOOLEAN)
     OR jobs.workspace NOT IN (SELECT live.workspace FROM jobs AS live WHERE live.attempt_id <> ''))
+  AND (CAST(?6 AS TEXT) = '' OR instr(CAST(?6 AS TEXT), ' ' || json_extract(jobs.detail, '$.node') || ' ') = 0)
 ORDER BY jobs.seq LIMIT 1
 `
 
@@ -581,6 +617,7 @@ type NextQueuedJobParams struct {
 	Principal string
 	Gated     int64
 	Shared    bool
+	Offline   string
 }
 
 func (q *Queries) NextQueuedJob(ctx context.Context, arg NextQueuedJobParams) (Job, error) {
@@ -590,6 +627,7 @@ func (q *Queries) NextQueuedJob(ctx context.Context, arg NextQueuedJobParams) (J
 		arg.Principal,
 		arg.Gated,
 		arg.Shared,
+		arg.Offline,
 	)
 	var i Job
 	err := row.Scan(

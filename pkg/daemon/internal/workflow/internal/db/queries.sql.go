@@ -99,6 +99,35 @@ func (q *Queries) FindRunsInRange(ctx context.Context, arg FindRunsInRangeParams
 	return items, nil
 }
 
+const findUnfinishedRunsOnNode = `-- name: FindUnfinishedRunsOnNode :many
+SELECT id FROM workflows
+WHERE state IN ('running', 'paused') AND json_extract(detail, '$.node') = CAST(?1 AS TEXT)
+LIMIT 1
+`
+
+func (q *Queries) FindUnfinishedRunsOnNode(ctx context.Context, node string) ([]string, error) {
+	rows, err := q.db.QueryContext(ctx, findUnfinishedRunsOnNode, node)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []string
+	for rows.Next() {
+		var id string
+		if err := rows.Scan(&id); err != nil {
+			return nil, err
+		}
+		items = append(items, id)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const getRun = `-- name: GetRun :one
 SELECT seq, id, name, principal, state, detail FROM workflows WHERE id = ?
 `

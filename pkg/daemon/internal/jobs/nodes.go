@@ -1,0 +1,55 @@
+package jobs
+
+import (
+	"context"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+// remote reports whether the job's worker runs on another machine. A workflow's
+// inference step names the run's node, but runs here.
+func (j Job) remote() bool {
+	return j.Execution == api.ExecutionAgent && j.Node != "" && j.Node != nodes.LocalName
+}
+
+// directory is what two jobs may not share. The same path on two machines is two.
+func (j Job) directory() string {
+	if j.Place.Dir == "" || j.Node == "" || j.Node == nodes.LocalName {
+		return j.Place.Dir
+	}
+	return j.Node + ":" + j.Place.Dir
+}
+
+// nodeSet writes names, which hold no space, so that SQL can look for one among them.
+func nodeSet(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	return " " + strings.Join(names, " ") + " "
+}
+
+// LoadByNode counts each node's agent jobs that have not ended.
+func LoadByNode(ctx context.Context, tx *store.Tx) (map[string]int64, error) {
+	rows, err := db.New(tx).CountUnfinishedByNode(ctx)
+	load := map[string]int64{}
+	for _, row := range rows {
+		load[row.Node] = row.Jobs
+	}
+	return load, err
+}
+
+// RequireIdle is a [nodes.Veto] for a node with an agent job that has not ended.
+func RequireIdle(ctx context.Context, tx *store.Tx, node string) error {
+	rows, err := db.New(tx).CountUnfinishedByNode(ctx)
+	for _, row := range rows {
+		if row.Node == node {
+			return api.Errorf(api.CodeNodeBusy, "the node %s has jobs that have not ended (%d, such as %s); wait for them, or cancel them",
+				node, row.Jobs, row.Example)
+		}
+	}
+	return err
+}

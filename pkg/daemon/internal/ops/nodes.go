@@ -1,0 +1,75 @@
+package ops
+
+import (
+	"context"
+	"net/http"
+	"slices"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+)
+
+func (o *Ops) nodeOperations() []Operation {
+	owner := scopes(api.ScopeOwner)
+	return []Operation{
+		define(Operation{
+			Name: "node_list", Route: "GET /nodes", Scopes: scopes(api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead), Effect: Reads,
+			Summary: "List the machines that work can run on, and whether each is connected",
+		}, o.listNodes),
+		define(Operation{
+			Name: "node_add", Route: "POST /nodes", Status: http.StatusCreated, Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Summary: "Enroll a machine through the owner's OpenSSH, and pin its host key",
+		}, o.addNode),
+		define(Operation{
+			Name: "node_reconnect", Route: "POST /nodes/{id}/reconnect", Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Summary: "Connect a node anew, at once",
+		}, o.reconnectNode),
+		define(Operation{
+			Name: "node_upgrade", Route: "POST /nodes/{id}/upgrade", Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Summary: "Have an idle node run this version of the helper and the spawner",
+		}, o.upgradeNode),
+		define(Operation{
+			Name: "node_forget", Route: "DELETE /nodes/{id}", Scopes: owner, Effect: Destroys, NoTool: true, ControlOnly: true,
+			Summary: "Remove an idle node from the fleet, leaving its files as they are",
+		}, o.forgetNode),
+	}
+}
+
+func (o *Ops) listNodes(ctx context.Context, _ none) (api.List[api.Node], error) {
+	caller := auth.Caller(ctx)
+	return listOf(slices.DeleteFunc(o.deps.Fleet.List(), func(node api.Node) bool { return caller.RequireNode(node.Name) != nil }), 0), nil
+}
+
+type addNodeInput struct{ Body api.AddNode }
+
+func (o *Ops) addNode(ctx context.Context, in addNodeInput) (api.Node, error) {
+	return o.deps.Fleet.Add(ctx, auth.Caller(ctx).ID, in.Body)
+}
+
+type reconnectNodeInput struct {
+	Ref
+	Body api.ReconnectNode
+}
+
+func (o *Ops) reconnectNode(ctx context.Context, in reconnectNodeInput) (api.Node, error) {
+	return o.deps.Fleet.Reconnect(ctx, auth.Caller(ctx).ID, in.ID, in.Body)
+}
+
+type upgradeNodeInput struct {
+	Ref
+	Body api.UpgradeNode
+}
+
+func (o *Ops) upgradeNode(ctx context.Context, in upgradeNodeInput) (api.Node, error) {
+	return o.deps.Fleet.Upgrade(ctx, auth.Caller(ctx).ID, in.ID, in.Body)
+}
+
+type forgetNodeInput struct {
+	Ref
+	api.ForgetNode
+}
+
+func (o *Ops) forgetNode(ctx context.Context, in forgetNodeInput) (api.Node, error) {
+	defer o.deps.Scheduler.Wake() // a job that waited for the node can now only fail
+	return o.deps.Fleet.Forget(ctx, auth.Caller(ctx).ID, in.ID, in.Force)
+}

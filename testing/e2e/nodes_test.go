@@ -1,0 +1,235 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/realcli"
+	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
+)
+
+// wantFailure runs a command that must exit 1, and say these things.
+func wantFailure(t *testing.T, s *suite.Suite, command string, mentions ...string) {
+	t.Helper()
+	result := s.Try(t, strings.Fields(command)...)
+	if result.Code != 1 {
+		t.Errorf("firefly %s: exit status %d, want 1\n%s", command, result.Code, result.Stderr)
+	}
+	wantMentions(t, result.Stderr, mentions...)
+}
+
+func jobNamed(t *testing.T, s *suite.Suite, name string) api.Job {
+	t.Helper()
+	job, err := s.Client.Job(t.Context(), name)
+	noError(t, err)
+	return job
+}
+
+func TestEnrollingAndForgettingNodes(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs())
+	far := s.AddNode(t, "far")
+	host := func(name, script string) {
+		noError(t, realcli.WriteExecutable(filepath.Join(s.Home.Dir, "hosts", name), "#!/bin/sh\n"+script+"\n"))
+	}
+	host("bare", `echo 'sh: 1: exec: firefly-node: not found' >&2; exit 127`)
+	host("newer", `echo 'Welcome!'; echo 'firefly-node hello {"protocol":99,"version":"9.0.0"}'; exec cat`)
+	host("chatty", `exec yes`)
+	host("wordy", `printf 'firefly-node hello {"protocol":1,"version":"%09000d"}\n' 1; exec cat`)
+	wantFailure(t, s, "node add x --ssh bare", "firefly-node: not found", "install Firefly there")
+	wantFailure(t, s, "node add x --ssh newer", "9.0.0", "protocol 99")
+	wantFailure(t, s, "node add x --ssh chatty", "chatty")
+	wantFailure(t, s, "node add x --ssh wordy", "did not answer as firefly-node does")
+	wantFailure(t, s, "node add x --ssh absent", "No route to host")
+	wantFailure(t, s, "node add x --ssh=-oProxyCommand=true", "no SSH destination")
+	wantFailure(t, s, "node add x --ssh a;b", "no SSH destination")
+	wantFailure(t, s, "node add ../x --ssh far", "cannot name a node")
+	wantFailure(t, s, "node add local --ssh far", "already a node")
+	wantFailure(t, s, "node add far --ssh bare", "already a node")
+	wantFailure(t, s, "node forget local", "this machine")
+	s.Run(t, "node", "add", "far", "--ssh", "far")
+
+	owner := s.Token(t, api.ScopeOwner)
+	s.Do(t, http.MethodPost, "/v1/bridge/nodes", owner, api.AddNode{Name: "x", SSH: "far"}).WantError(t, api.CodeForbidden)
+	s.Do(t, http.MethodDelete, "/v1/bridge/nodes/far", owner, nil).WantError(t, api.CodeForbidden)
+	localOnly := strings.TrimSpace(s.Run(t, "token", "create", "local-only", "--scope", "jobs:read", "--node", "local"))
+	if list := s.Do(t, http.MethodGet, "/v1/bridge/nodes", localOnly, nil).Body; strings.Contains(list, `"far"`) || !strings.Contains(list, `"local"`) {
+		t.Errorf("a token kept to the local node sees %s", list)
+	}
+
+	far.Cut(t)
+	suite.Eventually(t, "the list to say why", func() bool { return strings.Contains(s.Run(t, "node", "list"), "No route to host") })
+	wantMentions(t, s.Do(t, http.MethodGet, "/metrics", owner, nil).Body, `firefly_node_connected{node="far"} 0`)
+	wantFailure(t, s, "node reconnect far", "No route to host")
+	far.Mend(t)
+	far.Await(t, api.NodeConnected)
+	for _, part := range []suite.Part{suite.Node, suite.Daemon} {
+		before := far.Await(t, api.NodeConnected).Since
+		s.Kill(t, part)
+		suite.Eventually(t, "a new connection", func() bool { return far.Await(t, api.NodeConnected).Since.After(before) })
+	}
+
+	s.Run(t, "node", "forget", "far")
+	s.Restart(t)
+	if list := s.Run(t, "node", "list"); strings.Count(list, "connected") != 1 {
+		t.Errorf("after far was forgotten, the list is:\n%s", list)
+	}
+	wantMentions(t, s.Run(t, "audit", "export"), `"node.add"`, `"node.forget"`, "SHA256:")
+}
+
+// gatedCommand is a command that notes each start in dir/runs, and ends once dir/go exists.
+func gatedCommand(dir string) (command string, started func() bool) {
+	return "echo run >> runs; until test -e go; do sleep 0.1; done; echo finished > result",
+		func() bool { _, err := os.Stat(filepath.Join(dir, "runs")); return err == nil }
+}
+
+const claudeWithShell = "[profiles.claude]\nprovider = \"claude\"\ntools = [\"Bash\"]\n"
+
+func TestARemoteJobOutlivesItsLink(t *testing.T) {
+	t.Parallel()
+	// The controller has no CLI of its own, and its config's "~" must come to mean the node's.
+	s := suite.Start(t, suite.Options{Providers: []scripted.Provider{}, Config: claudeWithShell + `workspace_roots = ["~/work"]`})
+	far := s.AddNode(t, "far", scripted.Claude)
+	dir := filepath.Join(far.Home.Dir, "work")
+	wantFailure(t, s, "job submit --node far --workspace ~/work hello", "on the node far", "does not exist")
+	wantFailure(t, s, "job submit --node far --workspace ~ hello", "workspace_roots")
+	noError(t, os.Mkdir(dir, 0o700))
+
+	command, started := gatedCommand(dir)
+	script := s.Model.Script(scripted.Shell(command), scripted.Text("done"), scripted.Text("again"))
+	s.Run(t, "job", "submit", "--name", "task", "--node", "far", "--workspace", "~/work", script.Marker)
+	suite.Eventually(t, "the command to start", started)
+	wantFailure(t, s, "node forget --force far", "have not ended")
+	wantFailure(t, s, "node upgrade far", "have not ended")
+
+	far.Cut(t)
+	s.Kill(t, suite.Daemon)
+	putFile(t, filepath.Join(dir, "go"), "")
+	script.Request(t, 1)
+	if job := jobNamed(t, s, "task"); job.State != api.JobRunning {
+		t.Errorf("while its node is unreachable, the job is %s", job.State)
+	}
+	far.Mend(t)
+	s.Run(t, "job", "wait", "task")
+	if job := jobNamed(t, s, "task"); job.AttemptCount != 1 || job.Node != "far" || job.Result.Text != "done" || contentOf(t, dir+"/runs") != "run\n" {
+		t.Errorf("job = %+v", job)
+	}
+	wantMentions(t, s.Run(t, "job", "audit", "--json", "task"), "until test -e go")
+
+	far.Cut(t)
+	far.Await(t, api.NodeDisconnected)
+	s.Run(t, "job", "send", "task", "And again")
+	if job := jobNamed(t, s, "task"); job.State != api.JobQueued || job.AttemptCount != 1 {
+		t.Errorf("a follow-up should wait for its node, but the job is %+v", job)
+	}
+	far.Mend(t)
+	s.Run(t, "job", "wait", "task")
+	if !script.Request(t, 2).Contains("until test -e go") {
+		t.Error("the follow-up did not resume the session on the node")
+	}
+}
+
+func TestAProfileSpreadsJobsOverItsNodes(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, suite.Options{Providers: []scripted.Provider{scripted.Codex}, Config: "[profiles.codex]\nnodes = [\"far\", \"local\"]"})
+	far := s.AddNode(t, "far", scripted.Codex)
+	s.Run(t, "scheduler", "pause")
+	answer := s.Model.Script(scripted.Text("done"))
+	submit := func(name, wantNode string, place ...string) {
+		t.Helper()
+		s.Run(t, append([]string{"job", "submit", "--name", name, answer.Marker}, place...)...)
+		if got := jobNamed(t, s, name).Node; got != wantNode {
+			t.Errorf("%s went to %s, want %s", name, got, wantNode)
+		}
+	}
+	submit("a", "far", "--scratch")
+	submit("b", "local", "--scratch")
+	far.Cut(t)
+	far.Await(t, api.NodeDisconnected)
+	submit("c", "local", "--scratch")
+	s.Run(t, "job", "cancel", "c")
+	far.Mend(t)
+	far.Await(t, api.NodeConnected)
+
+	// One machine's sign-in is its own affair.
+	noError(t, far.Home.SignOut(scripted.Codex))
+	s.Run(t, "scheduler", "resume")
+	suite.Eventually(t, "the job on far to pause", func() bool { return jobNamed(t, s, "a").State == api.JobPaused })
+	s.Run(t, "job", "wait", "b")
+	s.Run(t, "job", "pause", "a")
+	submit("d", "local", "--scratch", "--wait")
+}
+
+func TestAQuotaMetOnANodeHoldsEveryNode(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs(scripted.Codex))
+	s.AddNode(t, "far", scripted.Codex)
+	s.Run(t, "job", "submit", "--name", "there", "--node", "far", "--scratch", s.Model.Script(scripted.UsageLimit(time.Now().Add(time.Hour))).Marker)
+	suite.Eventually(t, "the job to pause", func() bool { return jobNamed(t, s, "there").State == api.JobPaused })
+	s.Run(t, "job", "submit", "--name", "here", "--scratch", "hello")
+	if job := jobNamed(t, s, "here"); job.State != api.JobQueued {
+		t.Errorf("the local job is %s", job.State)
+	}
+}
+
+func TestGivingUpALostNodeInterruptsItsJob(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs(scripted.Codex))
+	far := s.AddNode(t, "far", scripted.Codex)
+	script := s.Model.Script(scripted.Hang())
+	s.Run(t, "job", "submit", "--name", "task", "--node", "far", "--scratch", script.Marker)
+	script.Request(t, 0)
+	far.Cut(t)
+	far.Await(t, api.NodeDisconnected)
+	wantFailure(t, s, "node forget far", "have not ended")
+	s.Run(t, "node", "forget", "--force", "far")
+	wantFailure(t, s, "job wait task", "interrupted")
+
+	// Enrolled again, the node loses the worker that no attempt accounts for.
+	far.Mend(t)
+	s.Run(t, "node", "add", "far", "--ssh", "far")
+	script.Request(t, 0).Abandoned(t)
+}
+
+func TestARemoteWorkflowIsMergedOnTheController(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs(scripted.Codex))
+	far := s.AddNode(t, "far", scripted.Codex)
+	here, there := filepath.Join(s.Home.Dir, "app"), filepath.Join(far.Home.Dir, "app")
+	shell := func(script string) string {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
+		cmd.Dir, cmd.Env = here, append(s.Env, "THERE="+there, "FIREFLY="+filepath.Join(suite.BinDir(), "firefly"))
+		out, err := cmd.CombinedOutput()
+		if err != nil {
+			t.Fatalf("%s: %v\n%s", script, err, out)
+		}
+		return string(out)
+	}
+	putFile(t, filepath.Join(here, "notes.txt"), "first\n")
+	shell(`git init -qb main; git add -A; git -c user.name=T -c user.email=t@example.test commit -qm first; git clone -q . "$THERE"`)
+
+	build, review := s.Model.Script(scripted.Shell("echo remote > notes.txt"), scripted.Text("built")), s.Model.Script(scripted.Text("fine"))
+	template := filepath.Join(s.Dir, "two.toml")
+	putFile(t, template, fmt.Sprintf("[[steps]]\nid = 'build'\nprompt = '%s'\n[[steps]]\nid = 'review'\nexecution = 'inference'\nprompt = '%s {{run.diff}}'\n",
+		build.Marker, review.Marker))
+	s.Run(t, "template", "save", "two", template)
+	run := strings.TrimSpace(s.Run(t, "workflow", "start", "two", "--node", "far", "--workspace", "~/app", "--worktree", "--wait"))
+	if !review.Request(t, 0).Contains("+remote") {
+		t.Error("the review was not shown the diff from the node")
+	}
+	wantFailure(t, s, "workflow clean "+run, "not merged")
+	wantMentions(t, shell(`"$FIREFLY" workflow merge `+run), "merged far/firefly/")
+	s.Run(t, "workflow", "clean", run)
+	if got := shell(`cat notes.txt "$THERE/notes.txt"; git -C "$THERE" branch`); got != "remote\nfirst\n* main\n" {
+		t.Errorf("the two checkouts show %q", got)
+	}
+}

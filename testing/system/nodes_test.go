@@ -1,0 +1,119 @@
+//go:build system
+
+package system
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
+)
+
+func TestAChangedHostKeyIsRefused(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		h := g.newHost("alpha", keyInFile)
+		rekey := func() string {
+			return g.root(`rm /etc/ssh/alpha.key*; ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/alpha.key
+				systemctl restart sshd-alpha; ssh-keygen -l -f /etc/ssh/alpha.key | cut -d' ' -f2`)
+		}
+		g.dev("printf 'StrictHostKeyChecking yes\\n' >>~/.ssh/config")
+		expectText(t, g.devFails("firefly node add alpha --ssh alpha"), "not in your known_hosts")
+		g.dev("sed -i /StrictHostKeyChecking/d ~/.ssh/config; ssh -o StrictHostKeyChecking=accept-new alpha true")
+		fingerprint := rekey()
+		expectText(t, g.devFails("firefly node add alpha --ssh alpha"), "host key of alpha is not the one")
+
+		g.dev("ssh-keygen -q -R " + h.address)
+		expectText(t, g.dev("firefly node add alpha --ssh alpha 2>&1"), "pinned host key: ssh-ed25519 "+fingerprint)
+
+		// Neither what the user's ssh trusts, nor a config that checks nothing, lifts the pin.
+		fingerprint = rekey()
+		g.dev("printf 'StrictHostKeyChecking no\\n' >>~/.ssh/config; ssh alpha true")
+		h.cut()
+		h.mend()
+		h.await(api.NodeDisconnected, api.CodeHostKeyChanged)
+		expectText(t, g.devFails("firefly node reconnect alpha"), "--repin alpha")
+		expectText(t, g.devFails("firefly job submit --node alpha --scratch hello"), "host key")
+		expectText(t, g.dev("firefly node reconnect --repin alpha 2>&1"), fingerprint)
+	})
+}
+
+func TestAKeyThatOnlyTheAgentHoldsIsUsedAndNotForwarded(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		h := g.newHost("beta", keyInAgent)
+		g.dev("printf 'ForwardAgent yes\\nRemoteForward 7777 127.0.0.1:8766\\nRequestTTY force\\n' >>~/.ssh/config")
+		h.run(`sed -i '1i printf "Welcome to beta"' .bashrc`)
+		g.root("loginctl disable-linger beta")
+		expectText(t, g.devFails("firefly node add beta --ssh beta"), "ssh-add")
+		withAgent := "export SSH_AUTH_SOCK=" + h.agent + "; "
+		expectText(t, g.dev(withAgent+"firefly node add beta --ssh beta 2>&1"), "beta is connected", "enable-linger")
+
+		relay := g.root(`tr '\0' '\n' </proc/$(pgrep -n -u beta -f '^firefly-node stdio')/environ; ip netns exec beta ss -Hltn`)
+		if strings.Contains(relay, "SSH_AUTH_SOCK") || strings.Contains(relay, ":7777") {
+			t.Errorf("the node was given a way back:\n%s", relay)
+		}
+
+		g.dev("systemctl --user restart firefly")
+		h.await(api.NodeConnected, "")
+		g.dev(withAgent + "ssh-add -q -D; systemctl --user restart firefly")
+		h.await(api.NodeDisconnected, api.CodeNodeLoginFailed)
+		expectText(t, g.dev("firefly node list"), "ssh-add", "firefly node reconnect beta")
+		expectText(t, g.devFails("firefly doctor"), "node beta", "ssh-add")
+		g.dev(withAgent + "ssh-keygen -q -p -P 'a passphrase' -N '' -f ~/.ssh/beta; ssh-add -q ~/.ssh/beta; rm ~/.ssh/beta; firefly node reconnect beta")
+	})
+}
+
+func TestAJobOutlastsThirtySecondsWithoutItsLink(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		h, other := g.addNode("alpha", keyInFile, scripted.Codex), g.addNode("beta", keyInAgent, scripted.Codex)
+		h.run("mkdir work")
+		script := g.model.Script(scripted.Shell("echo run >> runs; until test -e go; do sleep 0.1; done"), scripted.Text("done"))
+		g.dev("firefly job submit --name task --node alpha --workspace '~/work' " + script.Marker)
+		suite.Eventually(t, "the command to start", func() bool { return h.run("ls work") == "runs" })
+
+		h.hang()
+		outage := time.After(30 * time.Second)
+		h.run("touch work/go")
+		g.dev("firefly job submit --wait --scratch --node " + other.name + " " + g.model.Script(scripted.Text("meanwhile")).Marker)
+		h.await(api.NodeDisconnected, "")
+		<-outage
+		h.mend()
+		if job := g.awaitJob("task"); job.State != api.JobSucceeded || job.AttemptCount != 1 || h.run("cat work/runs") != "run" {
+			t.Errorf("job = %+v, error %v", job, job.Error)
+		}
+	})
+}
+
+func TestUpgradeCarriesTheControllersPrograms(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.install()
+		// The controller runs another build than the package's, which the node has.
+		g.dev(`mkdir -p ~/newer ~/.config/systemd/user/firefly-node.service.d
+			for p in firefly-node firefly-spawner; do cp /usr/bin/$p ~/newer; echo >>~/newer/$p; done
+			printf '[Service]\nExecStart=\nExecStart=%%h/newer/firefly-node\n' >~/.config/systemd/user/firefly-node.service.d/test.conf
+			systemctl --user daemon-reload; systemctl --user start firefly`)
+		h := g.addNode("alpha", keyInFile)
+		expectRunning := func(dir string) {
+			t.Helper()
+			h.await(api.NodeConnected, "")
+			got := h.run(`for u in firefly-node firefly-spawner; do readlink /proc/$(systemctl --user show --value -p MainPID $u)/exe; done`)
+			if want := dir + "/firefly-node\n" + dir + "/firefly-spawner"; got != want {
+				t.Errorf("the node runs %q, want %q", got, want)
+			}
+		}
+		g.dev("firefly node upgrade alpha")
+		expectRunning(h.home + "/.local/lib/firefly")
+
+		g.dev(`rm -r ~/.config/systemd/user/firefly-node.service.d; systemctl --user daemon-reload; systemctl --user restart firefly
+			firefly node upgrade alpha`)
+		expectRunning("/usr/bin")
+		if left := h.run("find .local/lib .config/systemd -type f"); left != "" {
+			t.Errorf("left on the node:\n%s", left)
+		}
+	})
+}
