@@ -17,6 +17,7 @@ const (
 	CodeForbidden            Code = "forbidden"
 	CodeNotFound             Code = "not_found"
 	CodeModelNotFound        Code = "model_not_found"
+	CodeThreadNotFound       Code = "thread_not_found"
 	CodeNameTaken            Code = "name_taken"
 	CodeIdempotencyConflict  Code = "idempotency_conflict"
 	CodeEventCursorExpired   Code = "event_cursor_expired"
@@ -106,6 +107,7 @@ var types = map[Code]ErrorType{
 	CodeForbidden:            TypePermission,
 	CodeNotFound:             TypeNotFound,
 	CodeModelNotFound:        TypeNotFound,
+	CodeThreadNotFound:       TypeNotFound,
 	CodeNameTaken:            TypeConflict,
 	CodeIdempotencyConflict:  TypeConflict,
 	CodeEventCursorExpired:   TypeConflict,

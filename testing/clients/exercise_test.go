@@ -106,8 +106,17 @@ func (x trial) loops(t *testing.T, do task) {
 	}
 }
 
+// parses allows for an SDK that gets its output by forcing a call of "json", as
+// the AI SDK does on Messages with a model that it does not know.
 func (x trial) parses(t *testing.T) {
-	x.expect(t, structured, x.suite.Model.Script(scripted.JSON(`{"city":"Oslo","population":717710}`)), "Oslo: 717710")
+	const city = `{"city":"Oslo","population":717710}`
+	script := x.suite.Model.ScriptFunc(func(request *scripted.Request) scripted.Reply {
+		if strings.Contains(string(request.Schema), `"json"`) {
+			return scripted.Call("json", city)
+		}
+		return scripted.JSON(city)
+	})
+	x.expect(t, structured, script, "Oslo: 717710")
 }
 
 // failsInMidStream breaks the request only after its first word.

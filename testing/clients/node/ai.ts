@@ -6,6 +6,9 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { generateText, isStepCount, Output, streamText, tool } from "ai";
 import { City, SquareInput, showCity, square } from "./application.ts";
 
+// It warns on every call that it knows nothing of the model.
+globalThis.AI_SDK_LOG_WARNINGS = false;
+
 const { OPENAI_BASE_URL: baseURL, OPENAI_API_KEY: apiKey } = process.env;
 
 const withTools = {

@@ -2,6 +2,7 @@ package compat
 
 import (
 	"encoding/base64"
+	"slices"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
@@ -66,4 +67,13 @@ func Image(o Object, name, mediaType, encoded string) inference.Part {
 		o.Invalid(name, "does not hold an image in standard base64: %v", err)
 	}
 	return inference.Part{Image: &inference.Image{MediaType: strings.ToLower(strings.TrimSpace(mediaType)), Data: data}}
+}
+
+// AnswerMessage returns an earlier answer as an entry of a history.
+func AnswerMessage(result inference.Result) inference.Message {
+	message := inference.Message{Role: inference.RoleAssistant, Calls: slices.Clone(result.Calls)}
+	if result.Text != "" {
+		message.Parts = []inference.Part{{Text: result.Text}}
+	}
+	return message
 }

@@ -20,6 +20,8 @@ type ErrorDetail struct {
 	Type    api.ErrorType `json:"type"`
 	Param   Nullable      `json:"param"`
 	JobID   string        `json:"job_id,omitempty"`
+	// Details is where Anthropic's SDKs look for the errors that they recover from.
+	Details map[string]api.Code `json:"details,omitempty"`
 }
 
 // OpenAIError is a failure as Chat Completions and Responses report it.
@@ -46,6 +48,9 @@ func NewAnthropicError(failure *api.Error) AnthropicError {
 	detail := NewOpenAIError(failure).Error
 	if detail.Type == api.TypeProvider || detail.Type == api.TypeUnavailable {
 		detail.Type = api.TypeInternal
+	}
+	if failure.Code == api.CodeThreadNotFound {
+		detail.Details = map[string]api.Code{"error_code": failure.Code}
 	}
 	return AnthropicError{Type: "error", Error: detail, RequestID: Nullable(failure.JobID)}
 }

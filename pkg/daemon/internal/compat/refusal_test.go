@@ -97,6 +97,9 @@ func TestRefusalNamesTheParameterAndAdmitsNothing(t *testing.T) {
 		{messagesPath, `"tools":[{"name":"add"}]`, "tools[0].input_schema", "required"},
 		{messagesPath, `"tool_choice":{"type":"tool"}`, "tool_choice.name", "required"},
 		{messagesPath, `"mcp_servers":[{"type":"url"}]`, "mcp_servers", "not supported"},
+		{messagesPath, `"compaction":{"type":"summarize"}`, "compaction", "not supported"},
+		{messagesPath, `"thread":{"type":"continue"}`, "thread.previous_message_id", "required"},
+		{messagesPath, `"thread":{"type":"continue","previous_message_id":"msg_k1"},"system":"new"`, "system", "new thread"},
 	} {
 		t.Run(c.param, func(t *testing.T) {
 			gateway, fake := newGateway()

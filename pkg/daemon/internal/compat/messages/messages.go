@@ -17,22 +17,31 @@ func Register(gateway *compat.Gateway) {
 
 type routes struct{ gateway *compat.Gateway }
 
-func (s routes) create(w http.ResponseWriter, r *http.Request) error {
+// read returns r's request, with all of its history.
+func (s routes) read(w http.ResponseWriter, r *http.Request) (compat.Body, compat.CompletionRequest, error) {
 	body, err := s.gateway.ReadBody(w, r)
+	if err != nil {
+		return body, compat.CompletionRequest{}, err
+	}
+	request, previous := readRequest(body)
+	if err := body.Err(); err != nil || previous == "" {
+		return body, request, err
+	}
+	err = continueThread(r.Context(), s.gateway.Service(), previous, &request.Request)
+	return body, request, err
+}
+
+func (s routes) create(w http.ResponseWriter, r *http.Request) error {
+	body, request, err := s.read(w, r)
 	if err != nil {
 		return err
 	}
-	request, renderer := readRequest(body)
-	return s.gateway.Complete(w, r, body, request, renderer)
+	return s.gateway.Complete(w, r, body, request, newRenderer(body))
 }
 
 func (s routes) countTokens(w http.ResponseWriter, r *http.Request) error {
-	body, err := s.gateway.ReadBody(w, r)
+	_, request, err := s.read(w, r)
 	if err != nil {
-		return err
-	}
-	request, _ := readRequest(body)
-	if err := body.Err(); err != nil {
 		return err
 	}
 	if err := s.gateway.Service().CheckModel(r.Context(), request.Model); err != nil {

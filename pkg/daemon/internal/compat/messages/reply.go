@@ -8,6 +8,8 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 )
 
+const messagePrefix = "msg_"
+
 // signature fills a member that clients require before they keep a thinking
 // block. It proves nothing, and is not checked when the block comes back.
 const signature = "firefly"
@@ -24,7 +26,7 @@ type message struct {
 }
 
 func newMessage(head compat.Head) message {
-	return message{ID: "msg_" + head.Key, Type: "message", Role: "assistant", Model: head.Model, Content: []any{}}
+	return message{ID: messagePrefix + head.Key, Type: "message", Role: "assistant", Model: head.Model, Content: []any{}}
 }
 
 // ending is the part of a message that is known last.
@@ -108,6 +110,11 @@ func newUsage(counted api.Usage) usage {
 // renderer holds what a request asked of its reply's form.
 type renderer struct {
 	hideThinking bool
+}
+
+func newRenderer(body compat.Body) renderer {
+	thinking := body.Child("thinking")
+	return renderer{hideThinking: thinking.Keyword("type") == "disabled" || thinking.Keyword("display") == "omitted"}
 }
 
 func (r renderer) Whole(head compat.Head, result inference.Result) any {

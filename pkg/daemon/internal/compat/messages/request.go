@@ -13,13 +13,15 @@ const (
 	highBudget   = 16384
 )
 
-func readRequest(body compat.Body) (compat.CompletionRequest, renderer) {
+// readRequest also returns the ID of the reply whose thread the request continues, if any.
+func readRequest(body compat.Body) (request compat.CompletionRequest, previous string) {
 	body.Refuse("mcp_servers", "Firefly connects to no server for a caller, so declare the server's tools and run them yourself")
 	body.Refuse("container", "Firefly runs no code for a caller")
+	body.Refuse("compaction", "no CLI hands out a summary, so ask the model for one in a message")
 	body.Rename(map[string]string{"stop": "stop_sequences", "response_format": "output_config.format"})
 
 	output, choice, thinking := body.Child("output_config"), body.Child("tool_choice"), body.Child("thinking")
-	request := compat.CompletionRequest{
+	request = compat.CompletionRequest{
 		Format: "messages",
 		Model:  body.Model(),
 		Bridge: body.Bridge(),
@@ -35,11 +37,11 @@ func readRequest(body compat.Body) (compat.CompletionRequest, renderer) {
 			Stop:   body.Strings("stop_sequences"),
 		},
 	}
-	reply := renderer{hideThinking: thinking.Keyword("type") == "disabled" || thinking.Keyword("display") == "omitted"}
+	request.Retain, previous = readThread(body)
 	output.IgnoreRest()
 	body.IgnoreNumbers("max_tokens", "temperature", "top_p", "top_k")
 	body.IgnoreRest()
-	return request, reply
+	return request, previous
 }
 
 func readTools(body compat.Body) []inference.Function {

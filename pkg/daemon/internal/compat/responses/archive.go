@@ -22,38 +22,45 @@ const (
 // archive finds the caller's stored responses.
 type archive struct{ service compat.Service }
 
-// savedResponse is a stored response with the request that it answers.
-type savedResponse struct {
+// storedResponse is a job that was created as a stored response.
+type storedResponse struct {
 	compat.StoredCompletion
-	request inference.Request
-	echo    echo
+	echo echo
 }
 
-func (a archive) find(ctx context.Context, id string) (compat.StoredCompletion, error) {
+// savedResponse is a stored response with the request that it answers.
+type savedResponse struct {
+	storedResponse
+	request inference.Request
+}
+
+func (a archive) find(ctx context.Context, id string) (storedResponse, error) {
 	key, ok := strings.CutPrefix(id, responsePrefix)
 	if !ok {
-		return compat.StoredCompletion{}, notStored(id)
+		return storedResponse{}, notStored(id)
 	}
-	stored, err := a.service.StoredCompletion(ctx, compat.JobID(key))
-	if api.HasCode(err, api.CodeNotFound) {
-		return stored, notStored(id)
+	completion, err := a.service.StoredCompletion(ctx, compat.JobID(key))
+	// Another format's job has no settings of ours.
+	if api.HasCode(err, api.CodeNotFound) || err == nil && len(completion.Echo) == 0 {
+		err = notStored(id)
 	}
-	return stored, err
+	if err != nil {
+		return storedResponse{}, err
+	}
+	stored := storedResponse{StoredCompletion: completion}
+	if err := json.Unmarshal(completion.Echo, &stored.echo); err != nil {
+		return stored, fmt.Errorf("reading the settings of %s: %w", id, err)
+	}
+	return stored, nil
 }
 
 func (a archive) load(ctx context.Context, id string) (savedResponse, error) {
-	var (
-		saved savedResponse
-		err   error
-	)
-	if saved.StoredCompletion, err = a.find(ctx, id); err != nil {
-		return saved, err
+	stored, err := a.find(ctx, id)
+	if err != nil {
+		return savedResponse{}, err
 	}
-	if err := json.Unmarshal(saved.Echo, &saved.echo); err != nil {
-		return saved, fmt.Errorf("reading the settings of %s: %w", id, err)
-	}
-	saved.request, err = a.service.StoredRequest(ctx, saved.Job.ID)
-	return saved, err
+	request, err := a.service.StoredRequest(ctx, stored.Job.ID)
+	return savedResponse{storedResponse: stored, request: request}, err
 }
 
 // notStored does not tell another principal's response from one that never was.

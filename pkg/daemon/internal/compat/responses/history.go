@@ -2,7 +2,6 @@ package responses
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -62,7 +61,7 @@ func (h *history) addPrevious(ctx context.Context, id string) error {
 	if err != nil {
 		return err
 	}
-	result, err := answerOf(saved.StoredCompletion, id)
+	result, err := answerOf(saved.storedResponse, id)
 	if err != nil {
 		return err
 	}
@@ -71,15 +70,11 @@ func (h *history) addPrevious(ctx context.Context, id string) error {
 		earlier = earlier[1:]
 	}
 	h.messages = append(h.messages, earlier...)
-	answer := inference.Message{Role: inference.RoleAssistant, Calls: slices.Clone(result.Calls)}
-	if result.Text != "" {
-		answer.Parts = []inference.Part{{Text: result.Text}}
-	}
-	h.messages = append(h.messages, answer)
+	h.messages = append(h.messages, compat.AnswerMessage(result))
 	return nil
 }
 
-func answerOf(stored compat.StoredCompletion, id string) (inference.Result, error) {
+func answerOf(stored storedResponse, id string) (inference.Result, error) {
 	if stored.Result == nil {
 		return inference.Result{}, api.Errorf(api.CodeInvalidRequest,
 			"%.80q is %s, and has no answer to continue from; use a response that has completed", id, statusOf(stored.Job.State))

@@ -63,7 +63,16 @@ func (s routes) create(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s routes) retrieve(w http.ResponseWriter, r *http.Request) error {
-	if streamed, _ := strconv.ParseBool(r.URL.Query().Get("stream")); streamed {
+	streamed, _ := strconv.ParseBool(r.URL.Query().Get("stream"))
+	if r.ContentLength > 0 {
+		// openai-go asks for a stream in the body of its GET.
+		body, err := s.gateway.ReadBody(w, r)
+		if err != nil {
+			return err
+		}
+		streamed = body.Bool("stream", streamed)
+	}
+	if streamed {
 		return s.resume(w, r)
 	}
 	return s.show(w, r, r.PathValue("id"))
