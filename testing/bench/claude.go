@@ -9,10 +9,7 @@ import (
 )
 
 // claudeProcess is Claude Code with no tools, settings or system prompt.
-type claudeProcess struct {
-	*child
-	inTurn bool
-}
+type claudeProcess struct{ *child }
 
 func (r *rig) startClaude(ctx context.Context) (*claudeProcess, error) {
 	cmd := r.suite.Home.Command(ctx, scripted.Claude, r.workerArgs...)
@@ -21,14 +18,7 @@ func (r *rig) startClaude(ctx context.Context) (*claudeProcess, error) {
 	return &claudeProcess{child: process}, err
 }
 
-func (c *claudeProcess) prepare(context.Context) error {
-	for c.inTurn {
-		if _, err := c.next(); err != nil {
-			return err
-		}
-	}
-	return c.say("/clear", startStopwatch())
-}
+func (c *claudeProcess) prepare(context.Context) error { return c.say("/clear", startStopwatch()) }
 
 func (c *claudeProcess) ask(context.Context) (timing, error) {
 	watch := startStopwatch()
@@ -38,35 +28,24 @@ func (c *claudeProcess) ask(context.Context) (timing, error) {
 	return watch.stop()
 }
 
-// say returns when the model's message ends. Firefly does not wait for the
-// result line that follows, so neither does any other contender.
+// say returns at the result line, before which the quota is not yet reported.
 func (c *claudeProcess) say(text string, watch *stopwatch) error {
 	err := c.send(suite.Object{"type": "user", "message": suite.Message("user", text), "client_composed": text[0] != '/'})
-	var event claudeEvent
-	for c.inTurn = true; err == nil && c.inTurn && event.Type != "message_stop"; {
-		event, err = c.next()
-		watch.add(event.Delta.Text)
+	for err == nil {
+		var line struct {
+			Type  string
+			Event json.RawMessage
+		}
+		if err = c.output.Decode(&line); line.Type == "result" {
+			break
+		}
+		if line.Type == "stream_event" {
+			var event struct{ Delta struct{ Text string } }
+			err = json.Unmarshal(line.Event, &event)
+			watch.add(event.Delta.Text)
+		}
 	}
 	return err
-}
-
-type claudeEvent struct {
-	Type  string
-	Delta struct{ Text string }
-}
-
-func (c *claudeProcess) next() (claudeEvent, error) {
-	var line struct {
-		Type  string
-		Event json.RawMessage
-	}
-	var event claudeEvent
-	err := c.output.Decode(&line)
-	if line.Type == "stream_event" {
-		err = json.Unmarshal(line.Event, &event)
-	}
-	c.inTurn = line.Type != "result"
-	return event, err
 }
 
 // openClaudeFloor gives each caller a process, which is cleared between requests.

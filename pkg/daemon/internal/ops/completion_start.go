@@ -97,6 +97,9 @@ func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile 
 	}
 	draft.Model, draft.Foreground, draft.Completion = request.Request.Model, !bridge.Background, record.Locate(request.Model, request.Retain)
 
+	if bridge.Execution == api.ExecutionInference && !bridge.Background {
+		o.deps.Backends.Expect(ctx, profile)
+	}
 	// The feed is joined first, since the job may start in the commit that admits it.
 	live := request.Live && cmp.Or(bridge.Stream, profile.Config.Stream) == config.StreamLive
 	completion := o.join(ctx, draft, plan, live)

@@ -27,7 +27,8 @@ type Options struct {
 
 // Set holds every profile's workers. It is safe for concurrent use.
 type Set struct {
-	opts Options
+	opts  Options
+	looks sync.WaitGroup
 
 	mu       sync.Mutex
 	current  map[*profiles.Profile]*generation
@@ -76,6 +77,7 @@ func (s *Set) Close() {
 		closing.Go(p.Close)
 	}
 	closing.Wait()
+	s.looks.Wait()
 }
 
 type backend struct {
@@ -117,7 +119,7 @@ func (s *Set) known(profile *profiles.Profile) *pool.Pool {
 
 // pool looks at the profile's installation, and returns the pool that matches it.
 func (s *Set) pool(ctx context.Context, profile *profiles.Profile) (*pool.Pool, nodeproto.Installation, error) {
-	installation, err := profile.Installation(ctx)
+	installation, err := s.installation(ctx, profile)
 	limits := s.opts.Limits()
 
 	s.mu.Lock()

@@ -21,6 +21,7 @@ type generation struct {
 	pool        *pool.Pool
 	fingerprint string
 	limits      config.Limits
+	foresight   foresight
 }
 
 func (s *Set) newGeneration(profile *profiles.Profile, installation nodeproto.Installation, limits config.Limits) *generation {

@@ -201,17 +201,21 @@ func (s *session) ask(ctx context.Context, emit func(inference.Delta), begin fun
 }
 
 // catchUp waits for what the CLI says just after a response: above all that it was
-// paid overage, which must be known before the next request. No line marks the end
-// of that while calls are pending, but a reply does. If the CLI might ask the model
-// again by itself, the request is one that stops it.
+// paid overage, which must be known before the next request. A result line ends
+// that, unless calls are pending, and then a reply does. If the CLI might ask the
+// model again by itself, the request is one that stops it.
 func (s *session) catchUp(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	request := object{"subtype": "interrupt"}
-	if s.holding {
-		request["subtype"] = "mcp_status"
+	// The answer is whole, whatever becomes of the process.
+	switch {
+	case !s.holding:
+		_ = s.control(ctx, object{"subtype": "interrupt"})
+	case len(s.pending) > 0:
+		_ = s.control(ctx, object{"subtype": "mcp_status"})
+	default:
+		_ = s.link.settle(ctx)
 	}
-	_ = s.control(ctx, request) // The answer is whole, whatever becomes of the process.
 }
 
 // unstarted describes an error from before the model was asked.
