@@ -77,7 +77,7 @@ linters:
             - &metrics {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics, desc: *up}
             - &journal {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/journal, desc: *up}
         work:
-          files: ["**/pkg/daemon/internal/{workflow,hostwork,agentwork,inferwork,scheduler,jobs,gates,toolcalls}/**"]
+          files: ["**/pkg/daemon/internal/{workflow,hostwork,agentwork,terminals,inferwork,scheduler,jobs,gates,toolcalls}/**"]
           deny:
             - *compat
             - *rest

@@ -5,7 +5,7 @@ const sections: Record<string, string[]> = {
   Start: ["quick-start", "configuration", "security"],
   "Model API": ["clients", "model-apis", "inference"],
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
-  Fleet: ["nodes", "agents"],
+  Fleet: ["nodes", "agents", "terminals"],
   Operating: ["operating", "monitoring", "finding-clis", "troubleshooting"],
   Reference: ["cli", "api", "performance", "architecture", "testing"],
 };

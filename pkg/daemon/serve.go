@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 	"time"
 
@@ -43,11 +44,11 @@ func (d *daemon) serve() error {
 
 	edges, serving := errgroup.WithContext(d.serving)
 	edges.Go(func() error {
-		handler := transport.Identify(transport.Daemon, rest.WithHealth(rest.AsOwner(d.controlRoutes)))
+		handler := transport.Identify(transport.Daemon, d.withOpenRoutes(rest.AsOwner(d.controlRoutes)))
 		return transport.Serve(serving, d.metrics.Instrument(handler), stopGrace, d.control)
 	})
 	edges.Go(func() error {
-		handler := rest.CheckOrigin(d.settings.Load, rest.WithHealth(rest.ByToken(d.ops.Authenticate, d.routes)))
+		handler := rest.CheckOrigin(d.settings.Load, d.withOpenRoutes(rest.ByToken(d.ops.Authenticate, d.routes)))
 		return transport.Serve(serving, d.metrics.Instrument(handler), stopGrace, d.http...)
 	})
 	d.log.Info("ready", "version", buildinfo.Version, "urls", strings.Join(urls(d.http), " "))
@@ -63,6 +64,11 @@ func (d *daemon) serve() error {
 	d.scheduler.AwaitInference(grace)
 	stopWork()
 	return errors.Join(err, tasks.Wait())
+}
+
+// withOpenRoutes puts the routes that take no token in front of those that do.
+func (d *daemon) withOpenRoutes(guarded http.Handler) http.Handler {
+	return rest.WithHealth(rest.WithTerminalSocket(d.ops, guarded))
 }
 
 func (d *daemon) statusText() string {

@@ -19,6 +19,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
@@ -91,6 +92,7 @@ func (d *daemon) wireOperations() {
 		Bus:       d.bus,
 		Agents:    d.agents,
 		Pruner:    d.pruner,
+		Terminals: new(terminals.Door),
 		Paths:     d.paths,
 		URLs:      urls(d.http),
 		Settings:  d.settings.Load,

@@ -184,3 +184,11 @@ func (s *Suite) stopAll() error {
 	}
 	return nil
 }
+
+// endAgents ends what outlives the service: agents, and jobs that a plain stop spared.
+func (s *Suite) endAgents() error {
+	if output, err := s.Command(context.Background(), "stop", "--all").CombinedOutput(); err != nil {
+		return fmt.Errorf("firefly stop --all: %w: %s", err, output)
+	}
+	return nil
+}

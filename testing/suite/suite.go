@@ -145,7 +145,7 @@ func (s *Suite) Close() error {
 	if s.Client != nil {
 		s.Client.Close()
 	}
-	return errors.Join(s.stopAll(), procs.Sweep(s.Processes), s.Model.Close(), os.RemoveAll(s.Dir))
+	return errors.Join(s.stopAll(), s.endAgents(), procs.Sweep(s.Processes), s.Model.Close(), os.RemoveAll(s.Dir))
 }
 
 // ConfigFile is the path of the config file.

@@ -215,7 +215,7 @@ func (g *guest) awaitProcess(pattern string) {
 
 func (g *guest) expectNothingLeft() {
 	g.t.Helper()
-	if left := g.processes("firefly|codex|claude|sleep") + g.root("ss -Hlnp | grep -E 'firefly|:8766' || true"); left != "" {
+	if left := g.processes("firefly|codex|claude|sleep|tmux") + g.root("ss -Hlnp | grep -E 'firefly|:8766' || true"); left != "" {
 		g.t.Errorf("left behind:\n%s", left)
 	}
 }

@@ -46,7 +46,7 @@ func (c *Client) Start(ctx context.Context, spec Spec) (*Process, error) {
 
 func (p *Process) awaitExit() {
 	defer close(p.done)
-	if json.NewDecoder(p.lifeline).Decode(&p.exit) != nil {
+	if json.NewDecoder(io.LimitReader(p.lifeline, maxRunOutput)).Decode(&p.exit) != nil {
 		p.exit = Exit{Cause: Lost, Code: -1}
 	}
 }

@@ -3,6 +3,8 @@ package spawnerproto
 import (
 	"context"
 	"encoding/json"
+	"io"
+	"net/http/httputil"
 	"sync"
 	"time"
 
@@ -19,7 +21,8 @@ const (
 	StopTerminalMethod    transport.Method[Key, Terminal]          = "/v1/terminals/stop"
 	ListTerminalsMethod   transport.Method[ListRequest, []Worker]  = "/v1/terminals/list"
 	ReleaseTerminalMethod transport.Method[Key, transport.None]    = "/v1/terminals/release"
-	// ViewStream carries a JSON [ViewInput] at a time to the spawner, and raw terminal output back.
+	// ViewStream carries a JSON [ViewInput] at a time to the spawner, and terminal output back.
+	// That is in HTTP's chunked coding, whose last chunk tells a detach from a lost connection.
 	ViewStream transport.Stream[ViewRequest] = "/v1/terminals/view"
 )
 
@@ -111,11 +114,12 @@ func (c *Client) ReleaseTerminal(ctx context.Context, id string) error {
 	return err
 }
 
-// Viewer is attached to a terminal. Read gives its output, and ends when the viewer
-// detaches, the worker ends or the spawner goes; Write types. A slow reader holds up
-// nobody: tmux skips output for it and redraws.
+// Viewer is attached to a terminal. Write types. Read gives its output, and then
+// [io.EOF] if the viewer has detached or the worker has ended, and another error if the
+// connection was lost. A slow reader holds up nobody: tmux skips output for it and redraws.
 type Viewer struct {
 	conn    *transport.Conn
+	output  io.Reader
 	writing sync.Mutex
 }
 
@@ -125,10 +129,10 @@ func (c *Client) View(ctx context.Context, id string, size Size, term string) (*
 	if err != nil {
 		return nil, err
 	}
-	return &Viewer{conn: conn}, nil
+	return &Viewer{conn: conn, output: httputil.NewChunkedReader(conn)}, nil
 }
 
-func (v *Viewer) Read(p []byte) (int, error) { return v.conn.Read(p) }
+func (v *Viewer) Read(p []byte) (int, error) { return v.output.Read(p) }
 
 func (v *Viewer) Write(keys []byte) (int, error) {
 	if err := v.send(ViewInput{Keys: keys}); err != nil {

@@ -24,6 +24,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
@@ -45,6 +46,7 @@ type Config struct {
 	Hosts     *hostwork.Desk
 	Bus       *bus.Bus
 	Agents    *agents.Manager
+	Terminals *terminals.Door
 
 	Paths paths.Paths
 	// URLs are the HTTP addresses that the daemon holds.
@@ -82,6 +84,7 @@ func (o *Ops) Table() []Operation {
 		o.agentProfileOperations(),
 		o.agentOperations(),
 		o.nodeOperations(),
+		o.terminalOperations(),
 		o.busOperations(),
 		o.auditOperations(),
 		o.storageOperations(),

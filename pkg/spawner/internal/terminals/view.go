@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net/http/httputil"
 	"os"
 	"os/exec"
 	"regexp"
@@ -57,8 +58,12 @@ func (ts *Terminals) View(ctx context.Context, request spawnerproto.ViewRequest,
 		defer detach()
 		applyInput(screen, conn)
 	})
-	_, _ = io.Copy(conn, screen)
-	return nil
+	output := httputil.NewChunkedWriter(conn)
+	_, _ = io.Copy(output, screen) // a pseudo-terminal ends with an error
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return output.Close()
 }
 
 // knownTerm keeps tmux from refusing a terminal type that only the viewer's machine describes.
@@ -98,6 +103,7 @@ func startOnPseudoTerminal(cmd *exec.Cmd, size spawnerproto.Size) (*os.File, err
 	return screen, nil
 }
 
+// applyInput returns when the viewer has left.
 func applyInput(screen *os.File, from io.Reader) {
 	for inputs := json.NewDecoder(from); ; {
 		var input spawnerproto.ViewInput
@@ -107,9 +113,7 @@ func applyInput(screen *os.File, from io.Reader) {
 		if size := usable(input.Resize, spawnerproto.Size{}); size.Rows > 0 {
 			resize(screen, size)
 		}
-		if _, err := screen.Write(input.Keys); err != nil {
-			return
-		}
+		_, _ = screen.Write(input.Keys) // if tmux has gone, its last output is still to be sent
 	}
 }
 
