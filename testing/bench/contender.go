@@ -69,7 +69,10 @@ func (s *stopwatch) stop() (timing, error) {
 	return timing{s.first, time.Since(s.began)}, nil
 }
 
-func (r *rig) contenders() []contender {
+// contenders are all that suit the CLI. The varying one uses the given profile.
+func (r *rig) contenders(profile string) []contender {
+	other := *r.firefly
+	other.model = "bridge/" + profile
 	service := func(c caller) func(context.Context, int) (*entry, error) {
 		return func(_ context.Context, callers int) (*entry, error) {
 
@@ -84,7 +87,7 @@ func (r *rig) contenders() []contender {
 	return append(contenders,
 		contender{name: floor, open: openFloor},
 		contender{name: firefly, open: service(r.firefly)},
-		contender{name: varying, open: service(varyingGateway{r.firefly})},
+		contender{name: varying, open: service(varyingGateway{&other})},
 	)
 }
 

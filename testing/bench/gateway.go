@@ -23,7 +23,7 @@ type gateway struct {
 func newGateway(origin, token, model string) *gateway {
 	return &gateway{
 		url: origin + suite.ChatPath, token: token, model: model,
-		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: loadCallers}},
+		http: &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: submitters}},
 	}
 }
 
@@ -89,6 +89,10 @@ func (g *gateway) complete(ctx context.Context, body suite.Object) (json.RawMess
 
 func (g *gateway) post(ctx context.Context, body suite.Object) (io.ReadCloser, error) {
 	body["model"] = g.model
+	return g.send(ctx, body)
+}
+
+func (g *gateway) send(ctx context.Context, body suite.Object) (io.ReadCloser, error) {
 	data, err := json.Marshal(body)
 	if err != nil {
 		return nil, err
@@ -103,7 +107,7 @@ func (g *gateway) post(ctx context.Context, body suite.Object) (io.ReadCloser, e
 	if err != nil {
 		return nil, err
 	}
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode >= http.StatusMultipleChoices {
 		defer response.Body.Close()
 		refusal, _ := io.ReadAll(response.Body)
 		return nil, fmt.Errorf("%s: %s", response.Status, refusal)

@@ -30,7 +30,7 @@ type series struct {
 // them has to fit into the gap.
 func (r *rig) latency(ctx context.Context) error {
 	var all []*series
-	for _, c := range r.contenders() {
+	for _, c := range r.contenders(secondProfile) {
 		e, err := c.open(ctx, 1)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)

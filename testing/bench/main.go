@@ -31,20 +31,24 @@ type options struct {
 type section struct {
 	name string
 	run  func(*rig, context.Context) error
+	// once is set if the CLI makes no difference.
+	once bool
 }
 
 func sections() []section {
 	return []section{
-		{"latency", (*rig).latency},
-		{"throughput", (*rig).throughput},
-		{"memory", (*rig).memory},
-		{"toolloop", (*rig).toolLoop},
-		{"growth", (*rig).growth},
+		{name: "latency", run: (*rig).latency},
+		{name: "throughput", run: (*rig).throughput},
+		{name: "memory", run: (*rig).memory},
+		{name: "toolloop", run: (*rig).toolLoop},
+		{name: "growth", run: (*rig).growth},
+		{name: "limits", run: (*rig).limits, once: true},
+		{name: "crowd", run: (*rig).crowd, once: true},
 	}
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,queue", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,queue", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")
@@ -94,11 +98,14 @@ func run(ctx context.Context, opts options) error {
 			if err := runSection(ctx, s, &rig{options: opts, provider: p, report: &results}); err != nil {
 				failures = append(failures, fmt.Errorf("%s: %w", results.section, err))
 			}
+			if s.once {
+				break
+			}
 		}
 	}
 	if subset("queue", opts.sections) {
 		results.begin("queue")
-		admission := runSection(ctx, section{"queue", (*rig).admission}, &rig{options: opts, provider: scripted.Providers()[0], report: &results})
+		admission := runSection(ctx, section{name: "queue", run: (*rig).admission}, &rig{options: opts, provider: scripted.Providers()[0], report: &results})
 		failures = append(failures, admission, benchmarkQueue(ctx))
 	}
 	return errors.Join(append(failures, results.finish(), ctx.Err())...)

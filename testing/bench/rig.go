@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,6 +17,8 @@ const (
 	question = "Say hello in one line."
 	// answer is what the model says, and what every contender must return.
 	answer = "Hello there."
+	// secondProfile gives a contender workers of its own, once it is used.
+	secondProfile = "second"
 	// loopFunction is called by the model whenever a request offers it.
 	loopFunction = "next_step"
 )
@@ -37,6 +40,7 @@ type rig struct {
 
 func (r *rig) start(ctx context.Context) (err error) {
 	r.suite, err = suite.Launch(ctx, suite.Options{
+		Config:    fmt.Sprintf("[profiles.%s]\nprovider = %q", secondProfile, r.provider),
 		Providers: []scripted.Provider{r.provider},
 		Model:     scripted.Options{Default: r.reply, Forget: true},
 	})

@@ -15,14 +15,17 @@ const loadCallers = 8
 // throughput loads one contender at a time, with no pause between requests.
 func (r *rig) throughput(ctx context.Context) error {
 	var rows []table.Row
-	for _, c := range r.contenders() {
+	rates := map[string]float64{}
+	for _, c := range r.contenders(string(r.provider)) {
 		rate, memory, err := r.loadTest(ctx, c)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.name, err)
 		}
+		rates[c.name] = rate
 		rows = append(rows, table.Row{c.name, fmt.Sprintf("%.1f", rate), showMiB(memory)})
 	}
 	printTable(table.Row{"", fmt.Sprintf("requests/s at %d callers", loadCallers), "peak memory (PSS)"}, rows)
+	r.atLeast("of the floor's requests per second", "%.0f%%", 100*rates[firefly]/rates[floor], 90)
 	return nil
 }
 

@@ -77,8 +77,8 @@ func (p *Pool) grow() {
 }
 
 // makeSpare never takes an ongoing conversation's worker. Of the others, which
-// seldom get a second turn, it keeps the latest while there is room. So a stream
-// of single requests alternates between two workers.
+// seldom get a second turn, it keeps the latest while there is room. So a few
+// single requests alternate between two workers.
 func (p *Pool) makeSpare() {
 	oneOffs := p.count(isOneOff)
 	running := p.count(func(s *slot) bool { return s.state == busy })

@@ -28,6 +28,9 @@ const (
 	failureMemory = 2 * time.Second
 	// deliveryTime is ample for an answer to be committed and sent.
 	deliveryTime = 10 * time.Millisecond
+	// After this many first turns running, a second is too unlikely to hold a worker
+	// for. One worker then takes them all, and a CLI gets quicker with use.
+	singlesBeforeReuse = 8
 )
 
 // Options describe a pool.
@@ -67,6 +70,8 @@ type Pool struct {
 	// likely are the settings that clean workers are prepared for, and latest those of the latest turn.
 	likely worker.Settings
 	latest worker.Key
+	// singles counts the turns since one last continued a conversation.
+	singles int
 }
 
 // New returns an empty pool, which must be closed.
@@ -150,6 +155,9 @@ func (p *Pool) acquire(ctx context.Context, want demand) (s *slot, inPlace bool,
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.wantSpare = true
+	if p.singles++; want.ongoing {
+		p.singles = 0
+	}
 	counter := &p.opts.Counters.Warm
 	err = p.await(ctx, func() bool {
 		if s = p.choose(want); s == nil {
@@ -221,7 +229,7 @@ func (p *Pool) release(s *slot, kept *hold, answered bool, settings worker.Setti
 		s.hold = *kept
 		p.move(s, held)
 		if p.waiting == 0 && !p.draining {
-			p.balanceAfterDelivery()
+			p.balanceAfterDelivery(s)
 			return
 		}
 	default:
@@ -232,10 +240,13 @@ func (p *Pool) release(s *slot, kept *hold, answered bool, settings worker.Setti
 
 // balanceAfterDelivery lets an answer be committed and sent before a reset
 // competes with that for the processor. A request that comes sooner does not wait for it.
-func (p *Pool) balanceAfterDelivery() {
+func (p *Pool) balanceAfterDelivery(s *slot) {
 	time.AfterFunc(deliveryTime, func() {
 		p.mu.Lock()
 		defer p.mu.Unlock()
+		if isOneOff(s) && p.singles > singlesBeforeReuse {
+			p.reset(s)
+		}
 		p.balance()
 	})
 }

@@ -192,6 +192,25 @@ func TestSingleRequestsAlternateBetweenTwoReadyWorkers(t *testing.T) {
 	})
 }
 
+func TestLongRunOfSingleRequestsIsNotHeldUntilOneIsContinued(t *testing.T) {
+	simulate(t, &driver{}, 5, func(r *rig) {
+		for range 10 {
+			r.ask("single")
+			time.Sleep(time.Second)
+		}
+		for want := range uint64(2) {
+			var c chat
+			for _, text := range []string{"one", "two"} {
+				r.say(r.Context(), &c, text)
+				time.Sleep(time.Second)
+			}
+			if got := r.counters.Continued.Load(); got != want {
+				r.Errorf("%d turns were continued in place, want %d", got, want)
+			}
+		}
+	})
+}
+
 func TestOngoingConversationsKeepTheirWorkersAmongSingleRequests(t *testing.T) {
 	simulate(t, &driver{}, 4, func(r *rig) {
 		chats := []*chat{{}, {}}
