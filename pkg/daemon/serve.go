@@ -45,11 +45,11 @@ func (d *daemon) serve() error {
 	edges, serving := errgroup.WithContext(d.serving)
 	edges.Go(func() error {
 		handler := transport.Identify(transport.Daemon, d.withOpenRoutes(rest.AsOwner(d.controlRoutes)))
-		return transport.Serve(serving, d.metrics.Instrument(handler), stopGrace, d.control)
+		return transport.Serve(serving, d.metrics.Instrument(rest.BoundBodies(d.limits, handler)), stopGrace, d.control)
 	})
 	edges.Go(func() error {
 		handler := rest.CheckOrigin(d.settings.Load, d.withOpenRoutes(rest.ByToken(d.ops.Authenticate, d.routes)))
-		return transport.Serve(serving, d.metrics.Instrument(handler), stopGrace, d.http...)
+		return transport.Serve(serving, d.metrics.Instrument(rest.BoundBodies(d.limits, handler)), stopGrace, d.http...)
 	})
 	d.log.Info("ready", "version", buildinfo.Version, "urls", strings.Join(urls(d.http), " "))
 	transport.NotifyReady(d.statusText())

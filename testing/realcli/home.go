@@ -3,7 +3,9 @@ package realcli
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -114,7 +116,7 @@ func (h *Home) SignIn(p scripted.Provider, expires time.Time) error {
 		})
 	}
 	const id = "00000000-0000-4000-8000-000000000001"
-	if err := writeJSON(filepath.Join(h.Dir, ".claude.json"), object{
+	if err := h.writeClaudeState(object{
 		"hasCompletedOnboarding": true, "theme": "dark",
 		"oauthAccount": object{"accountUuid": id, "organizationUuid": id, "emailAddress": scripted.Email},
 		"projects":     object{"/": object{"hasTrustDialogAccepted": true}},
@@ -142,7 +144,20 @@ func (h *Home) SignInWithKey(p scripted.Provider, key string) error {
 	if err := h.SignOut(p); err != nil {
 		return err
 	}
-	return writeJSON(filepath.Join(h.Dir, ".claude.json"), object{"hasCompletedOnboarding": true, "primaryApiKey": key})
+	return h.writeClaudeState(object{"hasCompletedOnboarding": true, "primaryApiKey": key})
+}
+
+// writeClaudeState holds the lock under which a running Claude Code rewrites the
+// file, as it could otherwise put back what it had just read. A lock that stays
+// was left by a process that was killed.
+func (h *Home) writeClaudeState(state object) error {
+	path := filepath.Join(h.Dir, ".claude.json")
+	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if err := os.Mkdir(path+".lock", 0o700); !errors.Is(err, fs.ErrExist) {
+			break
+		}
+	}
+	return errors.Join(writeJSON(path, state), os.RemoveAll(path+".lock"))
 }
 
 // Quote makes text a single word of a shell script.
@@ -169,5 +184,9 @@ func writeFile(path string, data []byte, mode os.FileMode) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return os.WriteFile(path, data, mode)
+	// A running CLI must never read half a file.
+	if err := os.WriteFile(path+".new", data, mode); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }

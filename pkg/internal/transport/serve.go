@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -14,6 +15,11 @@ import (
 
 const (
 	headerTimeout = 30 * time.Second
+	// idleTimeout is longer than any common client keeps an unused connection.
+	idleTimeout = 15 * time.Minute
+	maxHeader   = 64 << 10
+	// maxConnections bounds what stalled callers can hold. One more is closed at once.
+	maxConnections = 4096
 	// lastWords is how long a canceled handler has to write its error.
 	lastWords = time.Second
 )
@@ -38,6 +44,8 @@ func Serve(ctx context.Context, handler http.Handler, grace time.Duration, liste
 		ConnState:         countConnections(&busy),
 		BaseContext:       func(net.Listener) context.Context { return requests },
 		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeader,
 		ErrorLog:          slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
 	}
 	err := accept(ctx, server, listeners)
@@ -64,11 +72,16 @@ func accept(ctx context.Context, server *http.Server, listeners []net.Listener) 
 }
 
 func countConnections(open *sync.WaitGroup) func(net.Conn, http.ConnState) {
-	return func(_ net.Conn, state http.ConnState) {
+	var count atomic.Int64
+	return func(conn net.Conn, state http.ConnState) {
 		switch state {
 		case http.StateNew:
 			open.Add(1)
+			if count.Add(1) > maxConnections {
+				_ = conn.Close()
+			}
 		case http.StateClosed, http.StateHijacked:
+			count.Add(-1)
 			open.Done()
 		case http.StateActive, http.StateIdle:
 		}

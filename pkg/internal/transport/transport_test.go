@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -221,5 +222,25 @@ func TestWaitingClientsHearWhyTheServiceDidNotStart(t *testing.T) {
 		if text := string(answer); !strings.Contains(text, "could not start") || strings.Contains(text, "private cause") != (i == 0) {
 			t.Errorf("client %d heard %s", i, text)
 		}
+	}
+}
+
+func TestStalledCallersAreBoundedInNumber(t *testing.T) {
+	const limit = 4096
+	s := serve(t, greeter(transport.Spawner, hello), 0)
+	var last net.Conn
+	for range limit + 1 {
+		conn, err := net.Dial("unix", s.path)
+		for errors.Is(err, syscall.EAGAIN) { // the backlog is full for a moment
+			conn, err = net.Dial("unix", s.path)
+		}
+		check(t, err)
+		defer conn.Close()
+		last = conn
+	}
+	// Any other connection is kept for as long as its header may take.
+	check(t, last.SetReadDeadline(time.Now().Add(25*time.Second)))
+	if _, err := last.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
+		t.Errorf("the connection past the limit gave %v, want it closed", err)
 	}
 }

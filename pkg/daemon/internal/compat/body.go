@@ -39,7 +39,8 @@ func ReadText(w http.ResponseWriter, r *http.Request, limits config.Limits) (exa
 
 // ReadBody reads r's body as a JSON object.
 func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error) {
-	exact, text, err := ReadText(w, r, g.service.Limits())
+	limits := g.service.Limits()
+	exact, text, err := ReadText(w, r, limits)
 	if err != nil {
 		return Body{}, err
 	}
@@ -51,7 +52,7 @@ func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error)
 	if err != nil || root == nil {
 		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body must be a JSON object")
 	}
-	return Body{Object: newObject(root, "", &findings{}), exact: exact}, nil
+	return Body{Object: newObject(root, "", &findings{limits: limits}), exact: exact}, nil
 }
 
 func readBounded(w http.ResponseWriter, r *http.Request, limit config.Size) ([]byte, error) {
@@ -65,6 +66,10 @@ func readBounded(w http.ResponseWriter, r *http.Request, limit config.Size) ([]b
 	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, int64(limit)))
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
 		return nil, tooLarge()
+	}
+	if refusal, ok := errors.AsType[*api.Error](err); ok {
+		discardRest(w, r)
+		return nil, refusal
 	}
 	if err != nil {
 		return nil, api.Errorf(api.CodeInvalidRequest, "the request body did not arrive whole (%v); send it again", err)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
 // Bounds that keep X-Bridge-Ignored within what clients take as a header.
@@ -19,6 +20,7 @@ var arrayIndex = regexp.MustCompile(`\[\d+\]`)
 
 // findings is what reading a request has turned up.
 type findings struct {
+	limits  config.Limits
 	fault   *api.Error
 	ignored []string
 	names   map[string]string

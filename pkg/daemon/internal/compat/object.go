@@ -151,6 +151,10 @@ func (o Object) Children(name string) iter.Seq[Object] {
 			return
 		}
 		for i := 0; array.More() && o.findings.fault == nil; i++ {
+			if key, limit := o.limitOn(name); i == limit {
+				o.Fail(name, api.CodeLimitExceeded, "has more than %d elements, which is the limit; send fewer, or raise limits.%s", limit, key)
+				return
+			}
 			element := name + "[" + strconv.Itoa(i) + "]"
 			var child members
 			if err := array.Decode(&child); err != nil || child == nil {
@@ -161,6 +165,19 @@ func (o Object) Children(name string) iter.Seq[Object] {
 				return
 			}
 		}
+	}
+}
+
+// limitOn returns the limit on an array's length and its key, or -1. Reading
+// stops there, before a body of tiny elements has taken many times its size.
+func (o Object) limitOn(name string) (key string, limit int) {
+	switch o.pathTo(name) {
+	case "messages", "input":
+		return "messages", o.findings.limits.Messages
+	case "tools", "functions":
+		return "functions", o.findings.limits.Functions
+	default:
+		return "", -1
 	}
 }
 

@@ -15,7 +15,7 @@ func TestReadingGrowsLinearly(t *testing.T) {
 				return `{"role":"user","content":"` + strings.Repeat("word ", 20_000*scale) + `"}`
 			},
 			"history": func(scale int) string {
-				return strings.Repeat(`{"role":"user","content":"Why?"},{"role":"assistant","content":"So."},`, 500*scale) + `{"role":"user","content":"Hm."}`
+				return strings.Repeat(`{"role":"user","content":"Why?"},{"role":"assistant","content":"So."},`, 499*scale) + `{"role":"user","content":"Hm."}`
 			},
 		} {
 			allocated := func(scale int) uint64 {
