@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
@@ -35,6 +36,9 @@ type spooledWorker struct {
 	dir    spool.Dir
 	input  *inputQueue
 	output *outputFile
+	// patience for a full disk ends, by giveUp, once the worker is told to stop.
+	patience context.Context //nolint:containedctx // the worker's own lifetime
+	giveUp   context.CancelFunc
 }
 
 func runSpooled(o order, control *os.File) error {
@@ -71,7 +75,9 @@ func beginSpooled(o order) (*spooledWorker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &spooledWorker{dir: o.Spool, input: newInputQueue(), output: newOutputFile(file, o.Spec.MaxOutput)}, nil
+	s := &spooledWorker{dir: o.Spool, input: newInputQueue(), output: newOutputFile(file, o.Spec.MaxOutput)}
+	s.patience, s.giveUp = context.WithCancel(context.Background())
+	return s, nil
 }
 
 // serve answers the spawner until run has returned, and its result is on disk.
@@ -85,7 +91,8 @@ func (s *spooledWorker) serve(listener net.Listener, run func(ended context.Cont
 			s.stop(spawnerproto.Lost)
 		}
 	})
-	return s.dir.End(run(ended))
+	exit := run(ended)
+	return awaitRoom(s.patience, func() error { return s.dir.End(exit) })
 }
 
 // spoolToEnd returns once the worker has ended and all of its output is on disk.
@@ -93,15 +100,26 @@ func (s *spooledWorker) spoolToEnd(pipes *Pipes) spawnerproto.Exit {
 	var (
 		spooling sync.WaitGroup
 		failure  error
+		draining atomic.Bool
 	)
+	// Time spent waiting for room does not count against what is left in the pipe.
+	allowDrain := func() {
+		if draining.Load() {
+			_ = pipes.Out.SetReadDeadline(time.Now().Add(drainTimeout))
+		}
+	}
 	spooling.Go(func() {
-		if _, failure = io.Copy(s.output, pipes.Out); failure != nil {
+		if _, failure = io.Copy(patientWriter{s.patience, s.output, allowDrain}, pipes.Out); failure != nil {
 			s.stop(spawnerproto.Lost)
 			_, _ = io.Copy(io.Discard, pipes.Out) // a worker blocked in a write cannot end gracefully
 		}
 	})
 	exit := s.end(s.awaitEnd())
-	_ = pipes.Out.SetReadDeadline(time.Now().Add(drainTimeout))
+	if exit.Cause != spawnerproto.Exited {
+		s.giveUp()
+	}
+	draining.Store(true)
+	allowDrain()
 	exit.Stderr = pipes.FinalStderr()
 	spooling.Wait()
 
@@ -135,6 +153,7 @@ func (s *spooledWorker) handler(ended context.Context) http.Handler {
 	})
 	StopMethod.Handle(mux, func(ctx context.Context, cause spawnerproto.Cause) (transport.None, error) {
 		s.stop(cause)
+		s.giveUp()
 		select {
 		case <-ended.Done():
 		case <-ctx.Done():
