@@ -6,7 +6,7 @@ const sections: Record<string, string[]> = {
   "Model API": ["clients", "model-apis", "inference"],
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
   Fleet: ["nodes", "agents", "terminals"],
-  Operating: ["operating", "monitoring", "finding-clis", "troubleshooting"],
+  Operating: ["operating", "storage", "monitoring", "finding-clis", "troubleshooting"],
   Reference: ["cli", "api", "performance", "architecture", "testing"],
 };
 

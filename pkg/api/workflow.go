@@ -48,6 +48,8 @@ type Workflow struct {
 	Template  string        `json:"template"`
 	State     WorkflowState `json:"state"`
 	Principal string        `json:"principal"`
+	// Omitted is set if the inputs and the results are not stored.
+	Omitted Omission `json:"omitted,omitempty"`
 	// Inputs are left out of lists, as are all results.
 	Inputs    map[string]string `json:"inputs,omitempty"`
 	Node      string            `json:"node"`

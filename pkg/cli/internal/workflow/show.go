@@ -133,6 +133,9 @@ exit status is 0 only if that step has succeeded.`,
 }
 
 func resultOf(run api.Workflow, id string) (*api.Result, error) {
+	if run.Omitted != "" {
+		return nil, fmt.Errorf("%s has been %s, so its answers are gone", run.ID, run.Omitted)
+	}
 	if id == "" {
 		return run.Result, failure(run)
 	}

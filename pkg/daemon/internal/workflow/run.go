@@ -108,6 +108,9 @@ func (r Run) Summary() api.Workflow {
 		Node: r.Node, Workspace: r.Place.Dir, Branch: r.Place.Branch, Step: r.step().ID,
 		Warnings: r.Warnings, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
 	}
+	if r.Pruned {
+		summary.Omitted = api.OmittedPruned
+	}
 	if summary.State, summary.Pause = r.derive(); summary.State == api.WorkflowFailed {
 		summary.Error = r.step().Error
 	}
@@ -123,7 +126,6 @@ func (r Run) Summary() api.Workflow {
 func View(ctx context.Context, tx *store.Tx, run Run) (api.Workflow, error) {
 	view := run.Summary()
 	if run.Pruned {
-		view.Warnings = append(view.Warnings, "the run has been pruned, so its inputs and results are gone")
 		return view, nil
 	}
 	saved, err := run.snapshot(ctx, tx)

@@ -1,0 +1,75 @@
+package storage
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/suite"
+)
+
+var update = flag.Bool("update", false, "add the fixture of the present format")
+
+// fixturePrompt is longer than a preview, so that reading it back needs its payload.
+func fixturePrompt() string { return strings.Repeat("né 雪 ", 100) }
+
+// writeFixture records work that needs no workspace, so that the file names no folder.
+func writeFixture(t *testing.T) {
+	s := suite.Start(t, claudeOnly(""))
+	s.Run(t, "token", "create", "kept", "--scope", "jobs:read")
+	s.Run(t, "job", "submit", "--name", "answered", "--execution", "inference", "--wait", fixturePrompt())
+	s.Run(t, "job", "submit", "--name", "waiting", "--execution", "host", "For a host")
+	s.Run(t, "ask", "A completion")
+	saveTwoSteps(t, s)
+	backup := runJSON[api.Backup](t, s, "backup", "fixture.db")
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	must(packer.Write(must(os.ReadFile(backup.Path))))
+	if err := errors.Join(packer.Close(), os.WriteFile(fmt.Sprintf("testdata/format-%d.db.gz", backup.Format), packed.Bytes(), 0o644)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestEveryFixtureOpensAndIsBackedUpBeforeItsMigration(t *testing.T) {
+	t.Parallel()
+	if *update {
+		writeFixture(t)
+	}
+	fixtures := must(filepath.Glob("testdata/format-*.db.gz"))
+	if len(fixtures) == 0 {
+		t.Fatal("there is no fixture")
+	}
+	for _, fixture := range fixtures {
+		name := strings.TrimSuffix(filepath.Base(fixture), ".gz")
+		t.Run(name, func(t *testing.T) {
+			s := suite.New(t, claudeOnly(""))
+			content := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(must(os.ReadFile(fixture)))))))
+			if err := errors.Join(os.MkdirAll(s.StateDir(), 0o700), os.WriteFile(database(s), content, 0o600)); err != nil {
+				t.Fatal(err)
+			}
+			s.Serve(t)
+			if job := wantState(t, s, "answered", api.JobSucceeded); job.Prompt != fixturePrompt() || job.Result.Text == "" {
+				t.Errorf("the job is %+v", job)
+			}
+			wantState(t, s, "waiting", api.JobQueued)
+			s.Run(t, "token", "rotate", "kept")
+			s.Run(t, "job", "retry", "answered")
+			s.Run(t, "job", "wait", "answered")
+			finishTwoSteps(t, s, startTwoSteps(t, s, "go on"))
+			s.Run(t, "audit", "verify")
+
+			migrated := name != fmt.Sprintf("format-%d.db", runJSON[api.Backup](t, s, "backup", "now.db").Format)
+			if kept, _ := os.ReadFile(filepath.Join(s.StateDir(), "backups", name)); migrated != (len(kept) == len(content)) {
+				t.Errorf("migrated: %t, yet a copy of %d bytes was kept of %d", migrated, len(kept), len(content))
+			}
+		})
+	}
+}
