@@ -63,6 +63,10 @@ func (e *Env) Text(ctx context.Context, name, arg string) (string, error) {
 
 // ReadStdin returns all of standard input, unless ctx ends first.
 func (e *Env) ReadStdin(ctx context.Context) ([]byte, error) {
+	return readAll(ctx, "standard input", e.In)
+}
+
+func readAll(ctx context.Context, name string, source io.Reader) ([]byte, error) {
 	var (
 		data []byte
 		err  error
@@ -71,7 +75,7 @@ func (e *Env) ReadStdin(ctx context.Context) ([]byte, error) {
 	// A read of a terminal cannot be interrupted; if it is abandoned, the process is about to exit.
 	go func() {
 		defer close(done)
-		data, err = io.ReadAll(io.LimitReader(e.In, maxStdinBytes+1))
+		data, err = io.ReadAll(io.LimitReader(source, maxStdinBytes+1))
 	}()
 	select {
 	case <-ctx.Done():
@@ -79,10 +83,10 @@ func (e *Env) ReadStdin(ctx context.Context) ([]byte, error) {
 	case <-done:
 	}
 	if err != nil {
-		return nil, fmt.Errorf("read standard input: %w", err)
+		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
 	if len(data) > maxStdinBytes {
-		return nil, fmt.Errorf("standard input is longer than %d MiB", maxStdinBytes>>20)
+		return nil, fmt.Errorf("%s is longer than %d MiB", name, maxStdinBytes>>20)
 	}
 	return data, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/agent"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/ask"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/doctor"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
@@ -53,6 +54,7 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 	)
 	section(root, "Fleet:",
 		agent.Command(env),
+		bus.Command(env),
 		node.Command(env),
 	)
 	section(root, "Access:",

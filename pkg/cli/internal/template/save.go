@@ -2,19 +2,13 @@ package template
 
 import (
 	"context"
-	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/internal/document"
 )
-
-// maxFileBytes keeps an endless file from filling memory. The service has its own, lower limit.
-const maxFileBytes = 256 << 20
 
 func saveCommand(env *command.Env) *cobra.Command {
 	var asJSON bool
@@ -47,14 +41,8 @@ far.`,
 }
 
 func runSave(ctx context.Context, env *command.Env, request api.SaveTemplate, asJSON bool) error {
-	data, err := read(ctx, env, request.File)
-	if err != nil {
-		return err
-	}
-	if request.File == "-" {
-		request.File = "standard input"
-	}
-	if request.Source, err = document.Text(request.File, data); err != nil {
+	var err error
+	if request.File, request.Source, err = env.ReadText(ctx, request.File); err != nil {
 		return err
 	}
 	c, err := env.Connect(ctx)
@@ -75,16 +63,4 @@ func runSave(ctx context.Context, env *command.Env, request api.SaveTemplate, as
 	}
 	env.Hintf("Run it with: firefly workflow start %s", strings.Join(start, " "))
 	return nil
-}
-
-func read(ctx context.Context, env *command.Env, path string) ([]byte, error) {
-	if path == "-" {
-		return env.ReadStdin(ctx)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxFileBytes))
 }
