@@ -46,6 +46,11 @@ func (m *Manager) ask(ctx context.Context, agent Agent, actor string, call termi
 		return agent, api.Errorf(api.CodeInvalidState, "%s is still being launched; try again in a moment", agent.Name)
 	}
 	node, err := m.Fleet.Get(agent.Node)
+	if api.HasCode(err, api.CodeNotFound) {
+		failure := api.Errorf(api.CodeNotFound, "the node %s was forgotten, so Firefly has lost track of %s; if it still runs there, end it with: firefly stop --all",
+			agent.Node, agent.Name)
+		return m.commit(ctx, agent.ID, move{to: api.AgentExited, actor: actor, failure: failure})
+	}
 	if err != nil {
 		return agent, err
 	}
