@@ -27,6 +27,7 @@ func (d *daemon) reload(ctx context.Context) error {
 	d.settings.Store(&cfg)
 	d.reloaded.Notify()
 	d.backends.Keep(d.profiles.All())
+	d.fleet.Rescan(ctx)
 	d.bus.LimitsChanged()
 	defer d.scheduler.Wake()
 	return d.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

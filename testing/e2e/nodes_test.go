@@ -56,6 +56,9 @@ func TestEnrollingAndForgettingNodes(t *testing.T) {
 	wantFailure(t, s, "node add far --ssh bare", "already a node")
 	wantFailure(t, s, "node forget local", "this machine")
 	s.Run(t, "node", "add", "far", "--ssh", "far")
+	putFile(t, filepath.Join(far.Home.Dir, ".profile"), "touch ~/searched")
+	s.Run(t, "reload")
+	suite.Eventually(t, "a reload to search the node too", func() bool { _, err := os.Stat(far.Home.Dir + "/searched"); return err == nil })
 
 	owner := s.Token(t, api.ScopeOwner)
 	s.Do(t, http.MethodPost, "/v1/bridge/nodes", owner, api.AddNode{Name: "x", SSH: "far"}).WantError(t, api.CodeForbidden)

@@ -117,3 +117,35 @@ func TestUpgradeCarriesTheControllersPrograms(t *testing.T) {
 		}
 	})
 }
+
+func TestANodeBehindAJumpHostWithACertificate(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		h := g.newHost("alpha", keyInFile)
+		g.root(`ssh-keygen -q -t ed25519 -N '' -f /etc/ssh/ca; ssh-keygen -q -s /etc/ssh/ca -I alpha -h -n 127.0.0.1 /etc/ssh/alpha.key.pub
+			systemd-run -q -p Type=notify -p NetworkNamespacePath=/run/netns/alpha /usr/sbin/sshd -D -h /etc/ssh/alpha.key \
+				-o HostCertificate=/etc/ssh/alpha.key-cert.pub -o ListenAddress=127.0.0.1:2222 -o PidFile=none`)
+		g.dev(`ssh -o StrictHostKeyChecking=accept-new alpha true
+			echo "@cert-authority [127.0.0.1]:2222 $(</etc/ssh/ca.pub)" >~/.ssh/"my hosts"
+			printf 'Host 127.0.0.1\n  ProxyJump alpha\n  IdentityFile ~/.ssh/alpha\n  UserKnownHostsFile "~/.ssh/my hosts"\n' >>~/.ssh/config`)
+		expectText(t, g.dev("firefly node add alpha --ssh ssh://alpha@127.0.0.1:2222 2>&1"), "pinned host key: @cert-authority ssh-ed25519")
+		g.dev("systemctl --user restart firefly")
+		h.await(api.NodeConnected, "")
+	})
+}
+
+func TestANodeThatShutsDownInterruptsItsJob(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		h := g.addNode("alpha", keyInFile, scripted.Codex)
+		script := g.model.Script(scripted.Hang())
+		g.dev("firefly job submit --name task --node alpha --scratch " + script.Marker)
+		script.Request(t, 0)
+		h.cut()
+		g.root("systemctl restart user@$(id -u alpha)")
+		h.mend()
+		if job := g.awaitJob("task"); job.State != api.JobInterrupted || job.AttemptCount != 1 {
+			t.Errorf("job = %+v, error %v", job, job.Error)
+		}
+	})
+}

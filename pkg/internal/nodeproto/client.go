@@ -60,7 +60,11 @@ func (c *Client) PrepareCLI(ctx context.Context, spec CLISpec) (Installation, er
 
 // ResolveWorkspace checks a place and pins what it means. It changes nothing.
 func (c *Client) ResolveWorkspace(ctx context.Context, request ResolveRequest) (Resolved, error) {
-	return call(ctx, c, ResolveMethod, request)
+	resolved, err := call(ctx, c, ResolveMethod, request)
+	if err == nil && resolved.Workspace.ID != request.ID { // the daemon keys its own records by this
+		return Resolved{}, api.Errorf(api.CodeProtocolMismatch, "%s answered for a workspace that it was not asked about", transport.Node)
+	}
+	return resolved, err
 }
 
 // PrepareWorkspace creates the workspace on first use, and afterwards leaves its

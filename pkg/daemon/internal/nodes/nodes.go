@@ -225,3 +225,18 @@ func unknown(name string) error {
 	return api.Errorf(api.CodeNotFound,
 		"there is no node %.100q; see `firefly node list`, or enroll it with `firefly node add NAME --ssh DESTINATION`", name).WithParam("node")
 }
+
+// Rescan has each connected remote node look for its CLIs again. One that is slow or
+// fails keeps what it knew, and does not fail the others.
+func (f *Fleet) Rescan(ctx context.Context) {
+	const patience = 5 * time.Second // the node finishes by itself afterwards
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	var asking sync.WaitGroup
+	for _, r := range f.enrolled() {
+		if r.describe().State == api.NodeConnected {
+			asking.Go(func() { _, _ = r.node.Helper.FindCLIs(ctx) })
+		}
+	}
+	asking.Wait()
+}

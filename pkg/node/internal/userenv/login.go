@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	shellTimeout   = 5 * time.Second
+	shellTimeout   = 10 * time.Second
 	maxShellOutput = 4 << 20
 	// marker sets the environment apart from whatever the start-up files print.
 	marker = "FIREFLY_ENVIRONMENT_FOLLOWS"
