@@ -210,7 +210,7 @@ func TestARemoteWorkflowIsMergedOnTheController(t *testing.T) {
 	shell := func(script string) string {
 		t.Helper()
 		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-		cmd.Dir, cmd.Env = here, append(s.Env, "THERE="+there, "FIREFLY="+filepath.Join(suite.BinDir(), "firefly"))
+		cmd.Dir, cmd.Env = here, append([]string{"THERE=" + there, "FIREFLY=" + filepath.Join(suite.BinDir(), "firefly")}, s.Env...)
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("%s: %v\n%s", script, err, out)

@@ -60,7 +60,7 @@ func (s *session) config(ctx context.Context) (map[string]string, error) {
 // splitFiles undoes ssh's joining of absolute paths, which may hold spaces themselves.
 func splitFiles(list string) []string {
 	var files []string
-	for _, word := range strings.Fields(list) {
+	for word := range strings.FieldsSeq(list) {
 		if filepath.IsAbs(word) || word == "none" || len(files) == 0 {
 			files = append(files, word)
 		} else {

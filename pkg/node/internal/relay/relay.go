@@ -76,7 +76,7 @@ func describe() nodeproto.Hello {
 func startSockets(ctx context.Context, where paths.Paths) (managed bool, err error) {
 	manager, err := usermanager.Connect(ctx)
 	if err != nil {
-		return false, nil //nolint:nilerr // `firefly serve` may stand in
+		return false, nil // `firefly serve` may stand in
 	}
 	defer manager.Close()
 	if conn, err := transport.Unix(where.SpawnerSocket())(ctx); err == nil {
