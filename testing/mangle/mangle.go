@@ -91,7 +91,7 @@ func places(value any, remove func(), set func(any)) []place {
 
 func (p place) change(choice int, all []place) {
 	odd := []any{
-		nil, true, 0, -1, 1.5, 1e300, json.Number("9223372036854775808"),
+		nil, true, 0, -1, 1.5, 2e12, 1e308, json.Number("9223372036854775808"),
 		"", " ", "..", "../up", "a\x00\n\x1b\u2028🦊", strings.Repeat("long ", 1000),
 		[]any{}, []any{nil}, []any{clone(p.value)}, map[string]any{}, encode(p.value),
 	}

@@ -34,6 +34,15 @@ type Turn struct {
 	Emit func(Delta)
 }
 
+// ResetTime reads a reset that a CLI gave in Unix seconds. One that is absent, or that
+// no date could be, such as one in milliseconds, is unknown: it could not be stored.
+func ResetTime(seconds int64) time.Time {
+	if seconds <= 0 || seconds > time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC).Unix() {
+		return time.Time{}
+	}
+	return time.Unix(seconds, 0).UTC()
+}
+
 // Quota is what a CLI reported of its provider's usage limits.
 type Quota struct {
 	Windows []api.UsageWindow

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
@@ -51,16 +50,13 @@ func Usage(usage streamjson.Usage) api.Usage {
 // Quota converts a rate limit event. It has no window if the event does not say how much is used.
 func Quota(limit streamjson.RateLimit) inference.Quota {
 	quota := inference.Quota{Overage: limit.IsUsingOverage}
-	window := api.UsageWindow{Name: limit.Type}
-	if limit.ResetsAt != 0 {
-		window.ResetsAt = time.Unix(limit.ResetsAt, 0).UTC()
-	}
+	window := api.UsageWindow{Name: limit.Type, ResetsAt: inference.ResetTime(limit.ResetsAt)}
 	switch {
 	case limit.Status == "rejected":
 		window.UsedPercent = 100
 		quota.ResetsAt = window.ResetsAt
 	case limit.Utilization != nil:
-		window.UsedPercent = *limit.Utilization * 100
+		window.UsedPercent = min(max(*limit.Utilization, 0), 1) * 100
 	default:
 		return quota
 	}

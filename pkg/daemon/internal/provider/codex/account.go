@@ -2,7 +2,6 @@ package codex
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
@@ -54,9 +53,7 @@ func Quota(limits codexrpc.RateLimits) inference.Quota {
 			continue
 		}
 		window := api.UsageWindow{Name: windowName(reported.Minutes), UsedPercent: reported.UsedPercent}
-		if reported.ResetsAt != 0 {
-			window.ResetsAt = time.Unix(reported.ResetsAt, 0).UTC()
-		}
+		window.ResetsAt = inference.ResetTime(reported.ResetsAt)
 		quota.Windows = append(quota.Windows, window)
 		if window.UsedPercent < 100 {
 			continue

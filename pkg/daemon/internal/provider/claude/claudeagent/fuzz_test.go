@@ -14,6 +14,7 @@ func FuzzAgentStream(f *testing.F) {
 			`{"type":"system","subtype":"compact_boundary","compact_metadata":{"pre_tokens":9,"post_tokens":1}}`,
 			`{"type":"control_request","request_id":"r","request":{"subtype":"can_use_tool","tool_name":"Bash","input":{}}}`,
 			`{"type":"result","subtype":"success","result":"done","usage":{"input_tokens":1},"permission_denials":[{"tool_name":"Bash","tool_use_id":"c","tool_input":{}}]}`),
+		mangle.Array(account, began, `{"type":"rate_limit_event","rate_limit_info":{"status":"allowed","utilization":1e308,"rateLimitType":"w","resetsAt":2000000000000}}`),
 		mangle.Array(account, began, overage, commandRuns, aborted),
 		mangle.Array(account, began, `{"type":"rate_limit_event","rate_limit_info":{"status":"rejected","resetsAt":2000000000}}`,
 			`{"type":"assistant","error":"rate_limit","api_error":"usage_limit_reached","message":{"content":[{"type":"text","text":"no"}]}}`,

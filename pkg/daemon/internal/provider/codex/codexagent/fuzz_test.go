@@ -15,6 +15,7 @@ func FuzzAgentStream(f *testing.F) {
 			`{"method":"item/completed","params":{"item":{"type":"fileChange","id":"f","status":"completed","changes":[{"path":"a","kind":{"type":"add"}}]}}}`,
 			`{"method":"thread/tokenUsage/updated","params":{"threadId":"T","tokenUsage":{"last":{"inputTokens":1},"total":{"inputTokens":1}}}}`,
 			answer, completed),
+		mangle.Array(initialized, `{"method":"account/rateLimits/updated","params":{"rateLimits":{"primary":{"usedPercent":1,"resetsAt":2000000000000}}}}`),
 		mangle.Array(initialized, subscribed, thread, injected, turnStarted, onCredits, commandRuns, interrupted),
 		mangle.Array(initialized, subscribed, thread, injected, turnStarted, failed(`"usageLimitExceeded"`),
 			`{"id":"account/rateLimits/read","result":{"rateLimits":{"primary":{"usedPercent":100,"resetsAt":2000000000}}}}`),
