@@ -1,7 +1,6 @@
 package claude
 
 import (
-
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/claude/streamjson"
