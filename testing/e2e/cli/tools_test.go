@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -78,12 +79,16 @@ func listTools(t *testing.T, s *session) map[string]*mcp.Tool {
 	return tools
 }
 
-// required fills a tool's required arguments, with id wherever a string will do.
-func required(tool *mcp.Tool, id string) suite.Object {
+// required adds a tool's required arguments to extra. Each is id, but for a name, which is
+// new each time, so that what REST has created is not in the tool's way.
+func required(tool *mcp.Tool, id string, extra suite.Object) suite.Object {
 	arguments := suite.Object{}
+	maps.Copy(arguments, extra)
 	names, _ := tool.InputSchema.(suite.Object)["required"].([]any)
 	for _, name := range names {
-		arguments[name.(string)] = id
+		if arguments[name.(string)] = id; name == "name" {
+			arguments["name"] = "n" + strings.ToLower(rand.Text())
+		}
 	}
 	return arguments
 }
@@ -104,7 +109,7 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 	t.Parallel()
 	s := suite.Start(t, codexOnly())
 	s.Run(t, "scheduler", "pause")
-	// Nobody but the owner may know of this job, and no control changes it twice.
+	// Nobody but the owner may know of this job.
 	others := s.Run(t, "job", "submit", "--scratch", "not yours")
 	owner := s.Token(t, api.ScopeOwner)
 	operations, tools := twins(t, s, owner), listTools(t, open(t, overHTTP(s, owner)))
@@ -118,10 +123,9 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 		session := open(t, overHTTP(s, token))
 		offered := listTools(t, session)
 		for name, tool := range tools {
-			plain, misspelt := required(tool, others), required(tool, others)
-			misspelt["stat"] = "queued"
-			for _, arguments := range []suite.Object{plain, misspelt} {
-				want := operations[name].refusal(t, s, token, arguments)
+			for _, extra := range []suite.Object{nil, {"stat": "queued"}} {
+				want := operations[name].refusal(t, s, token, required(tool, others, extra))
+				arguments := required(tool, others, extra)
 				answer, err := try[any](t.Context(), session, name, arguments)
 				if want == "" {
 					err = errors.Join(err, conform(tool.OutputSchema, answer))
