@@ -35,7 +35,6 @@ func Manual() string {
 // page returns docs/configuration.md.
 func page() string {
 	var out strings.Builder
-	out.WriteString("<!-- Generated from pkg/internal/config/reference by go generate. -->\n\n")
 	fmt.Fprintf(&out, "# Configuration\n\n%s\n\n```toml\n%s```\n\n%s\n", introduction, example, forms)
 	for _, table := range tables() {
 		fmt.Fprintf(&out, "\n## %s\n\n%s\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n", table.title, table.about)
@@ -43,6 +42,7 @@ func page() string {
 			fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", key.name, key.kind, key.preset, key.meaning)
 		}
 	}
+	out.WriteString("\n<!-- Generated from pkg/internal/config/reference by go generate. -->\n")
 	return out.String()
 }
 
