@@ -48,7 +48,7 @@ func sections() []section {
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,queue", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,queue,bus", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")
@@ -107,6 +107,10 @@ func run(ctx context.Context, opts options) error {
 		results.begin("queue")
 		admission := runSection(ctx, section{name: "queue", run: (*rig).admission}, &rig{options: opts, provider: scripted.Providers()[0], report: &results})
 		failures = append(failures, admission, benchmarkQueue(ctx))
+	}
+	if subset("bus", opts.sections) {
+		results.begin("bus")
+		failures = append(failures, benchmarkBus(ctx))
 	}
 	return errors.Join(append(failures, results.finish(), ctx.Err())...)
 }

@@ -26,7 +26,7 @@ type state struct {
 	gateClosed, gateReopens, quotaUsed            *prometheus.Desc
 	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
 	agents, agentActivity                         *prometheus.Desc
-	mirrorLag, nodeConnected                      *prometheus.Desc
+	mirrorLag, deliveries, nodeConnected          *prometheus.Desc
 }
 
 func newState(sources Sources) *state {
@@ -49,6 +49,7 @@ func newState(sources Sources) *state {
 	s.agents = describe("agents", "Agents of runs that are not archived, by state.", "state")
 	s.agentActivity = describe("agent_activity", "Running agents, by what their runtime says that they do.", "activity")
 	s.nodeConnected = describe("node_connected", "1 while a node is connected.", "node")
+	s.deliveries = describe("bus_deliveries", "Deliveries to agents whose run is not archived, by state.", "state")
 	s.mirrorLag = describe("journal_lag_entries", "Audit entries not yet mirrored to the journal. 0 where there is no journal.")
 	return s
 }
@@ -65,7 +66,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	s.collectWorkers(out)
 	s.collectNodes(out)
 	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
-		for _, collect := range []func(context.Context, *store.Tx, sink) error{s.collectJobs, s.collectGates, s.collectAgents, s.collectMirror} {
+		for _, collect := range []func(context.Context, *store.Tx, sink) error{s.collectJobs, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror} {
 			if err := collect(ctx, tx, out); err != nil {
 				return err
 			}

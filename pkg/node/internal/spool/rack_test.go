@@ -1,0 +1,93 @@
+package spool_test
+
+import (
+	"context"
+	"errors"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
+)
+
+func noError(t *testing.T, errs ...error) {
+	t.Helper()
+	if err := errors.Join(errs...); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// openRack is a helper starting on dir, with the spool of the agent "a".
+func openRack(t *testing.T, dir string) (*spool.Rack, *spool.Spool) {
+	t.Helper()
+	rack, err := spool.OpenRack(dir, "/bin/true")
+	noError(t, err)
+	located, err := rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: "a"}, Limits: nodeproto.SpoolLimits{
+		InboxMessages: 2, OutboxMessages: 2, BusMessage: 100, SpoolFile: 32 << 10, SpoolFiles: 100, SpoolSize: 1 << 20, NodeSpools: 1,
+	}})
+	noError(t, err)
+	files, err := spool.Open(located.Dir)
+	noError(t, err)
+	t.Cleanup(func() { noError(t, files.Close(), rack.Close()) })
+	return rack, files
+}
+
+func TestRepeatedPushStoresALetterOnce(t *testing.T) {
+	rack, files := openRack(t, t.TempDir())
+	letters := []nodeproto.Letter{{Seq: 9, DeliveryID: "z", Text: "one\n"}, {Seq: 10, DeliveryID: "y", Text: "two"}, {Seq: 11, DeliveryID: "x", Text: "three"}}
+	push := func(wantStored int, wantUnread []nodeproto.Letter) {
+		t.Helper()
+		pushed, pushErr := rack.Push(t.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{"a": letters}})
+		unread, err := files.Unread()
+		noError(t, pushErr, err)
+		if diff := cmp.Diff(wantUnread, unread); diff != "" || pushed.Stored["a"] != wantStored {
+			t.Fatalf("got %+v, want %d stored\n%s", pushed, wantStored, diff)
+		}
+	}
+	push(2, letters[:2])
+	_, err := files.Read("z")
+	noError(t, err)
+	push(2, letters[1:2])
+
+	batch, err := rack.Collect(t.Context(), nodeproto.Collect{})
+	noError(t, err, rack.Settle(t.Context(), []nodeproto.Settlement{{Agent: "a", Reports: batch[0].Reports}}))
+	push(3, letters[1:])
+}
+
+func TestWhatIsCollectedComesAgainUntilItIsSettled(t *testing.T) {
+	dir := t.TempDir()
+	rack, files := openRack(t, dir)
+	_, err := files.Post(api.OutboxMessage{IdempotencyKey: "../k", SendBusMessage: api.SendBusMessage{Recipients: []string{"b"}, Text: "hi", Delivery: api.DeliverInbox}})
+	noError(t, err, files.Report("d", api.DeliveryUncertain, ""), files.Report("d", api.DeliverySubmitted, ""))
+	first, err := rack.Collect(t.Context(), nodeproto.Collect{})
+	noError(t, err)
+
+	restarted, _ := openRack(t, dir)
+	second, err := restarted.Collect(t.Context(), nodeproto.Collect{})
+	if diff := cmp.Diff(first, second); err != nil || diff != "" || first[0].Reports[1].State != api.DeliverySubmitted {
+		t.Fatalf("collected %+v: %v\n%s", first, err, diff)
+	}
+	settlement := []nodeproto.Settlement{{Agent: "a", Reports: first[0].Reports, Receipts: []nodeproto.Receipt{{File: first[0].Messages[0].File, Message: &api.BusMessage{ID: "m"}}}}}
+	noError(t, restarted.Settle(t.Context(), settlement), restarted.Settle(t.Context(), settlement))
+
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	left, _ := restarted.Collect(over, nodeproto.Collect{})
+	posting, _, postErr := files.Posting("../k")
+	state, err := files.Reported("d")
+	noError(t, postErr, err)
+	if len(left) != 0 || posting.Message.Text != "hi" || state != api.DeliverySubmitted {
+		t.Errorf("left %+v, with the posting %+v and the state %s", left, posting, state)
+	}
+}
+
+func TestRackKeepsToItsFolderAndItsLimit(t *testing.T) {
+	rack, _ := openRack(t, t.TempDir())
+	for agent, want := range map[string]api.Code{"../a": api.CodeInvalidRequest, "b": api.CodeLimitExceeded} {
+		if _, err := rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: agent}, Limits: nodeproto.SpoolLimits{NodeSpools: 1}}); !api.HasCode(err, want) {
+			t.Errorf("%s gives %v, want %s", agent, err, want)
+		}
+	}
+}
