@@ -230,3 +230,16 @@ func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 		expectText(t, fmt.Sprint(err), string(api.CodeNotInstalled), "codex", "firefly reload")
 	})
 }
+
+// Root passes every file permission, so only the check of the peer can refuse it.
+func TestAnotherAccountGetsNoAnswerOnTheSockets(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		for _, socket := range []string{"control", "spawner", "node"} {
+			ask := "curl -s -o /dev/null -w '%header{firefly-service}' --unix-socket /run/user/1000/firefly/" + socket + ".sock localhost/healthz || true"
+			if owner, other := g.dev(ask), g.root(ask); !strings.HasPrefix(owner, "firefly") || other != "" {
+				t.Errorf("on %s.sock the owner is answered by %q, and another account by %q", socket, owner, other)
+			}
+		}
+	})
+}

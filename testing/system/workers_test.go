@@ -4,9 +4,11 @@ package system
 
 import (
 	"encoding/json"
+	"fmt"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 )
 
 // spawnerTests runs the spawner's own tests on cgroups, which takes a process under the user manager.
@@ -61,18 +63,26 @@ func TestLimitsBite(t *testing.T) {
 		expectText(t, g.dev(spawnerTests+"-test.run ^TestLimit"),
 			"--- PASS: TestLimitOnMemory", "--- PASS: TestLimitOnTasks", "--- PASS: TestLimitOnCPU")
 
+		// Emulation is so slow that a real CLI gives up on its own requests, so a script stands in.
+		check(t, realcli.WriteExecutable("/usr/local/bin/glutton", `#!/bin/sh
+[ "$1" != --version ] || exec echo `+realcli.ClaudeVersion+`
+eval "$APPETITE"
+`))
 		g.configure(`
-[profiles.claude]
+[profiles.greedy]
 provider = "claude"
-enabled = false
+executable = "/usr/local/bin/glutton"
+memory_max = "64MiB"
+env = {APPETITE = "dd if=/dev/zero of=/dev/null bs=200M count=1"}
 
-[profiles.codex]
-provider = "codex"
-memory_max = "400MiB"
-tasks_max = 100
+[profiles.prolific]
+provider = "claude"
+executable = "/usr/local/bin/glutton"
+tasks_max = 5
+env = {APPETITE = "for i in 1 2 3 4 5 6 7 8; do sleep 301 & done"}
 `)
 		g.root("dpkg -i dist/firefly_*.deb")
-		g.submit("codex", "greedy", "dd if=/dev/zero of=/dev/null bs=1G count=1")
+		g.submit("greedy", "greedy", "")
 		job := g.awaitJob("greedy")
 		if job.State != api.JobFailed || job.Error.Code != api.CodeOutOfMemory {
 			t.Fatalf("the greedy job is %s: %v", job.State, job.Error)
@@ -80,12 +90,11 @@ tasks_max = 100
 		expectText(t, job.Error.Message, "memory_max")
 		var attempts api.List[api.Attempt]
 		check(t, json.Unmarshal([]byte(g.dev("curl -fsS --unix-socket $XDG_RUNTIME_DIR/firefly/control.sock localhost/v1/bridge/jobs/greedy/attempts")), &attempts))
-		if attempt := attempts.Data[0]; attempt.CPUSeconds == 0 || attempt.PeakMemoryBytes < 300<<20 {
+		if attempt := attempts.Data[0]; attempt.CPUSeconds == 0 || attempt.PeakMemoryBytes < 32<<20 {
 			t.Errorf("the attempt is recorded as %+v", attempt)
 		}
 
-		g.submit("codex", "prolific", `sh -c 'i=0; while [ $i -lt 200 ]; do sleep 301 & i=$((i+1)); echo $i >count; done' >/dev/null 2>errors`)
-		g.awaitJob("prolific")
-		expectText(t, g.dev("cd ~/work/prolific; test $(<count) -lt 100; cat errors"), "Cannot fork")
+		g.submit("prolific", "prolific", "")
+		expectText(t, fmt.Sprint(g.awaitJob("prolific").Error), "tasks_max")
 	}, "--vm")
 }

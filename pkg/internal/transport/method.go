@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
+	"syscall"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
@@ -103,8 +105,17 @@ func (c *Client) refusal(request *http.Request, response *http.Response) error {
 		c.service, request.URL.Path, response.Status)
 }
 
+// ExplainFullDisk turns a write that found no room into an outage, which callers wait
+// out, and returns any other error as it is.
+func ExplainFullDisk(err error) error {
+	if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+		return api.Errorf(api.CodeUnavailable, "the disk is full (%v); free some space, then try again", err)
+	}
+	return err
+}
+
 func writeError(w http.ResponseWriter, err error) {
-	known := api.AsError(err)
+	known := api.AsError(ExplainFullDisk(err))
 	writeJSON(w, known.Code.Type().HTTPStatus(), api.ErrorResponse{Error: known})
 }
 

@@ -244,3 +244,12 @@ func TestStalledCallersAreBoundedInNumber(t *testing.T) {
 		t.Errorf("the connection past the limit gave %v, want it closed", err)
 	}
 }
+
+func TestFullDiskIsAnOutage(t *testing.T) {
+	s := serve(t, greeter(transport.Node, func(context.Context, string) (string, error) {
+		return "", os.WriteFile("/dev/full", []byte("x"), 0)
+	}), 0)
+	if _, err := greet.Call(t.Context(), s.client, ""); !api.HasCode(err, api.CodeUnavailable) || !strings.Contains(err.Error(), "disk is full") {
+		t.Errorf("got %v", err)
+	}
+}

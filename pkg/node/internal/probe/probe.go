@@ -45,9 +45,11 @@ type Prober struct {
 // profile's folder.
 type examined struct {
 	sync.Mutex
-	program  string // the stamp of the files that answered
-	version  string
-	catalog  string
+	program string // the stamp of the files that answered
+	version string
+	catalog string
+	// retryAt is set when the catalog could not be saved, which may pass, as on a full disk.
+	retryAt  time.Time
 	warnings []string
 }
 
@@ -137,7 +139,7 @@ func (p *Prober) profile(dir string) *examined {
 
 func (e *examined) lostCatalog() bool {
 	if e.catalog == "" {
-		return false
+		return !e.retryAt.IsZero() && time.Now().After(e.retryAt)
 	}
 	_, err := os.Stat(e.catalog)
 	return err != nil
@@ -159,6 +161,7 @@ func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, dir stri
 	}
 	if spec.Provider == config.Codex {
 		if e.catalog, err = writeCatalog(ctx, cli, dir); err != nil {
+			e.retryAt = time.Now().Add(catalogPause)
 			e.warnings = append(e.warnings, fmt.Sprintf("Codex did not give its model catalog (%v); update it with `%s`",
 				err, spec.Provider.InstallCommand()))
 		}
@@ -196,3 +199,6 @@ func digest(parts []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:12])
 }
+
+// catalogPause separates tries for a catalog, each of which runs the CLI.
+const catalogPause = 2 * time.Second

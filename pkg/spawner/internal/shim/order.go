@@ -11,6 +11,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/spool"
 )
@@ -62,7 +63,7 @@ func (o order) send(control net.Conn, replies *json.Decoder) error {
 // died, an attached shim sees the EOF, and a spooled one is found by its socket.
 func acknowledge(control io.Writer, err error) {
 	var answer receipt
-	if known, ok := errors.AsType[*api.Error](err); ok {
+	if known, ok := errors.AsType[*api.Error](transport.ExplainFullDisk(err)); ok {
 		answer.Error = known
 	} else if err != nil {
 		answer.Error = api.Errorf(api.CodeWorkerFailed, "start a worker: %v", err)

@@ -13,7 +13,7 @@ import (
 // A part that keeps dying is restarted ever more slowly, until it has run for a while.
 const (
 	firstPause   = 100 * time.Millisecond
-	longestPause = 5 * time.Second
+	longestPause = time.Second
 	steadyAfter  = 10 * time.Second
 )
 
