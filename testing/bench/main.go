@@ -18,6 +18,7 @@ import (
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
+	"github.com/firefly-bridge/firefly/testing/tui"
 )
 
 type options struct {
@@ -48,7 +49,7 @@ func sections() []section {
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,queue,bus", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,queue,bus,delivery", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")
@@ -66,7 +67,7 @@ func main() {
 		os.Exit(2)
 	}
 
-	realcli.Isolate(suite.Build, fetchModules, func(ctx context.Context) error {
+	realcli.Isolate(suite.Build, fetchModules, tui.Install(tui.Latest()), func(ctx context.Context) error {
 		_, err := installPeer(ctx)
 		return err
 	})
@@ -111,6 +112,10 @@ func run(ctx context.Context, opts options) error {
 	if subset("bus", opts.sections) {
 		results.begin("bus")
 		failures = append(failures, benchmarkBus(ctx))
+	}
+	if subset("delivery", opts.sections) && ctx.Err() == nil {
+		results.begin("delivery")
+		failures = append(failures, benchmarkDelivery(ctx, &results))
 	}
 	return errors.Join(append(failures, results.finish(), ctx.Err())...)
 }
