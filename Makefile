@@ -3,7 +3,7 @@
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help build run test test-go test-system bench lint lint-go lint-generated lint-shell generate generate-sql ci-setup clean
+.PHONY: help build run test test-go test-race test-system bench lint lint-go lint-generated lint-shell generate generate-sql ci-setup clean
 
 GO ?= go
 GO_BUILD = $(GO) build -trimpath
@@ -32,6 +32,9 @@ test: test-go ## Run the tests, on the real CLIs and a scripted model
 # The end-to-end tests run programs that Go's test cache does not track.
 test-go:
 	$(GO) test -trimpath -count=1 -timeout 30m $(PACKAGES)
+
+test-race: ## Run the tests, and the programs in them, under the race detector
+	$(GO) test -trimpath -race -count=1 -timeout 60m $(PACKAGES)
 
 test-system: ## Run the tests that need root, systemd or a newer Node.js
 

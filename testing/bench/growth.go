@@ -34,7 +34,7 @@ func (r *rig) growth(ctx context.Context) error {
 		var costs []cost
 		for _, size := range []int{s.base, s.base * r.factor} {
 			name := fmt.Sprintf(s.name, size)
-			c, err := r.measure(ctx, s.messages(size))
+			c, err := r.medianCost(ctx, s.messages(size))
 			if err != nil {
 				return fmt.Errorf("%s: %w", name, err)
 			}
@@ -47,6 +47,20 @@ func (r *rig) growth(ctx context.Context) error {
 	}
 	printTable(table.Row{"", "with the CLI", "Firefly's CPU", "Firefly's added memory"}, rows)
 	return nil
+}
+
+func (r *rig) medianCost(ctx context.Context, messages []suite.Object) (cost, error) {
+	const samples = 3
+	var wall, cpu []time.Duration
+	var memory []int
+	for range samples {
+		c, err := r.measure(ctx, messages)
+		if err != nil {
+			return cost{}, err
+		}
+		wall, cpu, memory = append(wall, c.wall), append(cpu, c.cpu), append(memory, c.memory)
+	}
+	return cost{median(wall), median(cpu), median(memory)}, nil
 }
 
 // measure makes a request on a new service, whose heap has no room left by an

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -86,6 +87,7 @@ func TestNothingOfOneConversationReachesAnother(t *testing.T) {
 	// Few workers, so that each serves many conversations.
 	s := suite.Start(t, suite.Options{Config: "[profiles.codex]\nconcurrency = 3\n[profiles.claude]\nconcurrency = 2"})
 	tokens := []string{s.Token(t), s.Token(t)}
+	atRest := goroutinesOf(t, s)
 	random := rand.New(rand.NewPCG(1, 2))
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 
@@ -123,6 +125,23 @@ func TestNothingOfOneConversationReachesAnother(t *testing.T) {
 	if unmarked != 0 {
 		t.Errorf("%d requests with no marker did not reach the model as such", unmarked)
 	}
+
+	// Once its workers are gone, so is every goroutine that the requests started.
+	const keptConnections = 12
+	s.WriteConfig(t, "[profiles.codex]\nenabled = false\n[profiles.claude]\nenabled = false")
+	s.Run(t, "reload")
+	suite.Eventually(t, "the daemon's goroutines to end", func() bool { return goroutinesOf(t, s) <= atRest+keptConnections })
+	t.Logf("the daemon had %d goroutines before, and has %d", atRest, goroutinesOf(t, s))
+}
+
+func goroutinesOf(t *testing.T, s *suite.Suite) int {
+	t.Helper()
+	token := s.Token(t, api.ScopeMetrics)
+	_, sample, _ := strings.Cut(s.Do(t, http.MethodGet, "/metrics", token, nil).Body, "\nfirefly_goroutines ")
+	var count int
+	_, err := fmt.Sscan(sample, &count)
+	noError(t, err)
+	return count
 }
 
 // personalize fills a home with all that a CLI would load if run by hand. Each

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -82,7 +84,10 @@ func Build(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bin := filepath.Join(root, ".cache", "bin")
+	bin, race := filepath.Join(root, ".cache", "bin"), racing()
+	if race {
+		bin += "-race"
+	}
 	if err := os.MkdirAll(bin, 0o755); err != nil {
 		return err
 	}
@@ -91,12 +96,18 @@ func Build(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", bin+"/", "./cmd/...")
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", fmt.Sprint("-race=", race), "-o", bin+"/", "./cmd/...")
 	build.Dir = root
 	if output, err := build.CombinedOutput(); err != nil {
 		return fmt.Errorf("build the programs: %w\n%s", err, output)
 	}
 	return os.Setenv(binVariable, bin)
+}
+
+// racing reports whether the tests run under the race detector, as the programs then do too.
+func racing() bool {
+	info, ok := debug.ReadBuildInfo()
+	return ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
 }
 
 // BinDir is the folder of the programs that [Build] made.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -145,7 +146,15 @@ func (s *Suite) Close() error {
 	if s.Client != nil {
 		s.Client.Close()
 	}
-	return errors.Join(s.stopAll(), s.endAgents(), procs.Sweep(s.Processes), s.Model.Close(), os.RemoveAll(s.Dir))
+	return errors.Join(s.stopAll(), s.endAgents(), procs.Sweep(s.Processes), s.races(), s.Model.Close(), os.RemoveAll(s.Dir))
+}
+
+// races returns what the race detector has reported in the service's programs.
+func (s *Suite) races() error {
+	if _, report, found := strings.Cut(s.Log(), "WARNING: DATA RACE"); found {
+		return fmt.Errorf("a data race in the service:%.8000s", report)
+	}
+	return nil
 }
 
 // ConfigFile is the path of the config file.

@@ -84,6 +84,8 @@ func New(sources Sources) *Metrics {
 		Name: "build_info", Help: "Always 1. Its labels tell the build.",
 		ConstLabels: prometheus.Labels{"version": buildinfo.Version, "go_version": runtime.Version()},
 	}).Set(1)
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "goroutines", Help: "The daemon's goroutines."},
+		func() float64 { return float64(runtime.NumGoroutine()) })
 	named.MustRegister(newState(sources), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 
 	sources.DB.Observe(func(commit store.Commit) {
