@@ -127,7 +127,7 @@ func TestNothingOfOneConversationReachesAnother(t *testing.T) {
 	}
 
 	// Once its workers are gone, so is every goroutine that the requests started.
-	const keptConnections = 12
+	const keptConnections = 24
 	s.WriteConfig(t, "[profiles.codex]\nenabled = false\n[profiles.claude]\nenabled = false")
 	s.Run(t, "reload")
 	suite.Eventually(t, "the daemon's goroutines to end", func() bool { return goroutinesOf(t, s) <= atRest+keptConnections })

@@ -29,6 +29,8 @@ type link struct {
 	replies  map[string]streamjson.ControlResponse
 	// running says that a message has been sent whose result has not come.
 	running bool
+	// takenUp says that the CLI has begun on that message.
+	takenUp bool
 	// cleared says that a reset of the conversation has been seen since the last message was sent.
 	cleared bool
 	// offered are the tools that the CLI last said the model has.
@@ -82,7 +84,7 @@ func (l *link) take(line streamjson.Line, size int) {
 	case line.Type == streamjson.TypeControlRequest && line.Request != nil:
 		l.functions.serve(line.RequestID, *line.Request)
 	case line.Type == streamjson.TypeSystem && line.Subtype == "init":
-		l.offered = line.Tools
+		l.offered, l.takenUp = line.Tools, true
 	case line.Type == streamjson.TypeReset:
 		l.cleared, l.running = true, true // Only a result after the reset is that of the /clear.
 	case line.Type == streamjson.TypeResult:
@@ -176,7 +178,7 @@ func (l *link) control(ctx context.Context, timeout time.Duration, request map[s
 
 // send starts the CLI on a user message, and has a, unless it is nil, take what follows.
 func (l *link) send(input streamjson.Input, a *answer) {
-	l.with(func() { l.running, l.cleared, l.strayed, l.answer = true, false, false, a })
+	l.with(func() { l.running, l.takenUp, l.cleared, l.strayed, l.answer = true, false, false, false, a })
 	l.write(input)
 }
 

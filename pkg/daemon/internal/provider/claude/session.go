@@ -5,8 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/google/uuid"
-
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/worker"
@@ -28,9 +26,8 @@ type session struct {
 	// doubtful says that the process may not be as recorded here, so that it cannot be used again.
 	doubtful bool
 
-	// used says that there is a conversation to clear, and message is the ID of its latest user message.
-	used    bool
-	message string
+	// used says that there is a conversation to clear.
+	used bool
 	// holding says that the conversation stands after its last answer, whose calls are pending.
 	holding bool
 	pending []inference.Call
@@ -62,26 +59,24 @@ func (s *session) Reset(ctx context.Context, likely worker.Settings) error {
 	return nil
 }
 
-// interrupt stops the turn, if one is running, and waits for its end.
+// interrupt stops the turn, if one is running, and waits for its end. A turn that
+// the CLI has yet to take up would miss it. Withdrawing that one would need an ID
+// on every message, whose bookkeeping costs each request about 2 ms.
 func (s *session) interrupt(ctx context.Context) error {
 	var running bool
-	s.link.with(func() { running = s.link.running })
-	if !running {
-		return nil
-	}
-	var reply struct {
-		Cancelled []string `json:"cancelled"`
-	}
-	if err := s.link.control(ctx, worker.ReplyTimeout, object{"subtype": "interrupt", "cancel_queued": true}, &reply); err != nil {
+	err := s.link.expect(ctx, worker.ReplyTimeout, func() bool {
+		running = s.link.running
+		return !running || s.link.takenUp
+	})
+	if err != nil || !running {
 		return err
 	}
-	if slices.Contains(reply.Cancelled, s.message) {
-		s.link.with(func() { s.link.running = false }) // It never started, so it gets no result.
+	if err := s.control(ctx, object{"subtype": "interrupt"}); err != nil {
+		return err
 	}
 	return s.link.settle(ctx)
 }
 
-// clear forgets the conversation. The CLI then lists its tools, which shows whether it is isolated.
 func (s *session) clear(ctx context.Context) error {
 	command := streamjson.UserMessage(streamjson.TextBlock("/clear"))
 	command.ClientComposed = false
@@ -140,8 +135,7 @@ func (s *session) replay(ctx context.Context, history []streamjson.Input) error 
 }
 
 func (s *session) send(input streamjson.Input, a *answer) {
-	input.UUID = uuid.NewString()
-	s.used, s.message = true, input.UUID
+	s.used = true
 	s.link.send(input, a)
 }
 

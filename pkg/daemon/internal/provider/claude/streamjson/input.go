@@ -5,7 +5,6 @@ import "encoding/json"
 // Input is a user or an assistant message for the CLI.
 type Input struct {
 	Type    string  `json:"type"`
-	UUID    string  `json:"uuid,omitempty"`
 	Message Message `json:"message"`
 	// ClientComposed keeps the CLI from reading @path and running /command.
 	ClientComposed bool `json:"client_composed,omitempty"`
