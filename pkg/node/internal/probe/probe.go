@@ -123,7 +123,7 @@ func (p *Prober) Prepare(ctx context.Context, dir string, spec nodeproto.CLISpec
 		NeutralDir:   neutral,
 		ModelCatalog: cli.catalog,
 		AgentEnv:     vars.agent.List(),
-		Fingerprint:  digest(append([]string{cli.program, cli.version, stamp(loginFile(env, spec.Provider))}, inference...)),
+		Fingerprint:  digest(append([]string{cli.program, cli.version, cli.catalog, stamp(loginFile(env, spec.Provider))}, inference...)),
 		Warnings:     slices.Concat(vars.warnings, cli.warnings),
 	}, nil
 }
