@@ -32,7 +32,7 @@ func (d *daemon) serve() error {
 		return fmt.Errorf("recover the agents: %w", err)
 	}
 	var tasks errgroup.Group
-	for _, task := range append(d.tasks, d.reloadOnSignal, d.feedWatchdog) {
+	for _, task := range append(d.tasks, d.reloadOnSignal, d.feedWatchdog, d.shrinkWhenIdle) {
 		tasks.Go(func() error {
 			err := task(working)
 			if err != nil {
