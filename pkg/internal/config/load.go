@@ -14,7 +14,7 @@ import (
 // only the file's tables: "codex" and "claude" exist without one, as
 // [DefaultProfile]. Every error has the code [api.CodeInvalidConfig].
 func Load(path string) (Config, error) {
-	data, err := os.ReadFile(path) //nolint:gosec // the owner names their own file
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Default(), nil
 	}

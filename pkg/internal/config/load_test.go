@@ -103,6 +103,9 @@ func TestMissingFileGivesTheDefaults(t *testing.T) {
 
 func TestErrorNamesFileLineAndKey(t *testing.T) {
 	for text, want := range map[string]string{
+		"listen\u00a0= []":                                       `:1: not valid TOML: U+00A0 cannot stand here`,
+		"default_profile = “codex”":                              `:1: not valid TOML: U+201C '“' cannot stand here`,
+		"\n[profiles.café]":                                      `:2: not valid TOML: U+00E9 'é' cannot stand here`,
 		"\nlisen = []":                                           `:2: lisen: unknown key; the keys here are aliases,`,
 		"Default-Profile = 'codex'":                              `:1: Default-Profile: unknown key; write it as default_profile`,
 		"listen = '127.0.0.1:1'":                                 `:1: listen: expected a list in [brackets], found the text "127.0.0.1:1"`,

@@ -2,7 +2,10 @@ package document
 
 import (
 	"errors"
+	"fmt"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -12,7 +15,7 @@ import (
 func ParseTOML(file, text string) (*Document, error) {
 	values := map[string]any{}
 	if err := toml.Unmarshal([]byte(text), &values); err != nil {
-		return nil, tomlError(file, err)
+		return nil, tomlError(file, text, err)
 	}
 	index := tomlIndex{lines: map[Path]int{}, items: map[Path]int{}, counter: lineCounter{text: text}}
 	var parser unstable.Parser
@@ -28,15 +31,30 @@ func ParseTOML(file, text string) (*Document, error) {
 	return &Document{file: file, text: text, values: values, lines: index.lines}, nil
 }
 
-func tomlError(file string, err error) error {
+func tomlError(file, text string, err error) error {
 	fault := &Error{File: file, Cause: "not valid TOML: " + strings.TrimPrefix(err.Error(), "toml: ")}
 	if decoding, ok := errors.AsType[*toml.DecodeError](err); ok {
-		fault.Line, _ = decoding.Position()
+		var column int
+		fault.Line, column = decoding.Position()
+		// The parser names such a character by its first byte, which is another one.
+		if stray := runeAt(text, fault.Line, column); stray > unicode.MaxASCII && len(decoding.Key()) == 0 {
+			fault.Cause = fmt.Sprintf(`not valid TOML: %#U cannot stand here; use plain spaces and "straight" quotes, and put a key with accents in quotes`, stray)
+		}
 		for _, name := range decoding.Key() {
 			fault.Key = fault.Key.Key(name)
 		}
 	}
 	return fault
+}
+
+// runeAt takes a line and a byte's column, both counted from 1. It gives 0 for a place outside the text.
+func runeAt(text string, line, column int) rune {
+	lines := strings.Split(text, "\n")
+	if line < 1 || line > len(lines) || column < 1 || column > len(lines[line-1]) {
+		return 0
+	}
+	found, _ := utf8.DecodeRuneInString(lines[line-1][column-1:])
+	return found
 }
 
 // tomlIndex finds the line on which each key is first named.

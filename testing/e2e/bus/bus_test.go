@@ -144,7 +144,7 @@ func TestNodeRestrictionCoversEveryParticipant(t *testing.T) {
 	c.Do(t, http.MethodPost, messagesRoute, token, suite.Object{"recipients": []string{"far"}, "text": "x"}).WantError(t, api.CodeForbidden)
 	c.Do(t, http.MethodPost, "/v1/bridge/bus/runs/run/close", token, nil).WantError(t, api.CodeForbidden)
 	for _, path := range []string{messagesRoute, "/v1/bridge/events?after=oldest&stored=true"} {
-		if body := string(c.Do(t, http.MethodGet, path, token, nil).Body); strings.Contains(body, far.id) || !strings.Contains(body, near.id) {
+		if body := c.Do(t, http.MethodGet, path, token, nil).Body; strings.Contains(body, far.id) || !strings.Contains(body, near.id) {
 			t.Errorf("%s shows the token:\n%s", path, body)
 		}
 	}

@@ -104,7 +104,7 @@ func TestWaitingCallerGetsTheHostsValidatedAnswer(t *testing.T) {
 	}
 	wantFailure := func(response suite.Response, code api.Code) {
 		t.Helper()
-		if response.Status < http.StatusBadRequest || !strings.Contains(string(response.Body), `"code":"`+string(code)) {
+		if response.Status < http.StatusBadRequest || !strings.Contains(response.Body, `"code":"`+string(code)) {
 			t.Errorf("the caller got %d %s, want %s", response.Status, response.Body, code)
 		}
 	}
@@ -113,7 +113,7 @@ func TestWaitingCallerGetsTheHostsValidatedAnswer(t *testing.T) {
 	claim, answered := ask("Weigh a quince")
 	wantRefusal(t, host, "bridge_host_complete", showing(claim, "text", undeclared), api.CodeInvalidRequest)
 	call[api.HostStatus](t, host, "bridge_host_complete", showing(claim, "text", strings.Replace(undeclared, "eat", "weigh", 1)))
-	if body := string((<-answered).Body); !strings.Contains(body, `"finish_reason":"tool_calls"`) || !strings.Contains(body, `"name":"weigh"`) {
+	if body := (<-answered).Body; !strings.Contains(body, `"finish_reason":"tool_calls"`) || !strings.Contains(body, `"name":"weigh"`) {
 		t.Errorf("the caller got %s", body)
 	}
 

@@ -35,16 +35,16 @@ func wantShown(t *testing.T, text string, parts ...string) {
 func TestWorkflowSurvivesAKillAtEveryStepBoundary(t *testing.T) {
 	t.Parallel()
 	s := suite.Start(t, suite.Options{Config: "[profiles.claude]\ntools = ['Bash']"})
-	var source string
+	var source strings.Builder
 	var scripts []*scripted.Script
 	var releases []chan struct{}
 	for i, step := range []struct{ profile, given string }{{"claude", "{{input.task}}"}, {"codex", "{{steps.s0}}"}, {"claude", "{{steps.s1}} {{run.diff}}"}} {
 		release := make(chan struct{})
 		script := s.Model.Script(scripted.Shell(fmt.Sprintf("echo ran-%d >> log", i)), scripted.Hold(release).Then(scripted.Text(fmt.Sprint("answer-", i))))
-		source += fmt.Sprintf("[[steps]]\nid = 's%d'\nprofile = %q\nprompt = '%s %s'\n", i, step.profile, script.Marker, step.given)
+		fmt.Fprintf(&source, "[[steps]]\nid = 's%d'\nprofile = %q\nprompt = '%s %s'\n", i, step.profile, script.Marker, step.given)
 		scripts, releases = append(scripts, script), append(releases, release)
 	}
-	saveTemplate(t, s, "relay", source)
+	saveTemplate(t, s, "relay", source.String())
 	id := s.Run(t, "workflow", "start", "relay", "--scratch", "--input", "task=a,b={{run.diff}}")
 	s.Kill(t, suite.Daemon)
 	if edited := saveTemplate(t, s, "relay", "[[steps]]\nid = 'other'\nprompt = 'edited'"); edited.Code != 0 {

@@ -71,11 +71,11 @@ func (b *bench) want(want string) {
 	if view.Pause != nil {
 		got += fmt.Sprintf("(%s)", view.Pause.Reason)
 	}
-	got += ":"
+	var steps []string
 	for _, step := range view.Steps {
-		got += " " + string(step.State)
+		steps = append(steps, string(step.State))
 	}
-	if got != want {
+	if got += ": " + strings.Join(steps, " "); got != want {
 		b.Fatalf("got %q, want %q", got, want)
 	}
 }

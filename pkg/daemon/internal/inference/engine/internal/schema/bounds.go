@@ -51,8 +51,8 @@ func checkExpansion(root *jsonschema.Schema) error {
 		weights[s] = weight
 		return weight
 	}
-	for i := 0; i < len(queue); i++ {
-		if weigh(queue[i]) > maxSubschemas {
+	for ; len(queue) > 0; queue = queue[1:] {
+		if weigh(queue[0]) > maxSubschemas {
 			return fmt.Errorf("its references expand to more than %d checks of one value", maxSubschemas)
 		}
 	}

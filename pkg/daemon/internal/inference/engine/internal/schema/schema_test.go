@@ -71,11 +71,11 @@ func TestSlowPatternFailsEvenUnderNot(t *testing.T) {
 }
 
 func TestMultiplyingReferencesAreRefused(t *testing.T) {
-	definitions := `"d0":{}`
+	definitions := []string{`"d0":{}`}
 	for i := range 40 {
-		definitions += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i+1, i)
+		definitions = append(definitions, fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i+1, i))
 	}
-	_, err := schema.Compile([]byte(`{"properties":{"a":{"$ref":"#/$defs/d40"}},"$defs":{` + definitions + `}}`))
+	_, err := schema.Compile([]byte(`{"properties":{"a":{"$ref":"#/$defs/d40"}},"$defs":{` + strings.Join(definitions, ",") + `}}`))
 	wantError(t, err, "expand to more than")
 }
 
