@@ -25,3 +25,12 @@ ci-setup: install-chromium
 install-chromium:
 	command -v chromium || { apt-get update -qq && \
 		DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends chromium; }
+
+.PHONY: lint-cited-tests
+lint: lint-cited-tests
+
+# The threat model rests on tests, so each one that the manual names must exist.
+lint-cited-tests:
+	@for name in $$(grep -ohE '`Test[A-Z]\w+`' docs/*.md | tr -d '`' | sort -u); do \
+		git grep -q "^func $$name(" -- '*_test.go' || { echo "docs name $$name, which is no test" >&2; exit 1; }; \
+	done

@@ -152,9 +152,8 @@ type sendBusMessageInput struct {
 
 func (o *Ops) sendBusMessage(ctx context.Context, in sendBusMessageInput) (api.BusMessage, error) {
 	caller := auth.Caller(ctx)
-	asCaller := ctx
 	return inBusRun(ctx, o.deps.Store.Write, in.ID, func(ctx context.Context, tx *store.Tx, run bus.Run) (api.BusMessage, error) {
-		key, err := in.key(asCaller, "bus_send", []any{run.ID, in.Body})
+		key, err := in.key(ctx, "bus_send", []any{run.ID, in.Body})
 		if err != nil {
 			return api.BusMessage{}, err
 		}
