@@ -127,6 +127,9 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 				want := operations[name].refusal(t, s, token, required(tool, others, extra))
 				arguments := required(tool, others, extra)
 				answer, err := try[any](t.Context(), session, name, arguments)
+				if want == "" && err != nil && api.AsError(err).Type == api.TypeConflict && !tool.Annotations.ReadOnlyHint {
+					continue // REST has just made this change
+				}
 				if want == "" {
 					err = errors.Join(err, conform(tool.OutputSchema, answer))
 				}
