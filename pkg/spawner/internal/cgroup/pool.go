@@ -86,7 +86,7 @@ func StopPoolIfEmpty(ctx context.Context) error {
 	defer cancel()
 	manager, err := usermanager.Connect(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // with no manager there is no pool
+		return nil // with no manager there is no pool
 	}
 	defer manager.Close()
 	if !manager.Running(ctx, usermanager.PoolUnit) {
