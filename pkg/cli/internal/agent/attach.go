@@ -82,7 +82,7 @@ func runAttach(ctx context.Context, env *command.Env, ref string) error {
 		}
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // a signal only detaches
+		return nil // a signal only detaches
 	}
 	if !errors.Is(err, io.EOF) {
 		return err
