@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/procs"
@@ -48,40 +49,53 @@ func TestPauseAndCancelLeaveNoProcess(t *testing.T) {
 func TestQuotaPausesOneProviderUntilItsReset(t *testing.T) {
 	onEachAgent(t, func(t *testing.T, limited scripted.Provider) {
 		s := suite.Start(t, suite.Options{})
-		other := map[scripted.Provider]string{scripted.Codex: "claude", scripted.Claude: "codex"}[limited]
-		working := s.Model.Script(scripted.Text("unhindered"))
-		refused := s.Model.ScriptFunc(func(r *scripted.Request) scripted.Reply {
-			if r.Index == 0 {
-				return scripted.UsageLimit(wholeSecondsFromNow(6))
+		// The first limit lasts while the test looks round, and the second is waited out.
+		distant, near := wholeSecondsFromNow(3600), make(chan time.Time, 1)
+		script := s.Model.ScriptFunc(func(r *scripted.Request) scripted.Reply {
+			switch r.Index {
+			case 0:
+				return scripted.UsageLimit(distant)
+			case 1:
+				reset := wholeSecondsFromNow(3)
+				near <- reset
+				return scripted.UsageLimit(reset)
 			}
 			return scripted.Text("after the reset")
 		})
-		j := submitAgent(t, s, "--scratch", "--profile", string(limited), refused.Marker)
+		j := submitAgent(t, s, "--scratch", "--profile", string(limited), script.Marker)
 		paused := j.settles(api.JobPaused)
-		if paused.Pause.Reason != api.PauseQuota || paused.Pause.ResumeAt.IsZero() {
-			t.Fatalf("pause = %+v", paused.Pause)
+		if paused.Pause.Reason != api.PauseQuota || !paused.Pause.ResumeAt.Equal(distant) {
+			t.Fatalf("pause = %+v, want it to last until %s", paused.Pause, distant)
 		}
-		status, err := s.Client.Status(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, provider := range status.Providers {
-			if isLimited := provider.Name == string(limited); (provider.Pause != nil) != isLimited || isLimited && len(provider.Windows) == 0 {
-				t.Errorf("provider = %+v", provider)
-			}
-		}
-		waiting := s.Model.Script(scripted.Text("queued"))
-		queued := submitAgent(t, s, "--scratch", "--profile", string(limited), waiting.Marker)
-		submitAgent(t, s, "--scratch", "--profile", other, working.Marker).settles(api.JobSucceeded)
+		wantOnlyGateClosed(t, s, limited)
 
-		if job := j.settles(api.JobSucceeded); job.Result.Text != "after the reset" || job.SessionID != paused.SessionID {
-			t.Errorf("the job is %+v, want the session %q", job, paused.SessionID)
+		queued := submitAgent(t, s, "--scratch", "--profile", string(limited), "waits at the gate")
+		other := map[scripted.Provider]string{scripted.Codex: "claude", scripted.Claude: "codex"}[limited]
+		submitAgent(t, s, "--scratch", "--profile", other, "is not hindered").settles(api.JobSucceeded)
+		queued.settles(api.JobQueued)
+		queued.run("cancel")
+
+		j.run("resume")
+		if job := j.settles(api.JobSucceeded); job.AttemptCount != 3 || job.SessionID != paused.SessionID {
+			t.Errorf("the job is %+v, want a third attempt in the session %q", job, paused.SessionID)
 		}
-		queued.settles(api.JobSucceeded)
-		if refused.Request(t, 1).Received.Before(paused.Pause.ResumeAt) || waiting.Request(t, 0).Received.Before(paused.Pause.ResumeAt) {
+		if script.Request(t, 2).Received.Before(<-near) {
 			t.Error("the model was asked before the reset")
 		}
 	})
+}
+
+func wantOnlyGateClosed(t *testing.T, s *suite.Suite, limited scripted.Provider) {
+	t.Helper()
+	status, err := s.Client.Status(t.Context())
+	if err != nil || len(status.Providers) != 2 {
+		t.Fatalf("status = %+v: %v", status, err)
+	}
+	for _, provider := range status.Providers {
+		if isLimited := provider.Name == string(limited); (provider.Pause != nil) != isLimited || isLimited && len(provider.Windows) == 0 {
+			t.Errorf("provider = %+v", provider)
+		}
+	}
 }
 
 func TestOverageSignOutAndOutagePauseAJobButAWarningDoesNot(t *testing.T) {

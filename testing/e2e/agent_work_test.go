@@ -53,27 +53,32 @@ func TestAgentWorksInAWorktreeAndContinues(t *testing.T) {
 			t.Errorf("the attempt has no resources: %+v", attempt)
 		}
 
-		j.run("send", "second request")
-		second, followUp := j.settles(api.JobSucceeded), script.Request(t, 3)
-		if !followUp.Contains("first request") || !followUp.Contains("all green") || !followUp.Contains("second request") {
-			t.Errorf("the follow-up's request holds %q", followUp.Messages)
-		}
-		if second.SessionID != first.SessionID || second.Result.Text != "again" || second.Usage.OutputTokens != 4*7 {
-			t.Errorf("after the follow-up the job is %+v", second)
-		}
-
-		j.run("retry")
-		if third := j.settles(api.JobSucceeded); third.SessionID == first.SessionID || third.Workspace != first.Workspace {
-			t.Errorf("after the retry the job is %+v", third)
-		}
-		requests := s.Model.Requests()
-		if retry := requests[len(requests)-1]; len(requests) != 5 || retry.Contains("first request") || !retry.Contains("second request") {
-			t.Errorf("of %d requests, the retry's holds %q", len(requests), retry.Messages)
-		}
+		followUpAndRetry(j, script, first)
 		if got := userGit(t, s, checkout, "show", "firefly/port:setup.log"); got != "ready" {
 			t.Errorf("the setup wrote %q, want it run once", got)
 		}
 	})
+}
+
+func followUpAndRetry(j agentJob, script *scripted.Script, first api.Job) {
+	t, s := j.t, j.s
+	j.run("send", "second request")
+	second, followUp := j.settles(api.JobSucceeded), script.Request(t, 3)
+	if !followUp.Contains("first request") || !followUp.Contains("all green") || !followUp.Contains("second request") {
+		t.Errorf("the follow-up's request holds %q", followUp.Messages)
+	}
+	if second.SessionID != first.SessionID || second.Result.Text != "again" || second.Usage.OutputTokens != 4*7 {
+		t.Errorf("after the follow-up the job is %+v", second)
+	}
+
+	j.run("retry")
+	if third := j.settles(api.JobSucceeded); third.SessionID == first.SessionID || third.Workspace != first.Workspace {
+		t.Errorf("after the retry the job is %+v", third)
+	}
+	requests := s.Model.Requests()
+	if retry := requests[len(requests)-1]; len(requests) != 5 || retry.Contains("first request") || !retry.Contains("second request") {
+		t.Errorf("of %d requests, the retry's holds %q", len(requests), retry.Messages)
+	}
 }
 
 func TestAgentGetsTheWorkspacesInstructionsAndNoOtherCustomization(t *testing.T) {

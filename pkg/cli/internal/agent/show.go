@@ -152,7 +152,7 @@ func printAgent(out *render.Output, agent api.Agent, now time.Time) {
 	}
 	out.Field("Inbox", inbox(agent.Mailbox))
 	out.Field("Sends as", agent.Grant.Principal)
-	out.Field("Held", agent.Grant.Lapsed)
+	out.Field("Lapsed", agent.Grant.Lapsed)
 	for _, refusal := range agent.Mailbox.Refusals {
 		out.Field("Refused", fmt.Sprintf("%s %s: %s (%s)", render.Time(refusal.Time, now), refusal.ID, refusal.Detail, refusal.Code))
 	}

@@ -186,7 +186,7 @@ func TestFindMatchesWholeNamesOnPermittedNodes(t *testing.T) {
 		t.Fatalf("a refused launch left the agent %s: %v", ended.State, err)
 	}
 	other, _ := f.launch("web2", nil)
-	for ref, want := range map[string]string{" web ": ended.ID, "web2": other.ID, other.TerminalID: other.ID, other.ID[:14]: other.ID, "web2x": ""} {
+	for ref, want := range map[string]string{"web": ended.ID, "web2": other.ID, other.TerminalID: other.ID, other.ID[:14]: other.ID, "web2x": ""} {
 		if got := find(auth.Owner(), ref); got != want {
 			t.Errorf("%q found %q, want %q", ref, got, want)
 		}

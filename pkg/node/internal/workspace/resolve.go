@@ -60,7 +60,7 @@ func (a Area) canonicalDir(ctx context.Context, named string) (string, error) {
 	}
 	dir, err := filepath.EvalSymlinks(named)
 	if errors.Is(err, fs.ErrNotExist) {
-		return "", invalid("workspace", "the workspace %q does not exist; create it, or leave it out to get a private folder", named)
+		return "", invalid("workspace", "the workspace %q does not exist; create it, or name another", named)
 	} else if err != nil {
 		return "", invalid("workspace", "the workspace %q cannot be used: %v", named, err)
 	}
