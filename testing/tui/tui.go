@@ -78,8 +78,8 @@ func find(ctx context.Context, name, version, pattern string) (string, error) {
 	return found[0], nil
 }
 
-// installOMP unpacks OMP's bundle beside its native addon. Its other dependencies,
-// a gigabyte for speech and local models, are loaded only on demand.
+// installOMP unpacks OMP's bundle with its native addon and its parser. Its other
+// dependencies, a gigabyte for speech and local models, are loaded only on demand.
 func installOMP(ctx context.Context, version string) (string, error) {
 	modules, err := realcli.InstallPackage(ctx, "@oh-my-pi/pi-natives", version)
 	if err != nil {
@@ -90,6 +90,10 @@ func installOMP(ctx context.Context, version string) (string, error) {
 	if _, err := os.Stat(script); err == nil {
 		return script, nil
 	}
+	parser, err := realcli.InstallPackage(ctx, "@babel/parser", "7.29.7")
+	if err != nil {
+		return "", err
+	}
 	scratch, err := os.MkdirTemp(modules, ".unpack")
 	if err != nil {
 		return "", err
@@ -99,6 +103,9 @@ func installOMP(ctx context.Context, version string) (string, error) {
 	unpack.Dir = scratch
 	if output, err := unpack.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("unpack OMP %s: %w\n%s", version, err, output)
+	}
+	if err := os.Symlink(parser, filepath.Join(scratch, "package", "node_modules")); err != nil {
+		return "", err
 	}
 	return script, os.Rename(filepath.Join(scratch, "package"), dir)
 }

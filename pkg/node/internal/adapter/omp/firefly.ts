@@ -31,7 +31,7 @@ interface RuntimeEvent {
 interface Host {
   on(name: string, handler: (event: RuntimeEvent, context: Context) => void): void;
   registerTool(tool: object): void;
-  sendMessage(message: CustomMessage, options: { triggerTurn: boolean; deliverAs: "aside" }): void;
+  sendMessage(message: CustomMessage, options: { triggerTurn: boolean; deliverAs: "aside" | "followUp" }): void;
   sendUserMessage(text: string): void;
 }
 
@@ -104,7 +104,8 @@ function follow(host: Host, launch: Launch): void {
       const details = { delivery: request.delivery };
       host.sendMessage(
         { customType: messageType, content: request.text, display: true, details },
-        { triggerTurn: true, deliverAs: "aside" },
+        // An aside interrupts nothing, but would not wake a session that the user has interrupted.
+        { triggerTurn: true, deliverAs: current.isIdle() ? "followUp" : "aside" },
       );
     }
     return {};

@@ -1,0 +1,244 @@
+//go:build system
+
+package tui_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/realcli"
+	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
+	"github.com/firefly-bridge/firefly/testing/tui"
+)
+
+// TestDelivery takes one agent of each version through every step, since a start is most of the cost.
+func TestDelivery(t *testing.T) {
+	for _, runtime := range tui.All() {
+		t.Run(runtime.String(), func(t *testing.T) {
+			t.Parallel()
+			s := start(t, "[limits]\nbus_message = \"1MiB\"\nspool_file = \"2MiB\"\n")
+			task := script(s, scripted.Text("On it."))
+			a := launch(t, s, runtime, placement{name: "solo", prompt: "--first task " + task.Marker})
+			for _, step := range []struct {
+				name string
+				run  func(*testing.T, *agent)
+			}{
+				{"the start", func(t *testing.T, a *agent) { theStart(t, a, task) }},
+				{"idle, with a draft", toIdleAgent},
+				{"busy", toBusyAgent},
+				{"after an interruption", toInterruptedAgent},
+				{"the tool needs no approval", toolWithoutApproval},
+				{"a killed helper", killedHelper},
+				{"a switch of session", switchedSession},
+			} {
+				if !t.Run(step.name, func(t *testing.T) {
+					step.run(t, a)
+					a.awaitActivity(t, api.ActivityIdle)
+				}) {
+					return
+				}
+			}
+		})
+	}
+}
+
+// wantOnce checks that the model, when next it is asked, has had the text exactly once.
+func wantOnce(t *testing.T, a *agent, text string) {
+	t.Helper()
+	a.awaitActivity(t, api.ActivityIdle)
+	next := script(a.Suite, scripted.Text("Noted."))
+	a.awaitFate(t, a.send(t, next.Marker), api.DeliveryIncluded)
+	encoded, err := json.Marshal(text)
+	must(t, err)
+	if n := strings.Count(string(next.request(t, 0).Body), string(encoded[1:len(encoded)-1])); n != 1 {
+		t.Errorf("the model had %q %d times", text, n)
+	}
+}
+
+func theStart(t *testing.T, a *agent, task *turns) {
+	text := "sent the moment after launch\n" + strings.Repeat("né 雪 🦊 ", 150) + "\n/clear @note.txt $(id) \"quoted\""
+	early := a.send(t, text)
+	first := task.request(t, 0)
+	for _, told := range []string{"--first task", a.id, "firefly-agent-tool"} {
+		if !first.Contains(told) {
+			t.Errorf("the model was not told %q", told)
+		}
+	}
+	a.awaitFate(t, early, api.DeliveryIncluded)
+	wantOnce(t, a, text)
+	if direct := a.awaitDirect(t, api.DirectReady); direct.Untested || direct.Session == "" {
+		t.Errorf("direct delivery is %+v", direct)
+	}
+	if left, _ := os.ReadDir(a.state(t).Workspace); len(left) > 0 {
+		t.Errorf("the workspace has %v", left)
+	}
+}
+
+func toIdleAgent(t *testing.T, a *agent) {
+	draft, message := script(a.Suite, scripted.Text("Renamed.")), script(a.Suite, scripted.Text("Hello."))
+	a.write(t, "rename the")
+	id := a.send(t, message.Marker)
+	a.awaitFate(t, id, api.DeliveryIncluded)
+	if sent := message.request(t, 0); sent.Contains("rename the") || !sent.Contains(id) || !sent.Contains("From the operator") {
+		t.Errorf("the model got %+v", sent.Last())
+	}
+	wantOnce(t, a, message.Marker)
+	a.awaitActivity(t, api.ActivityIdle)
+
+	a.enter(t, " file "+draft.Marker)
+	if typed := draft.request(t, 0).Texts(scripted.User); !slices.ContainsFunc(typed, func(text string) bool {
+		return strings.TrimSpace(text) == "rename the file "+draft.Marker
+	}) {
+		t.Errorf("the draft became %q", typed[len(typed)-1])
+	}
+}
+
+func toBusyAgent(t *testing.T, a *agent) {
+	release := make(chan struct{})
+	work, message := script(a.Suite, scripted.Hold(release).Then(scripted.Text("Done."))), script(a.Suite, scripted.Text("Seen."))
+	a.send(t, work.Marker)
+	turn := work.request(t, 0)
+	a.awaitActivity(t, api.ActivityWorking)
+	ids := []string{a.send(t, message.Marker), a.send(t, "and another thing")}
+	a.awaitFate(t, ids[1], api.DeliverySubmitted)
+
+	// Neither a restart nor a reconcile makes the receipt claim more, or less, than was seen.
+	a.Kill(t, suite.Daemon)
+	a.Run(t, "agent", "reconcile", a.name)
+	if fate := a.fate(t, ids[0]); fate.State != api.DeliverySubmitted {
+		t.Errorf("the message is %+v while the agent is busy", fate)
+	}
+	close(release)
+	for _, id := range ids {
+		a.awaitFate(t, id, api.DeliveryIncluded)
+	}
+	if turn.Abandoned(t) {
+		t.Error("the message interrupted the turn")
+	}
+	message.request(t, 0)
+	wantOnce(t, a, message.Marker)
+}
+
+func toInterruptedAgent(t *testing.T, a *agent) {
+	work := script(a.Suite, scripted.Text("Thinking").Then(scripted.Hang()))
+	a.send(t, work.Marker)
+	turn := work.request(t, 0)
+	a.awaitActivity(t, api.ActivityWorking)
+	a.press(t, "\x1b")
+	turn.Abandoned(t)
+	if a.Adapter != api.AdapterClaude { // It reports no interruption.
+		a.awaitActivity(t, api.ActivityIdle)
+	}
+	message := script(a.Suite, scripted.Text("Awake."))
+	a.awaitFate(t, a.send(t, message.Marker), api.DeliveryIncluded)
+	message.request(t, 0)
+}
+
+// sendByTool has the model send a message in the way that its runtime was told to.
+func (a *agent) sendByTool(t *testing.T, recipient, delivery, text string) scripted.Reply {
+	t.Helper()
+	if a.Adapter == api.AdapterOMP {
+		return scripted.Call("firefly_bus", fmt.Sprintf(`{"action":"send","recipients":[%q],"delivery":%q,"text":%q}`, recipient, delivery, text))
+	}
+	tool, _ := filepath.Glob(filepath.Join(a.host.StateDir(), "node", "*", "*", a.id, "firefly-agent-tool"))
+	if len(tool) != 1 {
+		t.Fatalf("the agent's tool is one of %q", tool)
+	}
+	return scripted.Shell(fmt.Sprintf("echo %s | %s send --recipient %s --delivery %s", realcli.Quote(fmt.Sprintf(`{"text":%q}`, text)), tool[0], recipient, delivery))
+}
+
+func toolWithoutApproval(t *testing.T, a *agent) {
+	before := len(messages(t, a.Suite))
+	ask := script(a.Suite, a.sendByTool(t, api.Operator, "inbox", "All is well."), scripted.Text("Sent."))
+	a.send(t, ask.Marker)
+	result := ask.request(t, 1).Texts(scripted.Returned)
+	if all := messages(t, a.Suite); len(all) != before+2 || all[before+1].Sender != a.id || all[before+1].Text != "All is well." {
+		t.Errorf("the tool said %q", result[len(result)-1])
+	}
+	if a.Adapter != api.AdapterCodex {
+		return
+	}
+	// In a folder that the user has not trusted, Codex's sandbox is read-only, and the outbox is its only exception.
+	write := script(a.Suite, scripted.Shell("touch made"), scripted.Text("Tried."))
+	a.send(t, write.Marker)
+	if result := write.request(t, 1).Last().Text; !strings.Contains(result, "Read-only file system") {
+		t.Errorf("a write to the workspace gave %q", result)
+	}
+}
+
+// endpoint returns the socket at which the runtime takes messages.
+func (a *agent) endpoint(t *testing.T) string {
+	t.Helper()
+	pattern := filepath.Join(a.Dir, "run", "firefly", "agents", a.id, "in")
+	if a.Adapter == api.AdapterClaude {
+		pattern = filepath.Join(a.Dir, "run", "cc-socks", "*.sock")
+	}
+	found, _ := filepath.Glob(pattern)
+	if len(found) != 1 {
+		t.Fatalf("%s matches %q", pattern, found)
+	}
+	return found[0]
+}
+
+// killedHelper stands a socket that reads nothing in for the runtime's. A long
+// message then keeps the helper between its boundary and the submission.
+func killedHelper(t *testing.T, a *agent) {
+	socket := a.endpoint(t)
+	must(t, os.Rename(socket, socket+".real"))
+	deaf, err := net.Listen("unix", socket)
+	must(t, err)
+	lost := script(a.Suite, scripted.Text("This must not be asked."))
+	id := a.send(t, lost.Marker+strings.Repeat(" padding", 100_000))
+	a.awaitFate(t, id, api.DeliveryUncertain)
+	a.Kill(t, suite.Node)
+	must(t, deaf.Close())
+	must(t, os.Rename(socket+".real", socket))
+
+	later := script(a.Suite, scripted.Text("Here."))
+	a.awaitFate(t, a.send(t, later.Marker), api.DeliveryIncluded)
+	if fate := a.fate(t, id); fate.State != api.DeliveryUncertain || later.request(t, 0).Contains(lost.Marker) {
+		t.Errorf("the message is %+v, or was replayed", fate)
+	}
+	suite.Eventually(t, "a reconcile to settle it", func() bool {
+		a.Run(t, "agent", "reconcile", a.name)
+		return a.fate(t, id).State == api.DeliveryFailed
+	})
+}
+
+func switchedSession(t *testing.T, a *agent) {
+	old := a.awaitDirect(t, api.DirectReady).Session
+	command := "/new"
+	if a.Adapter == api.AdapterClaude {
+		command = "/clear"
+	}
+	a.enter(t, command)
+	suspended := a.awaitDirect(t, api.DirectSuspended)
+	if suspended.Session != old || suspended.ObservedSession == old {
+		t.Errorf("direct delivery is %+v", suspended)
+	}
+
+	before := len(messages(t, a.Suite))
+	message := script(a.Suite, a.sendByTool(t, api.Operator, "inbox", "Still here."), scripted.Text("Sent."))
+	id := a.send(t, message.Marker)
+	a.awaitFate(t, id, api.DeliveryOnNode)
+	if stale := a.Try(t, "agent", "rebind", a.name, "--session", old); stale.Code != 1 || message.count() > 0 {
+		t.Errorf("a rebind to the old session gave %+v, after %d model requests", stale, message.count())
+	}
+
+	a.Run(t, "agent", "rebind", a.name)
+	a.awaitFate(t, id, api.DeliveryIncluded)
+	if sent := message.request(t, 1); sent.Contains("first task") || !sent.Contains("firefly-agent-tool") || len(messages(t, a.Suite)) != before+2 {
+		t.Errorf("the new session has the old history, or lacks the tool: %+v", sent.Last())
+	}
+	if bound := a.awaitDirect(t, api.DirectReady).Session; bound != suspended.ObservedSession {
+		t.Errorf("%s is bound", bound)
+	}
+}
