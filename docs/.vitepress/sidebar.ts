@@ -5,7 +5,7 @@ const sections: Record<string, string[]> = {
   Start: ["quick-start", "configuration", "security"],
   "Model API": ["clients", "model-apis", "inference"],
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
-  Fleet: ["nodes", "agents", "terminals", "bus"],
+  Fleet: ["nodes", "agents", "terminals", "bus", "delivery"],
   Operating: ["operating", "storage", "monitoring", "finding-clis", "troubleshooting"],
   Reference: ["cli", "api", "performance", "architecture", "testing"],
 };

@@ -30,6 +30,17 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 			}
 			equal(t, "model calls", len(r.Model.Requests()), 1)
 		}
+		must(t, r.Home.SignOut(r.provider))
+		notReady(api.CodeNotSignedIn, "login")
+
+		// Claude Code keeps a key in a file that a running process may write back.
+		awaitNoWorker := func() {
+			suite.Eventually(t, "the workers to end", func() bool { return r.stats().Processes == 0 && len(r.workers()) == 0 })
+		}
+		r.reconfigure(func(*config.Profile) {})
+		awaitNoWorker()
+		subscribe := func() { must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0))) }
+		subscribe()
 		must(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
 		notReady(api.CodeNotSubscription, "allow_api_billing")
 
@@ -37,17 +48,14 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		equal(t, "billing", r.set.Status(t.Context(), r.profile).Billing, "api_key")
 
 		r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = false })
-		must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0)))
-		must(t, r.Home.SignOut(r.provider))
-		notReady(api.CodeNotSignedIn, "login")
-
-		must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0)))
+		awaitNoWorker()
+		subscribe()
 		must(t, r.Model.Close())
 		r.fail(t, hello(), api.CodeProviderUnreachable, "network")
 
 		must(t, os.Remove(r.Home.Executable(r.provider)))
 		notReady(api.CodeNotInstalled, "install")
-		suite.Eventually(t, "the workers to end", func() bool { return len(r.workers()) == 0 })
+		awaitNoWorker()
 	})
 }
 
