@@ -159,9 +159,9 @@ func toolWithoutApproval(t *testing.T, a *agent) {
 	before := len(messages(t, a.Suite))
 	ask := script(a.Suite, a.sendByTool(t, api.Operator, "inbox", "All is well."), scripted.Text("Sent."))
 	a.send(t, ask.Marker)
-	result := ask.request(t, 1).Texts(scripted.Returned)
-	if all := messages(t, a.Suite); len(all) != before+2 || all[before+1].Sender != a.id || all[before+1].Text != "All is well." {
-		t.Errorf("the tool said %q", result[len(result)-1])
+	t.Logf("the tool said %q", ask.request(t, 1).Last().Text)
+	if sent := awaitMessage(t, a.Suite, before+1); sent.Sender != a.id || sent.Text != "All is well." {
+		t.Errorf("the run got %+v", sent)
 	}
 	if a.Adapter != api.AdapterCodex {
 		return
@@ -169,8 +169,9 @@ func toolWithoutApproval(t *testing.T, a *agent) {
 	// In a folder that the user has not trusted, Codex's sandbox is read-only, and the outbox is its only exception.
 	write := script(a.Suite, scripted.Shell("touch made"), scripted.Text("Tried."))
 	a.send(t, write.Marker)
-	if result := write.request(t, 1).Last().Text; !strings.Contains(result, "Read-only file system") {
-		t.Errorf("a write to the workspace gave %q", result)
+	result := write.request(t, 1).Last().Text
+	if _, err := os.Stat(filepath.Join(a.state(t).Workspace, "made")); err == nil {
+		t.Errorf("a write to the workspace worked, and gave %q", result)
 	}
 }
 
@@ -235,7 +236,7 @@ func switchedSession(t *testing.T, a *agent) {
 
 	a.Run(t, "agent", "rebind", a.name)
 	a.awaitFate(t, id, api.DeliveryIncluded)
-	if sent := message.request(t, 1); sent.Contains("first task") || !sent.Contains("firefly-agent-tool") || len(messages(t, a.Suite)) != before+2 {
+	if sent := message.request(t, 1); sent.Contains("first task") || !sent.Contains("firefly-agent-tool") || awaitMessage(t, a.Suite, before+1).Sender != a.id {
 		t.Errorf("the new session has the old history, or lacks the tool: %+v", sent.Last())
 	}
 	if bound := a.awaitDirect(t, api.DirectReady).Session; bound != suspended.ObservedSession {

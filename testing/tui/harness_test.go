@@ -180,6 +180,12 @@ func messages(t *testing.T, s *suite.Suite) []api.BusMessage {
 	return all
 }
 
+func awaitMessage(t *testing.T, s *suite.Suite, index int) api.BusMessage {
+	t.Helper()
+	suite.Eventually(t, "the next message", func() bool { return len(messages(t, s)) > index })
+	return messages(t, s)[index]
+}
+
 func (a *agent) fate(t *testing.T, message string) api.Delivery {
 	t.Helper()
 	all := messages(t, a.Suite)
