@@ -19,7 +19,8 @@ import (
 
 // runAdapter runs the part of an adapter that lives with its agent, on the launch in dir.
 func runAdapter(kind api.Adapter, dir string) int {
-	status, err := 0, error(nil)
+	var status int
+	var err error
 	switch kind {
 	case api.AdapterCodex:
 		status, err = codex.Run(context.Background(), dir)
