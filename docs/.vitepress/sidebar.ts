@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { DefaultTheme } from "vitepress";
 
 const sections: Record<string, string[]> = {
-  Start: ["quick-start", "configuration", "security"],
+  Start: ["quick-start", "console", "configuration", "security"],
   "Model API": ["clients", "model-apis", "inference"],
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
   Fleet: ["nodes", "agents", "terminals", "bus", "delivery"],

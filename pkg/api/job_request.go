@@ -27,9 +27,10 @@ type SendMessage struct {
 
 // JobFilter selects jobs. They are listed newest first.
 type JobFilter struct {
-	State JobState  `query:"state" json:"state,omitempty" enum:"queued,running,pause_requested,paused,cancel_requested,succeeded,failed,timed_out,canceled,interrupted" doc:"Only jobs in this state."`
-	Since time.Time `query:"since" json:"since,omitzero" doc:"Only jobs created at this time or later."`
-	All   bool      `query:"all" json:"all,omitempty" doc:"Include inference, which is left out by default."`
+	State  JobState  `query:"state" json:"state,omitempty" enum:"queued,running,pause_requested,paused,cancel_requested,succeeded,failed,timed_out,canceled,interrupted" doc:"Only jobs in this state."`
+	Since  time.Time `query:"since" json:"since,omitzero" doc:"Only jobs created at this time or later."`
+	All    bool      `query:"all" json:"all,omitempty" doc:"Include inference, which is left out by default."`
+	Search string    `query:"search" json:"search,omitempty" doc:"Only jobs whose ID, name or prompt's beginning has this text, in any letter case. A page may be short, or empty, and still have a next one."`
 	Page
 }
 

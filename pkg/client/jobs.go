@@ -37,6 +37,9 @@ func jobQuery(filter api.JobFilter) url.Values {
 	if !filter.Since.IsZero() {
 		query.Set("since", filter.Since.UTC().Format(time.RFC3339Nano))
 	}
+	if filter.Search != "" {
+		query.Set("search", filter.Search)
+	}
 	if filter.All {
 		query.Set("all", "true")
 	}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/console"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
@@ -68,7 +69,7 @@ func (d *daemon) serve() error {
 
 // withOpenRoutes puts the routes that take no token in front of those that do.
 func (d *daemon) withOpenRoutes(guarded http.Handler) http.Handler {
-	return rest.WithHealth(rest.WithTerminalSocket(d.ops, guarded))
+	return rest.WithHealth(rest.WithTerminalSocket(d.ops, console.With(d.ops.SignIn, guarded)))
 }
 
 func (d *daemon) statusText() string {

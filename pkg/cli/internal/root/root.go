@@ -9,6 +9,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/console"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/doctor"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/mcp"
@@ -58,6 +59,7 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 		node.Command(env),
 	)
 	section(root, "Access:",
+		console.Command(env),
 		sdkenv.Command(env),
 		token.Command(env),
 		mcp.Command(env),

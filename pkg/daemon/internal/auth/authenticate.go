@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"database/sql"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -39,6 +40,10 @@ func authenticateHash(ctx context.Context, tx *store.Tx, secretHash string) (Pri
 	}
 	if why := lapsed(token, tx.Now); why != "" {
 		return Principal{}, api.Errorf(api.CodeInvalidToken, "the token %q %s; make another with: firefly token create NAME", token.Name, why)
+	}
+	var granted authority
+	if json.Unmarshal([]byte(row.Authority), &granted) == nil && granted.AsOwner {
+		token.ID = Owner().ID
 	}
 	return Principal{ID: token.ID, Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes, secretHash: secretHash}, nil
 }

@@ -25,6 +25,8 @@ type authority struct {
 	Scopes   []api.Scope `json:"scopes"`
 	Profiles []string    `json:"profiles,omitempty"`
 	Nodes    []string    `json:"nodes,omitempty"`
+	// AsOwner makes the token's work the owner's own.
+	AsOwner bool `json:"as_owner,omitempty"`
 }
 
 func newSecret() string { return "ffly_" + strings.ToLower(rand.Text()) }
@@ -52,6 +54,10 @@ func ParseScopes(typed []api.Scope) ([]api.Scope, error) {
 
 // Create stores a new token, and returns it with its secret.
 func Create(ctx context.Context, tx *store.Tx, request api.CreateToken) (api.Token, error) {
+	return create(ctx, tx, request, false)
+}
+
+func create(ctx context.Context, tx *store.Tx, request api.CreateToken, asOwner bool) (api.Token, error) {
 	scopes, err := ParseScopes(request.Scopes)
 	if err != nil {
 		return api.Token{}, err
@@ -69,7 +75,7 @@ func Create(ctx context.Context, tx *store.Tx, request api.CreateToken) (api.Tok
 	if err := checkNameIsFree(ctx, tx, token.Name); err != nil {
 		return api.Token{}, err
 	}
-	granted, err := json.Marshal(authority{Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes})
+	granted, err := json.Marshal(authority{Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes, AsOwner: asOwner})
 	if err != nil {
 		return api.Token{}, err
 	}

@@ -136,7 +136,7 @@ func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job]
 		if filter.Before, filter.Limit, err = readPage(in.Page); err != nil {
 			return list, err
 		}
-		page, next, err := jobs.List(ctx, tx, filter)
+		page, next, err := jobs.Search(ctx, tx, filter, in.Search)
 		if err != nil {
 			return list, err
 		}

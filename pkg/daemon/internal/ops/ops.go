@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
@@ -64,6 +65,7 @@ type Ops struct {
 	startedAt time.Time
 	// defaultToken keeps that token's file in step with its row.
 	defaultToken sync.Mutex
+	links        auth.Links
 }
 
 // New returns the operations.
@@ -74,6 +76,7 @@ func (o *Ops) Table() []Operation {
 	return slices.Concat(
 		o.serviceOperations(),
 		o.tokenOperations(),
+		o.consoleOperations(),
 		o.jobOperations(),
 		o.workspaceOperations(),
 		o.toolOperations(),

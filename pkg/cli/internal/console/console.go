@@ -1,0 +1,75 @@
+// Package console is "firefly console". The link that it makes never goes on a
+// command line, where another account could read it and sign in first.
+package console
+
+import (
+	"context"
+	"html"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+)
+
+type options struct {
+	PrintURL bool
+	Scopes   []string
+}
+
+// Command returns "firefly console".
+func Command(env *command.Env) *cobra.Command {
+	var opts options
+	cmd := &cobra.Command{
+		Use:   "console",
+		Short: "Open the console in a browser",
+		Long: `Print a link that signs one browser in to the console, and open it. The link
+works once, within two minutes, and the sign-in lasts twelve hours.`,
+		Example: `  firefly console
+  firefly console --print-url --scope jobs:read`,
+		Args: command.Args(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), env, opts) },
+	}
+	cmd.Flags().BoolVar(&opts.PrintURL, "print-url", false, "only print the link")
+	cmd.Flags().StringSliceVar(&opts.Scopes, "scope", nil, "limit the browser to this `scope`; may be repeated (default: owner)")
+	return cmd
+}
+
+func run(ctx context.Context, env *command.Env, opts options) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	var request api.CreateConsoleLink
+	for _, scope := range opts.Scopes {
+		request.Scopes = append(request.Scopes, api.Scope(scope))
+	}
+	link, err := c.CreateConsoleLink(ctx, request)
+	if err != nil {
+		return err
+	}
+	env.Out.Linef("%s", link.URL)
+	if !opts.PrintURL && open(link.URL) != nil {
+		env.Out.Statusf("No browser could be started; open the link yourself.")
+	}
+	return nil
+}
+
+// open hands the browser a private page that leads to url, and does not wait for it.
+func open(url string) error {
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	}
+	page := filepath.Join(cache, "firefly", "console.html")
+	if err := os.MkdirAll(filepath.Dir(page), 0o700); err != nil {
+		return err
+	}
+	if err := os.WriteFile(page, []byte(`<!doctype html><meta http-equiv="refresh" content="0;url=`+html.EscapeString(url)+`">`), 0o600); err != nil {
+		return err
+	}
+	return exec.Command("xdg-open", page).Start()
+}

@@ -1,0 +1,35 @@
+# The browser console. Its bundle is committed, so that building Firefly needs no Node.js.
+
+.PHONY: generate-console lint-console test-console
+
+CONSOLE := pkg/daemon/internal/console
+CONSOLE_BIN := $(CONSOLE)/web/node_modules/.bin
+CONSOLE_MODULES := $(CONSOLE)/web/node_modules/.package-lock.json
+
+generate: generate-console
+lint: lint-console
+test-system: test-console
+
+# Bundles the console into the folder $(1).
+define bundle-console
+rm -rf $(1)
+cd $(CONSOLE)/web && node_modules/.bin/esbuild src/main.tsx src/index.html src/icon.svg --outdir=$(abspath $(1)) \
+	--bundle --splitting --format=esm --minify --loader:.html=copy --loader:.svg=copy --log-level=warning
+endef
+
+generate-console: $(CONSOLE_MODULES)
+	$(call bundle-console,$(CONSOLE)/dist)
+
+# The types are generated anew each time, so a change to the API that breaks the console fails here.
+lint-console: $(CONSOLE_MODULES)
+	$(call bundle-console,.cache/console)
+	@diff -rq .cache/console $(CONSOLE)/dist || { echo "Run: make generate-console" >&2; exit 1; }
+	$(GO) run -trimpath ./$(CONSOLE)/openapi > .cache/openapi.json
+	$(CONSOLE_BIN)/openapi-typescript .cache/openapi.json -o $(CONSOLE)/web/schema.d.ts
+	$(CONSOLE_BIN)/tsc -p $(CONSOLE)/web
+
+test-console: $(CONSOLE_MODULES) $(NODE24) ## Try the console in Chromium; screenshots go to .cache/screenshots
+	NODE=$(NODE24) $(GO) test -trimpath -count=1 -tags system ./testing/console
+
+$(CONSOLE_MODULES): $(CONSOLE)/web/package-lock.json
+	cd $(CONSOLE)/web && npm ci --loglevel=error
