@@ -4,6 +4,11 @@ import (
 	"context"
 	"runtime/debug"
 	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idle"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
 
 // idleAfter is how long nothing must have been committed for the daemon to be idle.
@@ -31,4 +36,29 @@ func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
 		}
 		committed = d.store.Committed()
 	}
+}
+
+// workRemains reports whether a job or an agent still needs the service.
+func workRemains(ctx context.Context, tx *store.Tx) (bool, error) {
+	if busy, err := jobs.Outstanding(ctx, tx); busy || err != nil {
+		return busy, err
+	}
+	live, err := agents.Live(ctx, tx, "")
+	return len(live) > 0, err
+}
+
+// stopWhenIdle ends a daemon that was started on demand, once nobody needs it.
+func (d *daemon) stopWhenIdle(ctx context.Context) error {
+	err := idle.Await(ctx, &d.leases, idle.Work{
+		Changed:     d.store.Committed,
+		Outstanding: func(ctx context.Context) (bool, error) { return store.Get(ctx, d.store, workRemains) },
+	})
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // the daemon is stopping for another reason
+	}
+	if err == nil {
+		d.log.Info("stopping, since no host is connected and no work remains")
+		d.stop()
+	}
+	return err
 }

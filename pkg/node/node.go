@@ -1,5 +1,6 @@
 // Package node is firefly-node, the helper that handles files on a machine that
-// runs workers: it finds and prepares the CLIs, and looks after workspaces.
+// runs workers: it finds and prepares the CLIs, looks after workspaces, keeps the
+// agents' messages and hands them over, and runs ssh for its own daemon.
 //
 // It holds nothing in memory that it cannot work out again, so it may be restarted
 // at any moment.
@@ -88,17 +89,14 @@ func run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer listener.Close()
-	var spools racks
-	defer spools.Close()
-	delivery := offices{sockets: filepath.Join(where.Runtime, "agents")}
-	defer delivery.Close()
-	handler, err := newHandler(ctx, &spools, &delivery, where.State, userenv.NewSource(userenv.Parse(os.Environ()), log))
+	s, err := newServer(where, userenv.NewSource(userenv.Parse(os.Environ()), log))
 	if err != nil {
 		return err
 	}
+	defer s.Close()
 	transport.NotifyReady("Serving")
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return transport.Serve(ctx, handler, stopGrace, listener) })
+	group.Go(func() error { return transport.Serve(ctx, s.handler(ctx), stopGrace, listener) })
 	group.Go(func() error { return transport.Watchdog(ctx, nil) })
 	return group.Wait()
 }

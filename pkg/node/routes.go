@@ -2,58 +2,90 @@ package node
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"os"
 	"path/filepath"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/direct"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/openssh"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/probe"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/workspace"
 )
 
-// server keeps each controller's files in a folder of its own.
+// server holds the parts that answer the methods of [nodeproto].
 type server struct {
-	dir        string
+	folders    folders
 	prober     *probe.Prober
+	ssh        *openssh.Client
 	workspaces *workspace.Manager
-	racks      *racks
-	offices    *offices
+	racks      *perController[*spool.Rack]
+	offices    *perController[*direct.Office]
 }
 
-func newHandler(ctx context.Context, spools *racks, delivery *offices, state string, source *userenv.Source) (http.Handler, error) {
+func newServer(where paths.Paths, source *userenv.Source) (*server, error) {
 	// Workspaces are compared by path, so theirs must be canonical from the start.
-	state, err := filepath.EvalSymlinks(state)
+	state, err := filepath.EvalSymlinks(where.State)
 	if err != nil {
 		return nil, err
 	}
-	s := &server{dir: filepath.Join(state, "node"), prober: probe.New(source), racks: spools, offices: delivery}
-	scratch := filepath.Join(s.dir, ".scratch")
-	if s.workspaces, err = workspace.NewManager(source, scratch); err != nil {
+	self, err := os.Executable()
+	if err != nil {
 		return nil, err
 	}
+	root := filepath.Join(state, "node")
+	scratch := filepath.Join(root, ".scratch")
+	s := &server{folders: folders(root), prober: probe.New(source), ssh: openssh.New(source, scratch)}
+	s.racks = newPerController(s.folders, func(dir string) (*spool.Rack, error) { return spool.OpenRack(dir, self) })
+	s.offices = newPerController(s.folders, func(dir string) (*direct.Office, error) {
+		return direct.Open(direct.Places{Dir: filepath.Join(dir, "launches"), Sockets: filepath.Join(where.Runtime, "agents"), Program: self})
+	})
+	s.workspaces, err = workspace.NewManager(source, scratch)
+	return s, err
+}
+
+// Close stops delivering, and watching the spools.
+func (s *server) Close() error { return errors.Join(s.offices.Close(), s.racks.Close()) }
+
+// handler serves the methods. Those that wait without end give way when lifetime ends.
+func (s *server) handler(lifetime context.Context) http.Handler {
 	mux := http.NewServeMux()
 	nodeproto.FindCLIsMethod.Handle(mux, s.findCLIs)
 	nodeproto.PrepareCLIMethod.Handle(mux, s.prepareCLI)
 	nodeproto.InspectCommandMethod.Handle(mux, s.inspectCommand)
-	nodeproto.ResolveMethod.Handle(mux, inArea(s, workspace.Area.Resolve))
-	nodeproto.PrepareMethod.Handle(mux, inArea(s, workspace.Area.Prepare))
-	nodeproto.CommitMethod.Handle(mux, inArea(s, workspace.Area.Commit))
-	nodeproto.DiffMethod.Handle(mux, inArea(s, workspace.Area.Diff))
-	nodeproto.MergeMethod.Handle(mux, inArea(s, workspace.Area.Merge))
-	nodeproto.CleanMethod.Handle(mux, inArea(s, workspace.Area.Clean))
-	nodeproto.ListCommitsMethod.Handle(mux, inArea(s, workspace.Area.ListCommits))
-	nodeproto.ExportMethod.Handle(mux, inArea(s, workspace.Area.Export))
-	nodeproto.ImportMethod.Handle(mux, inArea(s, workspace.Area.Import))
-	nodeproto.NoteMergedMethod.Handle(mux, inArea(s, workspace.Area.NoteMerged))
-	ssh := openssh.New(source, scratch)
-	nodeproto.ConnectStream.Handle(mux, ssh.Connect)
-	nodeproto.UpgradeMethod.Handle(mux, ssh.Upgrade)
-	s.serveSpools(ctx, mux)
-	s.serveAdapters(ctx, mux)
-	return transport.Identify(transport.Node, mux), nil
+
+	nodeproto.ResolveMethod.Handle(mux, on(s.area, workspace.Area.Resolve))
+	nodeproto.PrepareMethod.Handle(mux, on(s.area, workspace.Area.Prepare))
+	nodeproto.CommitMethod.Handle(mux, on(s.area, workspace.Area.Commit))
+	nodeproto.DiffMethod.Handle(mux, on(s.area, workspace.Area.Diff))
+	nodeproto.MergeMethod.Handle(mux, on(s.area, workspace.Area.Merge))
+	nodeproto.CleanMethod.Handle(mux, on(s.area, workspace.Area.Clean))
+	nodeproto.ListCommitsMethod.Handle(mux, on(s.area, workspace.Area.ListCommits))
+	nodeproto.ExportMethod.Handle(mux, on(s.area, workspace.Area.Export))
+	nodeproto.ImportMethod.Handle(mux, on(s.area, workspace.Area.Import))
+	nodeproto.NoteMergedMethod.Handle(mux, on(s.area, workspace.Area.NoteMerged))
+
+	nodeproto.OpenSpoolMethod.Handle(mux, on(s.racks.get, (*spool.Rack).Open))
+	nodeproto.PushMethod.Handle(mux, on(s.racks.get, (*spool.Rack).Push))
+	nodeproto.CollectMethod.Handle(mux, on(s.racks.get, until(lifetime, (*spool.Rack).Collect)))
+	nodeproto.SettleMethod.Handle(mux, on(s.racks.get, noAnswer((*spool.Rack).Settle)))
+	nodeproto.ReadOutboxMethod.Handle(mux, on(s.racks.get, (*spool.Rack).ReadOutbox))
+	nodeproto.ArchiveSpoolMethod.Handle(mux, s.archiveSpool)
+
+	nodeproto.PrepareAdapterMethod.Handle(mux, on(s.offices.get, (*direct.Office).Prepare))
+	nodeproto.RuntimesMethod.Handle(mux, on(s.offices.get, until(lifetime, (*direct.Office).AwaitRuntimes)))
+	nodeproto.RebindMethod.Handle(mux, on(s.offices.get, (*direct.Office).Rebind))
+	nodeproto.ReconcileDirectMethod.Handle(mux, on(s.offices.get, noAnswer((*direct.Office).Reconcile)))
+
+	nodeproto.ConnectStream.Handle(mux, s.ssh.Connect)
+	nodeproto.UpgradeMethod.Handle(mux, s.ssh.Upgrade)
+	return transport.Identify(transport.Node, mux)
 }
 
 func (s *server) findCLIs(ctx context.Context, _ nodeproto.Request[transport.None]) (nodeproto.Inventory, error) {
@@ -61,7 +93,7 @@ func (s *server) findCLIs(ctx context.Context, _ nodeproto.Request[transport.Non
 }
 
 func (s *server) prepareCLI(ctx context.Context, request nodeproto.Request[nodeproto.CLISpec]) (nodeproto.Installation, error) {
-	dir, err := s.folder(request.Controller, "profiles", request.Args.Profile)
+	dir, err := s.folders.join(request.Controller, "profiles", request.Args.Profile)
 	if err != nil {
 		return nodeproto.Installation{}, err
 	}
@@ -72,28 +104,39 @@ func (s *server) inspectCommand(ctx context.Context, request nodeproto.Request[n
 	return s.prober.Inspect(ctx, request.Args)
 }
 
-// inArea serves an operation on the workspaces of the controller that asks.
-func inArea[In, Out any](
-	s *server, operation func(workspace.Area, context.Context, In) (Out, error),
-) func(context.Context, nodeproto.Request[In]) (Out, error) {
-	return func(ctx context.Context, request nodeproto.Request[In]) (Out, error) {
-		dir, err := s.folder(request.Controller)
+func (s *server) area(controller string) (workspace.Area, error) {
+	dir, err := s.folders.join(controller)
+	return s.workspaces.Area(dir), err
+}
+
+// archiveSpool first stops delivering from the spool.
+func (s *server) archiveSpool(ctx context.Context, request nodeproto.Request[nodeproto.ArchiveRequest]) (transport.None, error) {
+	office, err := s.offices.get(request.Controller)
+	if err == nil {
+		err = office.Forget(request.Args.Agent)
+	}
+	if err != nil {
+		return transport.None{}, err
+	}
+	return on(s.racks.get, noAnswer((*spool.Rack).Archive))(ctx, request)
+}
+
+// until ends a wait, which can fail in no other way, when lifetime does.
+func until[T, In, Out any](lifetime context.Context, wait method[T, In, Out]) method[T, In, Out] {
+	return func(part T, ctx context.Context, in In) (Out, error) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(lifetime, cancel)()
+		out, err := wait(part, ctx, in)
 		if err != nil {
-			var none Out
-			return none, err
+			return out, api.Errorf(api.CodeUnavailable, "%s is stopping; try again", program)
 		}
-		return operation(s.workspaces.Area(dir), ctx, request.Args)
+		return out, nil
 	}
 }
 
-// folder joins names that came in a request, each of which must be one plain component.
-func (s *server) folder(names ...string) (string, error) {
-	dir := s.dir
-	for _, name := range names {
-		if name == "" || name[0] == '.' || name[0] == '/' || name != filepath.Base(name) {
-			return "", api.Errorf(api.CodeInvalidRequest, "%q cannot name a controller or a profile", name)
-		}
-		dir = filepath.Join(dir, name)
+func noAnswer[T, In any](call func(T, context.Context, In) error) method[T, In, transport.None] {
+	return func(part T, ctx context.Context, in In) (transport.None, error) {
+		return transport.None{}, call(part, ctx, in)
 	}
-	return dir, nil
 }

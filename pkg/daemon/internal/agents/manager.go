@@ -3,7 +3,6 @@ package agents
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"slices"
 
@@ -115,55 +114,6 @@ func record(ctx context.Context, tx *store.Tx, kind, actor string, agent Agent, 
 	}
 	_, err := audit.Append(ctx, tx, audit.Entry{Kind: kind, Actor: actor, Detail: detail, Payload: payload})
 	return err
-}
-
-// SetRuntime stores what an agent's runtime reports of itself. A late report of an ended agent is dropped.
-func (m *Manager) SetRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.Direct) error {
-	agent, err := Get(ctx, tx, id)
-	if err != nil || agent.State.Ended() {
-		return err
-	}
-	sameDirect := direct == agent.Direct || direct != nil && agent.Direct != nil && *direct == *agent.Direct
-	if sameDirect && activity == agent.Activity {
-		return nil
-	}
-	if takesDirect(direct) != takesDirect(agent.Direct) {
-		if err := m.Bus.SetDirect(ctx, tx, id, takesDirect(direct)); err != nil {
-			return err
-		}
-	}
-	agent.Activity, agent.Direct = activity, direct
-	return m.save(ctx, tx, agent)
-}
-
-func takesDirect(direct *api.Direct) bool {
-	return direct != nil && direct.State != api.DirectUnavailable
-}
-
-// View returns an agent's public form, without its last screen.
-func (m *Manager) View(ctx context.Context, tx *store.Tx, agent Agent) (view api.Agent, err error) {
-	view = agent.Agent
-	if _, err := authority(ctx, tx, agent); err != nil {
-		lapse, known := errors.AsType[*api.Error](err)
-		if !known {
-			return view, err
-		}
-		view.Grant.Lapsed = lapse.Message
-	}
-	view.Mailbox, err = m.Bus.Mailbox(ctx, tx, agent.ID)
-	return view, err
-}
-
-// LastScreen returns what an ended agent's terminal last showed, if that is still stored.
-func LastScreen(ctx context.Context, tx *store.Tx, agent Agent) (string, error) {
-	if agent.ScreenHash == "" {
-		return "", nil
-	}
-	screen, err := payloads.Load[api.Result](ctx, tx, agent.ScreenHash)
-	if errors.Is(err, payloads.ErrMissing) {
-		return "", nil
-	}
-	return screen.Text, err
 }
 
 // Archive frees the room of a run's agents, all of which have ended. Their

@@ -127,3 +127,26 @@ func (m *Manager) askRuntime(agent Agent, ask func(*nodeproto.Client) error) err
 	}
 	return err
 }
+
+// SetRuntime stores what an agent's runtime reports of itself. A late report of an ended agent is dropped.
+func (m *Manager) SetRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.Direct) error {
+	agent, err := Get(ctx, tx, id)
+	if err != nil || agent.State.Ended() {
+		return err
+	}
+	sameDirect := direct == agent.Direct || direct != nil && agent.Direct != nil && *direct == *agent.Direct
+	if sameDirect && activity == agent.Activity {
+		return nil
+	}
+	if takesDirect(direct) != takesDirect(agent.Direct) {
+		if err := m.Bus.SetDirect(ctx, tx, id, takesDirect(direct)); err != nil {
+			return err
+		}
+	}
+	agent.Activity, agent.Direct = activity, direct
+	return m.save(ctx, tx, agent)
+}
+
+func takesDirect(direct *api.Direct) bool {
+	return direct != nil && direct.State != api.DirectUnavailable
+}

@@ -17,7 +17,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
-	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
 // Config is what a bus works with.
@@ -53,14 +52,6 @@ func (b *Bus) OnArchive(hook ArchiveHook) { b.archiveHooks = append(b.archiveHoo
 
 // LimitsChanged has the present limits sent to every spool.
 func (b *Bus) LimitsChanged() { b.reloads.Notify() }
-
-func (b *Bus) spoolLimits() nodeproto.SpoolLimits {
-	limits := b.Limits()
-	return nodeproto.SpoolLimits{
-		InboxMessages: limits.InboxMessages, OutboxMessages: limits.OutboxMessages, BusMessage: int64(limits.BusMessage),
-		SpoolFile: int64(limits.SpoolFile), SpoolFiles: limits.SpoolFiles, SpoolSize: int64(limits.SpoolSize), NodeSpools: limits.NodeSpools,
-	}
-}
 
 // change is something that happened in a run.
 type change struct {

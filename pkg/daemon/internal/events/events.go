@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events/internal/db"
@@ -76,4 +77,13 @@ func (l *Log) Publish(ctx context.Context, tx *store.Tx, event Event) error {
 func Cursor(ctx context.Context, tx *store.Tx) (string, error) {
 	id, err := db.New(tx).NewestEventID(ctx)
 	return strconv.FormatInt(id, 10), err
+}
+
+// Prune lets the events from before the given time expire, since they quote what agents said and ran.
+func Prune(ctx context.Context, tx *store.Tx, before time.Time) error {
+	last, err := db.New(tx).LastEventBefore(ctx, store.Stamp(before))
+	if err != nil {
+		return err
+	}
+	return db.New(tx).DeleteEventsThrough(ctx, last)
 }

@@ -2,8 +2,6 @@ package jobs
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -104,15 +102,4 @@ func (q *Queue) ResumeDue(ctx context.Context, tx *store.Tx) (next time.Time, er
 			return time.Time{}, err
 		}
 	}
-}
-
-// optional is for a query that may well find no job.
-func optional(row db.Job, err error) (job Job, found bool, _ error) {
-	if errors.Is(err, sql.ErrNoRows) {
-		return Job{}, false, nil
-	} else if err != nil {
-		return Job{}, false, err
-	}
-	job, err = fromRow(row)
-	return job, err == nil, err
 }

@@ -77,3 +77,12 @@ func Next(ctx context.Context, tx *store.Tx, line Line, shared bool, offline ...
 		Offline: nodeSet(offline),
 	}))
 }
+
+// Outstanding reports whether any job is queued, live, or paused until a known time.
+func Outstanding(ctx context.Context, tx *store.Tx) (bool, error) {
+	if active, err := ActiveCounts(ctx, tx); err != nil || len(active) > 0 {
+		return err == nil, err
+	}
+	_, timed, err := optional(db.New(tx).NextResumingJob(ctx))
+	return timed, err
+}

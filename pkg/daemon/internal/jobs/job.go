@@ -5,7 +5,9 @@
 package jobs
 
 import (
+	"database/sql"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -149,4 +151,15 @@ func flag(set bool) int64 {
 		return 1
 	}
 	return 0
+}
+
+// optional is for a query that may well find no job.
+func optional(row db.Job, err error) (job Job, found bool, _ error) {
+	if errors.Is(err, sql.ErrNoRows) {
+		return Job{}, false, nil
+	} else if err != nil {
+		return Job{}, false, err
+	}
+	job, err = fromRow(row)
+	return job, err == nil, err
 }

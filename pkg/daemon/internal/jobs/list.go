@@ -79,3 +79,8 @@ func (f Filter) covers(count Count) bool {
 		(f.State == "" || f.State == count.State) &&
 		slices.Contains(f.Executions, count.Execution)
 }
+
+// Scan returns up to limit of the jobs whose Seq is above after, oldest first.
+func Scan(ctx context.Context, tx *store.Tx, after int64, limit int) ([]Job, error) {
+	return fromRows(db.New(tx).ScanJobs(ctx, db.ScanJobsParams{Seq: after, Limit: int64(limit)}))
+}

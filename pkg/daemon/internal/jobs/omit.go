@@ -4,14 +4,8 @@ import (
 	"context"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
-
-// Scan returns up to limit of the jobs whose Seq is above after, oldest first.
-func Scan(ctx context.Context, tx *store.Tx, after int64, limit int) ([]Job, error) {
-	return fromRows(db.New(tx).ScanJobs(ctx, db.ScanJobsParams{Seq: after, Limit: int64(limit)}))
-}
 
 // Prune leaves only the metadata of an ended job, which then never runs again. Its payloads are the caller's to delete.
 func Prune(ctx context.Context, tx *store.Tx, job Job) error {

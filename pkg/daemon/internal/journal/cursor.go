@@ -35,3 +35,13 @@ func (c cursor) save(seq int64) error {
 	_, err = fmt.Fprintf(file, "%s %19d\n", c.controller, seq)
 	return errors.Join(err, file.Close())
 }
+
+// Rewind has the mirror of a restored database go on after seq at the latest,
+// since the entries after that one are numbered anew.
+func Rewind(cursorFile, controller string, seq int64) error {
+	c := cursor{path: cursorFile, controller: controller}
+	if c.load() <= seq {
+		return nil
+	}
+	return c.save(seq)
+}

@@ -7,7 +7,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
@@ -172,5 +174,30 @@ func (s *state) collectMirror(ctx context.Context, tx *store.Tx, out sink) error
 		sent = s.Mirrored()
 	}
 	out.gauge(s.mirrorLag, float64(max(head-sent, 0)))
+	return err
+}
+
+func (s *state) collectAgents(ctx context.Context, tx *store.Tx, out sink) error {
+	retained, err := agents.All(ctx, tx)
+	byState, byActivity := map[api.AgentState]float64{}, map[api.Activity]float64{}
+	for _, agent := range retained {
+		if byState[agent.State]++; agent.State == api.AgentRunning {
+			byActivity[agent.Activity]++
+		}
+	}
+	for _, agentState := range api.AgentStates() {
+		out.gauge(s.agents, byState[agentState], string(agentState))
+	}
+	for _, activity := range []api.Activity{api.ActivityWorking, api.ActivityIdle, api.ActivityNeedsInput, api.ActivityUnknown} {
+		out.gauge(s.agentActivity, byActivity[activity], string(activity))
+	}
+	return err
+}
+
+func (s *state) collectBus(ctx context.Context, tx *store.Tx, out sink) error {
+	counts, err := bus.Counts(ctx, tx)
+	for _, deliveryState := range api.DeliveryStates() {
+		out.gauge(s.deliveries, float64(counts[deliveryState]), string(deliveryState))
+	}
 	return err
 }

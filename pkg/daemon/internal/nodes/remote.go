@@ -2,19 +2,14 @@ package nodes
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
 	"math/rand/v2"
 	"net"
 	"os"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
@@ -221,42 +216,4 @@ func (r *remote) set(ctx context.Context, state api.NodeState, conn *connection,
 	if !repeat {
 		r.fleet.announce(ctx, r.describe())
 	}
-}
-
-func (r *remote) describe() api.Node {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	node := api.Node{
-		Name: r.node.Name, State: r.state, Since: r.since, Error: r.failure,
-		SSH: r.settings.Destination, HostKeys: fingerprints(r.settings.HostKeys),
-	}
-	if r.hello != nil {
-		node.Account, node.Version = r.hello.User+"@"+r.hello.Host, r.hello.Version
-		node.Warnings = warnings(node.Name, *r.hello)
-	}
-	return node
-}
-
-// fingerprints are as `ssh-keygen -l` prints them.
-func fingerprints(keys []nodeproto.HostKey) []string {
-	var all []string
-	for _, key := range keys {
-		sum := sha256.Sum256(key.Key)
-		all = append(all, strings.TrimSpace(key.Marker+" "+key.Type+" SHA256:"+base64.RawStdEncoding.EncodeToString(sum[:])))
-	}
-	return all
-}
-
-func warnings(name string, hello nodeproto.Hello) []string {
-	var all []string
-	if hello.EndsAtLogout {
-		all = append(all, "without linger, its work ends soon after the connection drops; there, run `sudo loginctl enable-linger \"$USER\"`")
-	}
-	if !hello.HasTmux {
-		all = append(all, "it has no tmux, which agents need; there, run `sudo apt install tmux`")
-	}
-	if hello.Version != buildinfo.Version {
-		all = append(all, fmt.Sprintf("it runs Firefly %s, and the controller %s; run `firefly node upgrade %s`", hello.Version, buildinfo.Version, name))
-	}
-	return all
 }

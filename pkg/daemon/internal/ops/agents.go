@@ -213,3 +213,14 @@ func findEndedAgentPlace(ctx context.Context, tx *store.Tx, caller auth.Principa
 	}
 	return place{node: agent.Node, workspace: agent.Place}, err
 }
+
+type rebindAgentInput struct {
+	Ref
+	Body api.RebindAgent
+}
+
+func (o *Ops) rebindAgent(ctx context.Context, in rebindAgentInput) (api.Agent, error) {
+	return o.askAbout(func(m *agents.Manager, ctx context.Context, agent agents.Agent, actor string) (agents.Agent, error) {
+		return m.Rebind(ctx, agent, actor, in.Body.Session)
+	})(ctx, in.Ref)
+}

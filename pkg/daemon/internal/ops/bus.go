@@ -7,7 +7,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
 
@@ -120,21 +119,6 @@ func (o *Ops) listBusRuns(ctx context.Context, in api.Page) (api.List[api.BusRun
 			return bus.ListRuns(ctx, tx, caller, before, limit)
 		})
 	})
-}
-
-// currentPage returns what fetch gives for a page, with the event that it is current with.
-func currentPage[T any](ctx context.Context, tx *store.Tx, page api.Page, fetch func(from int64, limit int) ([]T, int64, error)) (list api.List[T], _ error) {
-	from, limit, err := readPage(page)
-	if err != nil {
-		return list, err
-	}
-	items, next, err := fetch(from, limit)
-	if err != nil {
-		return list, err
-	}
-	list = listOf(items, next)
-	list.EventCursor, err = events.Cursor(ctx, tx)
-	return list, err
 }
 
 func (o *Ops) getBusRun(ctx context.Context, in Ref) (api.BusRun, error) {

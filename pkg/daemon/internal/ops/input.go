@@ -8,7 +8,9 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
 
 const defaultPageSize = 50
@@ -74,4 +76,25 @@ func ownOnly(caller auth.Principal) string {
 		return ""
 	}
 	return caller.ID
+}
+
+// RefPage is the input of an operation that lists the parts of one thing.
+type RefPage struct {
+	Ref
+	api.Page
+}
+
+// currentPage returns what fetch gives for a page, with the event that it is current with.
+func currentPage[T any](ctx context.Context, tx *store.Tx, page api.Page, fetch func(from int64, limit int) ([]T, int64, error)) (list api.List[T], _ error) {
+	from, limit, err := readPage(page)
+	if err != nil {
+		return list, err
+	}
+	items, next, err := fetch(from, limit)
+	if err != nil {
+		return list, err
+	}
+	list = listOf(items, next)
+	list.EventCursor, err = events.Cursor(ctx, tx)
+	return list, err
 }

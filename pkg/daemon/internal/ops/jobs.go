@@ -3,7 +3,6 @@ package ops
 import (
 	"context"
 	"net/http"
-	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
@@ -11,11 +10,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
-
-const defaultWait = 30 * time.Second
-
-// jobReaders may read jobs, though infer alone reaches only inference.
-func jobReaders() []api.Scope { return scopes(api.ScopeJobsRead, api.ScopeInfer) }
 
 func (o *Ops) jobOperations() []Operation {
 	control := scopes(api.ScopeJobsControl)
@@ -61,41 +55,6 @@ func (o *Ops) jobOperations() []Operation {
 			Summary: "End a job, and every process that it started",
 		}, o.controlJob(o.deps.Queue.Cancel, mayCancel)),
 	}
-}
-
-// jobRule is what an operation asks of its caller, once the job is known.
-type jobRule func(caller auth.Principal, job jobs.Job) error
-
-func mayAlways(auth.Principal, jobs.Job) error { return nil }
-
-func mayRead(caller auth.Principal, job jobs.Job) error {
-	return requireFor(caller, job.Execution, api.ScopeJobsRead)
-}
-
-func mayCancel(caller auth.Principal, job jobs.Job) error {
-	return requireFor(caller, job.Execution, api.ScopeJobsControl)
-}
-
-// mayRun guards every way of starting or continuing work, since agent and host
-// work amount to a shell on the owner's account.
-func mayRun(caller auth.Principal, job jobs.Job) error {
-	if err := requireFor(caller, job.Execution, api.ScopeJobsSubmit); err != nil {
-		return err
-	}
-	if job.Profile != "" {
-		if err := caller.RequireProfile(job.Profile); err != nil {
-			return err
-		}
-	}
-	return caller.RequireNode(job.Node)
-}
-
-// requireFor asks for scope, for which infer will do if the work is inference.
-func requireFor(caller auth.Principal, execution api.Execution, scope api.Scope) error {
-	if execution == api.ExecutionInference {
-		return caller.Require(api.ScopeInfer, scope)
-	}
-	return caller.Require(scope)
 }
 
 // findJob returns one of the caller's jobs, if the rule allows. Another's does not exist.
@@ -149,19 +108,6 @@ func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job]
 	})
 }
 
-// Wait is the input of an operation that waits for one thing.
-type Wait struct {
-	Ref
-	TimeoutSeconds int `query:"timeout_seconds" json:"timeout_seconds,omitempty" minimum:"0" maximum:"600" doc:"Longest wait; 30 by default."`
-}
-
-func (w Wait) timeout() time.Duration {
-	if w.TimeoutSeconds <= 0 {
-		return defaultWait
-	}
-	return time.Duration(w.TimeoutSeconds) * time.Second
-}
-
 func (o *Ops) waitJob(ctx context.Context, in Wait) (api.Job, error) {
 	id, err := readJob(ctx, o, in.ID, func(_ context.Context, _ *store.Tx, job jobs.Job) (string, error) { return job.ID, nil })
 	if err != nil {
@@ -177,41 +123,6 @@ func (o *Ops) waitJob(ctx context.Context, in Wait) (api.Job, error) {
 		view, err := jobs.View(ctx, tx, job)
 		return view, job.Settled(), err
 	})
-}
-
-// await returns what look sees once that is settled, or once the wait is over.
-func await[T any](ctx context.Context, o *Ops, wait Wait, changed <-chan struct{},
-	look func(context.Context, *store.Tx) (view T, settled bool, err error),
-) (T, error) {
-	caller, timeout := auth.Caller(ctx), time.After(wait.timeout())
-	for over := false; ; {
-		view, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (none T, _ error) {
-			if err := auth.Recheck(ctx, tx, caller); err != nil {
-				return none, err
-			}
-			view, settled, err := look(ctx, tx)
-			over = over || settled
-			return view, err
-		})
-		if err != nil || over {
-			return view, err
-		}
-		select {
-		case <-changed:
-		case <-timeout:
-			over = true
-		case <-o.deps.Stopping:
-			over = true
-		case <-ctx.Done():
-			return view, ctx.Err()
-		}
-	}
-}
-
-// RefPage is the input of an operation that lists the parts of one thing.
-type RefPage struct {
-	Ref
-	api.Page
 }
 
 func (o *Ops) listAttempts(ctx context.Context, in RefPage) (api.List[api.Attempt], error) {

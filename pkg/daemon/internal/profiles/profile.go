@@ -7,6 +7,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
 
 // Profile is one way to run a CLI. Its settings never change: a reload that
@@ -38,4 +39,9 @@ func (p *Profile) InstallationOn(ctx context.Context, node *nodes.Node) (nodepro
 		AllowAPIBilling: p.Config.AllowAPIBilling,
 		AgentEnv:        p.Config.Env,
 	})
+}
+
+// WorkerLimits returns the bounds that a profile puts on each of its workers.
+func WorkerLimits(profile config.Profile) spawnerproto.Limits {
+	return spawnerproto.Limits{MemoryMax: int64(profile.MemoryMax), CPUQuota: int(profile.CPUQuota), TasksMax: profile.TasksMax}
 }

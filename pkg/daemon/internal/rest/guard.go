@@ -67,3 +67,14 @@ func WithHealth(next http.Handler) http.Handler {
 		_ = compat.WriteJSON(w, http.StatusOK, api.Health{Service: api.ServiceName, Protocol: api.ProtocolVersion}) // always encodes
 	})
 }
+
+// WithScope guards a route that is no operation, and so checks no scope itself.
+func WithScope(scope api.Scope, next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := auth.Caller(r.Context()).Require(scope); err != nil {
+			compat.WriteError(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}

@@ -120,3 +120,8 @@ func closeCall(ctx context.Context, tx *store.Tx, awaiting, id string, complete 
 	}
 	return true, queries.CloseCall(ctx, db.CloseCallParams{Seq: row.Seq, Detail: string(detail)})
 }
+
+// Prune deletes the view of a job's calls, which quotes its commands. Their audit entries stay.
+func Prune(ctx context.Context, tx *store.Tx, jobID string) error {
+	return db.New(tx).DeleteCalls(ctx, jobID)
+}

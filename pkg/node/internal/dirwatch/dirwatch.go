@@ -37,11 +37,18 @@ func Start(changed func(key string)) (*Watcher, error) {
 
 // Add watches dir, until it is deleted or its key is removed. Adding it again changes nothing.
 func (w *Watcher) Add(key, dir string) error {
+	return w.watch(key, dir, unix.IN_MOVED_TO|unix.IN_ONLYDIR)
+}
+
+// AddFile is [Watcher.Add] for a file that is appended to.
+func (w *Watcher) AddFile(key, path string) error { return w.watch(key, path, unix.IN_MODIFY) }
+
+func (w *Watcher) watch(key, path string, events uint32) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	descriptor, err := unix.InotifyAddWatch(w.fd, dir, unix.IN_MOVED_TO|unix.IN_ONLYDIR|unix.IN_DONT_FOLLOW)
+	descriptor, err := unix.InotifyAddWatch(w.fd, path, events|unix.IN_DONT_FOLLOW)
 	if err != nil {
-		return &os.PathError{Op: "watch", Path: dir, Err: err}
+		return &os.PathError{Op: "watch", Path: path, Err: err}
 	}
 	w.keys[int32(descriptor)] = key
 	return nil

@@ -27,7 +27,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
-const queryTimeout = 30 * time.Second
+const (
+	queryTimeout = 30 * time.Second
+	// catalogPause separates tries for a catalog, each of which runs the CLI.
+	catalogPause = 2 * time.Second
+)
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+[-+.0-9A-Za-z]*`)
 
@@ -199,6 +203,3 @@ func digest(parts []string) string {
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 	return hex.EncodeToString(sum[:12])
 }
-
-// catalogPause separates tries for a catalog, each of which runs the CLI.
-const catalogPause = 2 * time.Second

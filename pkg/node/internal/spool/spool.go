@@ -102,3 +102,9 @@ func (s *Spool) gone(name string) bool {
 func transient(err error) bool {
 	return errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) || errors.Is(err, syscall.EIO)
 }
+
+// InboxOf returns the folder into which letters arrive, of the spool in dir.
+func InboxOf(dir string) string { return filepath.Join(dir, inboxDir) }
+
+// OutboxOf returns the only folder that the tool writes to, of the spool in dir.
+func OutboxOf(dir string) string { return filepath.Join(dir, outboxDir) }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -171,4 +172,19 @@ func field(content, key string) int64 {
 		}
 	}
 	return 0
+}
+
+// Start starts the command, whose SysProcAttr must be set, already inside the
+// cgroup. Moving it in afterwards would let its first children escape.
+func (g Group) Start(cmd *exec.Cmd) error {
+	if g != "" {
+		dir, err := os.Open(string(g))
+		if err != nil {
+			return err
+		}
+		defer dir.Close()
+		cmd.SysProcAttr.UseCgroupFD = true
+		cmd.SysProcAttr.CgroupFD = int(dir.Fd())
+	}
+	return cmd.Start()
 }

@@ -1,0 +1,36 @@
+package agents
+
+import (
+	"context"
+	"errors"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+)
+
+// View returns an agent's public form, without its last screen.
+func (m *Manager) View(ctx context.Context, tx *store.Tx, agent Agent) (view api.Agent, err error) {
+	view = agent.Agent
+	if _, err := authority(ctx, tx, agent); err != nil {
+		lapse, known := errors.AsType[*api.Error](err)
+		if !known {
+			return view, err
+		}
+		view.Grant.Lapsed = lapse.Message
+	}
+	view.Mailbox, err = m.Bus.Mailbox(ctx, tx, agent.ID)
+	return view, err
+}
+
+// LastScreen returns what an ended agent's terminal last showed, if that is still stored.
+func LastScreen(ctx context.Context, tx *store.Tx, agent Agent) (string, error) {
+	if agent.ScreenHash == "" {
+		return "", nil
+	}
+	screen, err := payloads.Load[api.Result](ctx, tx, agent.ScreenHash)
+	if errors.Is(err, payloads.ErrMissing) {
+		return "", nil
+	}
+	return screen.Text, err
+}
