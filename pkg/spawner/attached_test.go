@@ -2,8 +2,6 @@ package spawner_test
 
 import (
 	"bytes"
-	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,11 +16,10 @@ import (
 	"github.com/firefly-bridge/firefly/testing/procs"
 )
 
-func TestRunReturnsOutputStatusAndTheEndOfStderr(t *testing.T) {
+func TestAttachedWorkerGivesOutputStatusAndTheEndOfStderr(t *testing.T) {
 	m := newMachine(t)
 	input := bytes.Repeat([]byte("né 雪 🦊\x00\xff\n"), 200_000)
-	result, err := m.Run(m.ctx, m.shell(`cat; seq 100000 >&2; echo last words >&2; exit 3`), input)
-	check(t, err)
+	result := m.run(m.shell(`cat; seq 100000 >&2; echo last words >&2; exit 3`), input...)
 	if !bytes.Equal(result.Stdout, input) {
 		t.Errorf("stdout has %d bytes that differ from the %d sent", len(result.Stdout), len(input))
 	}
@@ -35,23 +32,6 @@ func TestRunReturnsOutputStatusAndTheEndOfStderr(t *testing.T) {
 	}
 	if message := exit.Failure("tool").Message; !strings.HasPrefix(message, "tool exited with status 3") || !strings.Contains(message, "last words") {
 		t.Errorf("failure = %s", message)
-	}
-}
-
-func TestRunIsBoundedInOutputAndByItsContext(t *testing.T) {
-	m := newMachine(t)
-	if exit := m.run(m.shell("yes")).Exit; exit.Cause != spawnerproto.OutputLimit {
-		t.Errorf("endless output ended as %+v", exit)
-	}
-	check(t, syscall.Mkfifo(m.path("started"), 0o600))
-	ctx, cancel := context.WithCancel(m.ctx)
-	go func() {
-		defer cancel()
-		_ = os.WriteFile(m.path("started"), nil, 0) // blocks until the worker opens the FIFO
-	}()
-	_, err := m.Run(ctx, m.shell("cat started; sleep 300"), nil)
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("a canceled run returned %v", err)
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -116,18 +117,59 @@ func (m *machine) attach(spec spawnerproto.Spec) *spawnerproto.Process {
 	return p
 }
 
-func (m *machine) run(spec spawnerproto.Spec) spawnerproto.Result {
-	m.t.Helper()
-	result, err := m.Run(m.ctx, spec, nil)
-	check(m.t, err)
-	return result
+type result struct {
+	Stdout []byte
+	Exit   spawnerproto.Exit
 }
 
-func (m *machine) spawn(id string, spec spawnerproto.Spec) *spawnerproto.Output {
+// run runs an attached worker to its end.
+func (m *machine) run(spec spawnerproto.Spec, stdin ...byte) result {
+	m.t.Helper()
+	p := m.attach(spec)
+	var feeding sync.WaitGroup
+	defer feeding.Wait()
+	feeding.Go(func() {
+		_, _ = p.Write(stdin) // a worker need not read its input
+		_ = p.CloseWrite()
+	})
+	return result{[]byte(readAll(m.t, p)), p.Wait()}
+}
+
+// follower reads a spooled worker's stdout as it grows.
+type follower struct {
+	m      *machine
+	id     string
+	offset int64
+	chunk  spawnerproto.Chunk
+}
+
+func (m *machine) follow(id string, offset int64) *follower {
+	return &follower{m: m, id: id, offset: offset}
+}
+
+func (f *follower) Read(p []byte) (n int, err error) {
+	for len(f.chunk.Data) == 0 {
+		if f.chunk.Exit != nil {
+			return 0, io.EOF
+		}
+		if f.chunk, err = f.m.Read(f.m.ctx, f.id, f.offset); err != nil {
+			return 0, err
+		}
+		f.offset += int64(len(f.chunk.Data))
+	}
+	n = copy(p, f.chunk.Data)
+	f.chunk.Data = f.chunk.Data[n:]
+	return n, nil
+}
+
+// Exit is set by the time Read returns [io.EOF].
+func (f *follower) Exit() *spawnerproto.Exit { return f.chunk.Exit }
+
+func (m *machine) spawn(id string, spec spawnerproto.Spec) *follower {
 	m.t.Helper()
 	_, err := m.Spawn(m.ctx, id, spec)
 	check(m.t, err)
-	return m.Follow(m.ctx, id, 0)
+	return m.follow(id, 0)
 }
 
 // escapes leaves behind two processes that ignore polite signals: one in a session of

@@ -138,7 +138,6 @@ func (s *spawner) handler() http.Handler {
 	spawnerproto.LaunchMethod.Handle(mux, s.terminals.Launch)
 	spawnerproto.TerminalMethod.Handle(mux, s.terminals.Inspect)
 	spawnerproto.AwaitExitMethod.Handle(mux, s.terminals.AwaitExit)
-	spawnerproto.AwaitTitleMethod.Handle(mux, s.terminals.AwaitTitle)
 	spawnerproto.StopTerminalMethod.Handle(mux, s.terminals.StopTerminal)
 	spawnerproto.ListTerminalsMethod.Handle(mux, s.terminals.List)
 	spawnerproto.ReleaseTerminalMethod.Handle(mux, s.terminals.Release)

@@ -29,7 +29,7 @@ func TestSpawningTwiceRunsOnce(t *testing.T) {
 		})
 	}
 	spawns.Wait()
-	readAll(t, m.Follow(m.ctx, "attempt", 0))
+	readAll(t, m.follow("attempt", 0))
 
 	worker, err := m.Spawn(m.ctx, "attempt", spec)
 	check(t, err)
@@ -119,7 +119,7 @@ func TestWorkerThatEndsWhileTheSpawnerIsDownIsCollected(t *testing.T) {
 	eventually(t, "the shim has gone", func() bool { return !family.shim.Alive() })
 	m.start()
 
-	rest := m.Follow(m.ctx, "job", workers[0].Output)
+	rest := m.follow("job", workers[0].Output)
 	if got := readAll(t, rest); got != strings.Repeat("\x00", 3<<20) {
 		t.Errorf("read %d bytes from the offset on", len(got))
 	}

@@ -1,7 +1,6 @@
 package spawner_test
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -166,37 +165,12 @@ func TestTerminalIsLostWithItsShimOrServer(t *testing.T) {
 	for _, victim := range []string{"shim", "server"} {
 		family, server := m.launchFamily(victim)
 		map[string]procs.Process{"shim": family.shim, "server": server}[victim].Signal(syscall.SIGKILL)
-		terminal, err := m.AwaitTitle(m.ctx, victim, m.look(victim).Title)
-		for err == nil && terminal.Exit == nil {
-			terminal, err = m.AwaitTitle(m.ctx, victim, terminal.Title)
-		}
+		m.look(victim) // must not fail while the worker is on its way out
+		terminal, err := m.AwaitExit(m.ctx, victim)
 		if err != nil || terminal.Exit.Cause != spawnerproto.Lost || !family.workerIsGone() {
 			t.Errorf("without its %s: %+v, %v; worker gone: %t", victim, terminal.Exit, err, family.workerIsGone())
 		}
 		eventually(t, "the server is gone", func() bool { return !server.Alive() })
-	}
-}
-
-func TestTitleChangeIsPushed(t *testing.T) {
-	m := newMachine(t)
-	m.launch("agent", m.shell(`echo ready; while read title; do printf '\033]2;%s\007' "$title"; done`))
-	v := m.view("agent", 80, 24).await("ready")
-	known := m.look("agent").Title
-	// A waiter that has left must not swallow the change.
-	abandoned, abandon := context.WithCancel(m.ctx)
-	go func() { _, _ = m.AwaitTitle(abandoned, "agent", known) }()
-	eventually(t, "tmux is being waited on", func() bool {
-		return strings.Contains(fmt.Sprint(procs.Descendants(m.process.Process.Pid)), "wait-for")
-	})
-	abandon()
-	for _, title := range []string{"first", "second #{pane_id}; 雪"} {
-		var typing sync.WaitGroup
-		typing.Go(func() { v.press(title + "\r") })
-		terminal, err := m.AwaitTitle(m.ctx, "agent", known)
-		typing.Wait()
-		if known = terminal.Title; known != title {
-			t.Fatalf("title = %q, %v; want %q", known, err, title)
-		}
 	}
 }
 

@@ -1,19 +1,16 @@
 package spawnerproto
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"io"
-	"sync"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
 
-// maxRunOutput bounds what [Client.Run] holds in memory.
-const maxRunOutput = 16 << 20
+// maxExit bounds the spawner's report of an exit.
+const maxExit = 1 << 20
 
 // Process is an attached worker. Read is its stdout and Write its stdin. Always
 // call Close, also after it has ended.
@@ -46,7 +43,7 @@ func (c *Client) Start(ctx context.Context, spec Spec) (*Process, error) {
 
 func (p *Process) awaitExit() {
 	defer close(p.done)
-	if json.NewDecoder(io.LimitReader(p.lifeline, maxRunOutput)).Decode(&p.exit) != nil {
+	if json.NewDecoder(io.LimitReader(p.lifeline, maxExit)).Decode(&p.exit) != nil {
 		p.exit = Exit{Cause: Lost, Code: -1}
 	}
 }
@@ -80,39 +77,4 @@ func (p *Process) Close() error {
 	<-p.done
 	_ = p.lifeline.Close()
 	return nil
-}
-
-// Result is the outcome of [Client.Run].
-type Result struct {
-	Stdout []byte
-	Exit   Exit
-}
-
-// Run runs a short command to its end, or to that of ctx. A command that fails is
-// no error: see [Exit.Success]. One that prints over 16 MiB ends with [OutputLimit].
-func (c *Client) Run(ctx context.Context, spec Spec, stdin []byte) (Result, error) {
-	p, err := c.Start(ctx, spec)
-	if err != nil {
-		return Result{}, err
-	}
-	var feeding sync.WaitGroup
-	defer feeding.Wait()
-	defer p.Close()
-	defer context.AfterFunc(ctx, func() { _ = p.Close() })()
-	feeding.Go(func() {
-		_, _ = p.Write(stdin) // a command need not read its input
-		_ = p.CloseWrite()
-	})
-
-	var stdout bytes.Buffer
-	_, err = io.CopyN(&stdout, p, maxRunOutput)
-	overflowed := err == nil
-	if !errors.Is(err, io.EOF) {
-		_ = p.Close()
-	}
-	result := Result{Stdout: stdout.Bytes(), Exit: p.Wait()}
-	if overflowed {
-		result.Exit.Cause = OutputLimit
-	}
-	return result, ctx.Err()
 }

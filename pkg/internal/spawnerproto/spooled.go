@@ -2,7 +2,6 @@ package spawnerproto
 
 import (
 	"context"
-	"io"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -65,35 +64,3 @@ func persist[In, Out any](ctx context.Context, c *Client, method transport.Metho
 		}
 	}
 }
-
-// Output reads a spooled worker's stdout as it grows.
-type Output struct {
-	read   func(offset int64) (Chunk, error)
-	offset int64
-	chunk  Chunk
-}
-
-// Follow returns a reader from the offset on, which ends with the worker or with ctx.
-func (c *Client) Follow(ctx context.Context, id string, offset int64) *Output {
-	return &Output{offset: offset, read: func(offset int64) (Chunk, error) { return c.Read(ctx, id, offset) }}
-}
-
-func (o *Output) Read(p []byte) (int, error) {
-	for len(o.chunk.Data) == 0 {
-		if o.chunk.Exit != nil {
-			return 0, io.EOF
-		}
-		chunk, err := o.read(o.offset)
-		if err != nil {
-			return 0, err
-		}
-		o.chunk = chunk
-		o.offset += int64(len(chunk.Data))
-	}
-	n := copy(p, o.chunk.Data)
-	o.chunk.Data = o.chunk.Data[n:]
-	return n, nil
-}
-
-// Exit is how the worker ended. It is set by the time Read returns [io.EOF].
-func (o *Output) Exit() *Exit { return o.chunk.Exit }

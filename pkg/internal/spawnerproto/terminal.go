@@ -14,13 +14,12 @@ import (
 // The calls about terminals. A terminal is a worker in a tmux session, on a tmux
 // server of its own. It outlives every Firefly program, and each call may be repeated.
 const (
-	LaunchMethod          transport.Method[LaunchRequest, Worker]  = "/v1/terminals/launch"
-	TerminalMethod        transport.Method[Key, Terminal]          = "/v1/terminals/inspect"
-	AwaitExitMethod       transport.Method[Key, Terminal]          = "/v1/terminals/await-exit"
-	AwaitTitleMethod      transport.Method[TitleRequest, Terminal] = "/v1/terminals/await-title"
-	StopTerminalMethod    transport.Method[Key, Terminal]          = "/v1/terminals/stop"
-	ListTerminalsMethod   transport.Method[ListRequest, []Worker]  = "/v1/terminals/list"
-	ReleaseTerminalMethod transport.Method[Key, transport.None]    = "/v1/terminals/release"
+	LaunchMethod          transport.Method[LaunchRequest, Worker] = "/v1/terminals/launch"
+	TerminalMethod        transport.Method[Key, Terminal]         = "/v1/terminals/inspect"
+	AwaitExitMethod       transport.Method[Key, Terminal]         = "/v1/terminals/await-exit"
+	StopTerminalMethod    transport.Method[Key, Terminal]         = "/v1/terminals/stop"
+	ListTerminalsMethod   transport.Method[ListRequest, []Worker] = "/v1/terminals/list"
+	ReleaseTerminalMethod transport.Method[Key, transport.None]   = "/v1/terminals/release"
 	// ViewStream carries a JSON [ViewInput] at a time to the spawner, and terminal output back.
 	// That is in HTTP's chunked coding, whose last chunk tells a detach from a lost connection.
 	ViewStream transport.Stream[ViewRequest] = "/v1/terminals/view"
@@ -47,15 +46,8 @@ type Terminal struct {
 	Exit *Exit `json:"exit,omitempty"`
 	// Screen is plain text: what is visible now, or what was when the worker ended.
 	Screen string `json:"screen,omitempty"`
-	// Title and Size are set only while the worker lives.
-	Title string `json:"title,omitempty"`
-	Size  Size   `json:"size,omitzero"`
-}
-
-// TitleRequest waits for a terminal's title to differ from Known.
-type TitleRequest struct {
-	Key
-	Known string `json:"known"`
+	// Size is set only while the worker lives.
+	Size Size `json:"size,omitzero"`
 }
 
 // ViewRequest attaches a viewer.
@@ -90,12 +82,6 @@ func (c *Client) Terminal(ctx context.Context, id string) (Terminal, error) {
 // AwaitExit returns once the terminal's worker has ended. It costs nothing meanwhile.
 func (c *Client) AwaitExit(ctx context.Context, id string) (Terminal, error) {
 	return persist(ctx, c, AwaitExitMethod, c.key(id))
-}
-
-// AwaitTitle returns once the title differs from the known one, or the worker has
-// ended. Each change of title costs a process.
-func (c *Client) AwaitTitle(ctx context.Context, id, known string) (Terminal, error) {
-	return persist(ctx, c, AwaitTitleMethod, TitleRequest{Key: c.key(id), Known: known})
 }
 
 // StopTerminal ends the worker and all its descendants, if it lives.

@@ -13,9 +13,6 @@ import (
 // notifications, it does nothing outside systemd.
 func NotifyReady(status string) { notify(daemon.SdNotifyReady + "\n" + statusLine(status)) }
 
-// NotifyStatus sets the text that `systemctl status` shows.
-func NotifyStatus(status string) { notify(statusLine(status)) }
-
 // NotifyReloading tells systemd that a reload has begun. [NotifyReady] ends it.
 func NotifyReloading() { notify(daemon.SdNotifyReloading) }
 

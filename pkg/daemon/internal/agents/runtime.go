@@ -60,7 +60,7 @@ func (m *Manager) setRuntimes(ctx context.Context, tx *store.Tx, node *nodes.Nod
 		}
 		direct.Reason = driver.Clip(direct.Reason, maxReasonBytes)
 		direct.Session, direct.ObservedSession = driver.Clip(direct.Session, maxSessionBytes), driver.Clip(direct.ObservedSession, maxSessionBytes)
-		if err := m.SetRuntime(ctx, tx, agent.ID, activity, &direct); err != nil {
+		if err := m.setRuntime(ctx, tx, agent.ID, activity, &direct); err != nil {
 			return err
 		}
 	}
@@ -128,8 +128,8 @@ func (m *Manager) askRuntime(agent Agent, ask func(*nodeproto.Client) error) err
 	return err
 }
 
-// SetRuntime stores what an agent's runtime reports of itself. A late report of an ended agent is dropped.
-func (m *Manager) SetRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.Direct) error {
+// setRuntime stores what an agent's runtime reports of itself. A late report of an ended agent is dropped.
+func (m *Manager) setRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.Direct) error {
 	agent, err := Get(ctx, tx, id)
 	if err != nil || agent.State.Ended() {
 		return err

@@ -93,16 +93,6 @@ func countInState(ctx context.Context, tx *store.Tx, mailbox string, state api.D
 	return db.New(tx).CountInState(ctx, db.CountInStateParams{Mailbox: mailbox, State: string(state)})
 }
 
-// OpenOutcomes counts an agent's direct deliveries that may or may not be in its session.
-func OpenOutcomes(ctx context.Context, tx *store.Tx, agentID string) (int64, error) {
-	uncertain, err := countInState(ctx, tx, agentID, api.DeliveryUncertain)
-	if err != nil {
-		return 0, err
-	}
-	submitted, err := countInState(ctx, tx, agentID, api.DeliverySubmitted)
-	return uncertain + submitted, err
-}
-
 // Counts returns how many deliveries to agents that are not archived are in each state.
 func Counts(ctx context.Context, tx *store.Tx) (map[api.DeliveryState]int64, error) {
 	rows, err := db.New(tx).CountCurrentDeliveries(ctx)

@@ -53,7 +53,7 @@ func (ts *Terminals) Inspect(ctx context.Context, key spawnerproto.Key) (spawner
 			return ended, nil
 		}
 	}
-	terminal.Screen, terminal.Title, terminal.Size = pane.Screen, pane.Title, pane.Size
+	terminal.Screen, terminal.Size = pane.Screen, pane.Size
 	return terminal, err
 }
 
@@ -68,19 +68,6 @@ func (ts *Terminals) AwaitExit(ctx context.Context, key spawnerproto.Key) (spawn
 			return ts.Inspect(ctx, key)
 		}
 		request.Offset += int64(len(chunk.Data))
-	}
-}
-
-// AwaitTitle serves [spawnerproto.AwaitTitleMethod].
-func (ts *Terminals) AwaitTitle(ctx context.Context, request spawnerproto.TitleRequest) (spawnerproto.Terminal, error) {
-	for {
-		terminal, err := ts.Inspect(ctx, request.Key)
-		if err != nil || terminal.Exit != nil || terminal.Title != request.Known {
-			return terminal, err
-		}
-		if err := ts.server(request.Key).AwaitTitle(ctx, request.Known); err != nil {
-			return terminal, err
-		}
 	}
 }
 

@@ -6,7 +6,6 @@
 package tmux
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	_ "embed"
@@ -65,8 +64,7 @@ func (s Server) Start(ctx context.Context, group cgroup.Group, size spawnerproto
 
 // Pane is the state of the server's pane.
 type Pane struct {
-	Size  spawnerproto.Size
-	Title string
+	Size spawnerproto.Size
 	// Path is what the pane's program last reported as its folder.
 	Path   string
 	Screen string
@@ -76,7 +74,6 @@ type Pane struct {
 func (s Server) Look(ctx context.Context) (Pane, error) {
 	output, err := s.command(ctx, "-N",
 		"display-message", "-p", "#{pane_width} #{pane_height}", ";",
-		"display-message", "-p", "#{pane_title}", ";",
 		"display-message", "-p", "#{pane_path}", ";",
 		"capture-pane", "-p").Output()
 	if err != nil {
@@ -84,31 +81,10 @@ func (s Server) Look(ctx context.Context) (Pane, error) {
 	}
 	var pane Pane
 	size, rest, _ := strings.Cut(string(output), "\n")
-	pane.Title, rest, _ = strings.Cut(rest, "\n")
 	pane.Path, rest, _ = strings.Cut(rest, "\n")
 	pane.Screen = strings.TrimRight(rest, "\n")
 	_, err = fmt.Sscan(size, &pane.Size.Columns, &pane.Size.Rows)
 	return pane, err
-}
-
-// AwaitTitle returns when the title may differ from the known one, or the server has gone.
-func (s Server) AwaitTitle(ctx context.Context, known string) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	// tmux runs both commands in one go, so no change falls between them.
-	cmd := s.command(ctx, "-N", "display-message", "-p", "#{pane_title}", ";", "wait-for", "title")
-	output, err := cmd.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := cmd.Start(); err != nil {
-		return err
-	}
-	if title, _ := bufio.NewReader(output).ReadString('\n'); title != known+"\n" {
-		cancel()
-	}
-	_ = cmd.Wait() // the caller looks again in any case
-	return nil
 }
 
 // Attach prepares a client, to be started on a pseudo-terminal of the given type.
