@@ -22,7 +22,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
@@ -31,6 +30,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 

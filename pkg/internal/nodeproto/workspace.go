@@ -1,6 +1,10 @@
 package nodeproto
 
-import "github.com/firefly-bridge/firefly/pkg/api"
+import (
+	"fmt"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
 
 // WorkspaceKind says who owns a workspace's files.
 type WorkspaceKind string
@@ -29,6 +33,11 @@ type Workspace struct {
 	Base     string `json:"base,omitempty"`
 	// Branch is the name intended for a worktree's branch. [Prepared] has the last word.
 	Branch string `json:"branch,omitempty"`
+}
+
+// NotCommitted is the warning for a commit that failed, which loses nothing: the files are still in the worktree.
+func (w Workspace) NotCommitted(cause error) string {
+	return fmt.Sprintf("the changes in %s are not committed: %v", w.Dir, cause)
 }
 
 // ResolveRequest asks what a place means right now.

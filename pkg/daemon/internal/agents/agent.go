@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
@@ -41,9 +39,6 @@ type Agent struct {
 	// ScreenHash is the payload that holds the last screen.
 	ScreenHash string `json:"screen_hash,omitempty"`
 }
-
-// plain makes names that look the same be the same.
-func plain(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
 
 func fromRows(rows []db.Agent, err error) ([]Agent, error) {
 	if err != nil {
@@ -83,7 +78,7 @@ func Get(ctx context.Context, tx *store.Tx, id string) (Agent, error) {
 // A name is matched whole, and means the agent that lives, or else the newest.
 // An agent on a node that the caller may not use does not exist.
 func Find(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (Agent, error) {
-	ref = plain(ref)
+	ref = ids.Plain(ref)
 	visible := func(rows []db.Agent, err error) ([]Agent, error) {
 		agents, err := fromRows(rows, err)
 		return slices.DeleteFunc(agents, func(a Agent) bool { return caller.RequireNode(a.Node) != nil }), err
@@ -110,11 +105,6 @@ func Find(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) 
 }
 
 func only(matches []Agent, ref string) (Agent, error) {
-	switch len(matches) {
-	case 0:
-		return Agent{}, api.Errorf(api.CodeNotFound, "there is no agent %q; see them with: firefly agent list", ref)
-	case 1:
-		return matches[0], nil
-	}
-	return Agent{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several agents, such as %s and %s; give the ID", ref, matches[0].ID, matches[1].ID)
+	return ids.Only(matches, func(a Agent) string { return a.ID }, ref, "agents",
+		api.Errorf(api.CodeNotFound, "there is no agent %q; see them with: firefly agent list", ref))
 }

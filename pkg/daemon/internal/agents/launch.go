@@ -39,7 +39,7 @@ type Launch struct {
 
 // Plan checks a launch against its node, and changes nothing.
 func (m *Manager) Plan(ctx context.Context, profile api.AgentProfile, run bus.Run, request api.LaunchAgent) (_ Launch, err error) {
-	request.Name = plain(request.Name)
+	request.Name = ids.Plain(request.Name)
 	launch, name := Launch{request: request, id: ids.New(idKind), profile: profile, run: run}, cmp.Or(request.Name, profile.Name)
 	if err := checkName(name); err != nil {
 		return launch, err

@@ -12,10 +12,10 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 // Manager changes agents and their profiles. It is safe for concurrent use.

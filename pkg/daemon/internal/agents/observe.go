@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/driver"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
@@ -86,13 +86,13 @@ func (m *Manager) ended(ctx context.Context, node *nodes.Node, agent Agent, acto
 		return agent, ctx.Err()
 	}
 	mv := move{to: api.AgentExited, actor: actor, edit: func(a *Agent) {
-		a.Exit = &api.AgentExit{Cause: driver.Clip(string(exit.Cause), maxWordBytes), Code: exit.Code, Signal: driver.Clip(exit.Signal, maxWordBytes)}
+		a.Exit = &api.AgentExit{Cause: clip.Start(string(exit.Cause), maxWordBytes), Code: exit.Code, Signal: clip.Start(exit.Signal, maxWordBytes)}
 		a.Warnings = append(a.Warnings, warnings...)
 	}}
 	if exit.Cause == spawnerproto.Stopped {
 		mv.to = api.AgentStopped
 	}
-	if mv.screen, err = payloads.Of(api.Result{Text: driver.Clip(screen, maxScreenBytes)}); err != nil {
+	if mv.screen, err = payloads.Of(api.Result{Text: clip.Start(screen, maxScreenBytes)}); err != nil {
 		return agent, err
 	}
 	return m.commit(ctx, agent.ID, mv)
@@ -108,7 +108,7 @@ func commitLeftovers(ctx context.Context, node *nodes.Node, agent Agent) []strin
 		Message:   fmt.Sprintf("Save the work of %s\n\nThe Firefly agent %s left these changes uncommitted.", agent.Name, agent.ID),
 	})
 	if err != nil {
-		return []string{fmt.Sprintf("the changes in %s are not committed: %v", agent.Workspace, err)}
+		return []string{agent.Place.NotCommitted(err)}
 	}
 	return committed.Warnings
 }

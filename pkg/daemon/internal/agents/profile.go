@@ -51,7 +51,7 @@ func FindProfile(ctx context.Context, tx *store.Tx, caller auth.Principal, ref s
 	if err != nil {
 		return api.AgentProfile{}, err
 	}
-	ref = plain(ref)
+	ref = ids.Plain(ref)
 	low, high := ids.PrefixRange(profileKind, ref)
 	var matches []api.AgentProfile
 	for _, profile := range profiles {
@@ -62,18 +62,13 @@ func FindProfile(ctx context.Context, tx *store.Tx, caller auth.Principal, ref s
 			matches = append(matches, profile.AgentProfile)
 		}
 	}
-	switch len(matches) {
-	case 0:
-		return api.AgentProfile{}, api.Errorf(api.CodeNotFound, "there is no agent profile %q; see them with: firefly agent profile list", ref)
-	case 1:
-		return matches[0], nil
-	}
-	return api.AgentProfile{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several agent profiles, such as %s and %s; give the ID", ref, matches[0].ID, matches[1].ID)
+	return ids.Only(matches, func(p api.AgentProfile) string { return p.ID }, ref, "agent profiles",
+		api.Errorf(api.CodeNotFound, "there is no agent profile %q; see them with: firefly agent profile list", ref))
 }
 
 // DraftProfile checks a registration against its node, and changes nothing.
 func (m *Manager) DraftProfile(ctx context.Context, request api.AddAgentProfile) (api.AgentProfile, error) {
-	request.Name = plain(request.Name)
+	request.Name = ids.Plain(request.Name)
 	if err := checkName(request.Name); err != nil {
 		return api.AgentProfile{}, err
 	}

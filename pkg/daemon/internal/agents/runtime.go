@@ -8,8 +8,8 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/driver"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
@@ -58,8 +58,8 @@ func (m *Manager) setRuntimes(ctx context.Context, tx *store.Tx, node *nodes.Nod
 		if !slices.Contains([]api.DirectState{api.DirectStarting, api.DirectReady, api.DirectSuspended}, direct.State) {
 			direct.State = api.DirectUnavailable
 		}
-		direct.Reason = driver.Clip(direct.Reason, maxReasonBytes)
-		direct.Session, direct.ObservedSession = driver.Clip(direct.Session, maxSessionBytes), driver.Clip(direct.ObservedSession, maxSessionBytes)
+		direct.Reason = clip.Start(direct.Reason, maxReasonBytes)
+		direct.Session, direct.ObservedSession = clip.Start(direct.Session, maxSessionBytes), clip.Start(direct.ObservedSession, maxSessionBytes)
 		if err := m.setRuntime(ctx, tx, agent.ID, activity, &direct); err != nil {
 			return err
 		}

@@ -88,11 +88,9 @@ func (r *run) work(ctx context.Context) (jobs.Outcome, error) {
 
 // abandon ends an attempt whose CLI could not be started, unless trying again may help.
 func (r *run) abandon(ctx context.Context, cause error) (jobs.Outcome, error) {
-	failure, known := errors.AsType[*api.Error](cause)
-	if !known || failure.Code == api.CodeUnavailable || failure.Code == api.CodeStaleFence {
-		if failure = r.StopCause(); failure == nil {
-			return jobs.Outcome{}, cause
-		}
+	failure := r.Failure(cause)
+	if failure == nil {
+		return jobs.Outcome{}, cause
 	}
 	// An earlier daemon may have got further than this one.
 	for _, id := range r.workerIDs() {

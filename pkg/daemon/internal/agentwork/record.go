@@ -7,6 +7,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
@@ -57,7 +58,7 @@ func (r *run) observed(observation driver.Observation) []write {
 			r.edited(func(job *jobs.Detail) { job.SessionID = seen.ID }),
 		}
 	case driver.Text:
-		light := api.JobText{Text: driver.Clip(seen.Text, eventTextBytes), Truncated: len(seen.Text) > eventTextBytes}
+		light := api.JobText{Text: clip.Start(seen.Text, eventTextBytes), Truncated: len(seen.Text) > eventTextBytes}
 		return []write{native("agent.text", nil, api.Result(seen)), r.published(api.EventJobText, light)}
 	case driver.Call:
 		return []write{r.called(seen)}
@@ -131,9 +132,5 @@ func (r *run) edited(edit func(*jobs.Detail)) write {
 }
 
 func (r *run) warned(warnings ...string) write {
-	return r.edited(func(job *jobs.Detail) {
-		for _, warning := range warnings {
-			job.Warn(warning)
-		}
-	})
+	return r.edited(func(job *jobs.Detail) { job.Warn(warnings...) })
 }

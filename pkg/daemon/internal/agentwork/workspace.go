@@ -1,9 +1,7 @@
 package agentwork
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
@@ -26,18 +24,14 @@ func (r *run) commitLeftovers(ctx context.Context) error {
 	if r.Job.Place.Kind != nodeproto.Worktree {
 		return nil
 	}
-	committed, err := r.node.Helper.CommitWorkspace(ctx, nodeproto.CommitRequest{
-		Workspace: r.Job.Place,
-		Message: fmt.Sprintf("Save the work of %s\n\nThe agent left these changes uncommitted in turn %d of the Firefly job %s.",
-			cmp.Or(r.Job.Name, r.Job.ID), r.Job.Turn, r.Job.ID),
-	})
+	committed, err := r.node.Helper.CommitWorkspace(ctx, r.Job.Leftovers())
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case api.HasCode(err, api.CodeUnavailable) && r.StopCause() == nil:
 		return err
 	case err != nil:
-		r.closing = append(r.closing, r.warned(fmt.Sprintf("the changes in %s are not committed: %v", r.Job.Place.Dir, err)))
+		r.closing = append(r.closing, r.warned(r.Job.Place.NotCommitted(err)))
 	default:
 		entry := audit.Entry{Kind: "workspace.commit", Detail: map[string]string{"branch": r.Job.Place.Branch, "head": committed.Head}}
 		r.closing = append(r.closing, r.warned(committed.Warnings...), r.audited(entry, nil))

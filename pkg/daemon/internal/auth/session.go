@@ -3,6 +3,7 @@ package auth
 import (
 	"context"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -35,13 +36,11 @@ func (l *Links) Issue(scopes []api.Scope, now time.Time) (code string, expires t
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	code, expires = strings.ToLower(rand.Text()), now.Add(linkLife)
-	live := map[string]link{hashSecret(code): {scopes: scopes, expires: expires}}
-	for hash, earlier := range l.open {
-		if now.Before(earlier.expires) {
-			live[hash] = earlier
-		}
+	if l.open == nil {
+		l.open = map[string]link{}
 	}
-	l.open = live
+	maps.DeleteFunc(l.open, func(_ string, earlier link) bool { return !now.Before(earlier.expires) })
+	l.open[hashSecret(code)] = link{scopes: scopes, expires: expires}
 	return code, expires
 }
 

@@ -109,15 +109,14 @@ func Find(ctx context.Context, tx *store.Tx, ref string) (api.Token, error) {
 	}
 	low, high := ids.PrefixRange(tokenKind, ref)
 	rows, err := db.New(tx).ListTokensInRange(ctx, db.ListTokensInRangeParams{Low: low, High: high})
-	switch {
-	case err != nil:
-		return api.Token{}, err
-	case len(rows) == 0:
-		return api.Token{}, api.Errorf(api.CodeNotFound, "there is no token %q; see them with: firefly token list", ref)
-	case len(rows) > 1:
-		return api.Token{}, api.Errorf(api.CodeAmbiguousID, "%q could be %s or %s; give more of the ID", ref, rows[0].ID, rows[1].ID)
+	if err == nil {
+		row, err = ids.Only(rows, func(row db.Token) string { return row.ID }, ref, "tokens",
+			api.Errorf(api.CodeNotFound, "there is no token %q; see them with: firefly token list", ref))
 	}
-	return publicToken(rows[0])
+	if err != nil {
+		return api.Token{}, err
+	}
+	return publicToken(row)
 }
 
 // List returns up to limit tokens, oldest first, and the place to go on from if there are more.

@@ -19,7 +19,7 @@ func (b *Bus) Import(ctx context.Context, tx *store.Tx, exported api.ImportBusRu
 	if err != nil {
 		return Run{}, err
 	}
-	run := Run{ID: ids.New(runKind), Name: plain(exported.Run.Name), State: api.BusRunArchived, CreatedAt: exported.Run.CreatedAt, importedMembers: string(members)}
+	run := Run{ID: ids.New(runKind), Name: ids.Plain(exported.Run.Name), State: api.BusRunArchived, CreatedAt: exported.Run.CreatedAt, importedMembers: string(members)}
 	if err := checkRunName(run.Name); err != nil {
 		return Run{}, err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ids"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
 
@@ -31,7 +32,7 @@ func (b *Bus) Join(ctx context.Context, tx *store.Tx, runID string, member api.B
 	if err != nil {
 		return err
 	}
-	member.Name = plain(member.Name)
+	member.Name = ids.Plain(member.Name)
 	taken := func(other api.BusMember) bool { return !other.Ended && other.Name == member.Name }
 	if strings.EqualFold(member.Name, api.Operator) || member.Name != "" && slices.ContainsFunc(members, taken) {
 		return api.Errorf(api.CodeNameTaken, "the name %q is taken in the run %q; choose another", member.Name, run.Name).WithParam("name")
@@ -84,7 +85,7 @@ func (b *Bus) editMember(ctx context.Context, tx *store.Tx, agentID string, edit
 // findMember returns the member with the given ID, name or unique ID prefix. Of
 // those who have had a name, it stands for the latest.
 func findMember(members []api.BusMember, ref string) (api.BusMember, error) {
-	ref = plain(ref)
+	ref = ids.Plain(ref)
 	if i := slices.IndexFunc(members, func(member api.BusMember) bool { return member.ID == ref }); i >= 0 {
 		return members[i], nil
 	}
@@ -99,13 +100,8 @@ func findMember(members []api.BusMember, ref string) (api.BusMember, error) {
 			begun = append(begun, member)
 		}
 	}
-	switch len(begun) {
-	case 0:
-		return api.BusMember{}, api.Errorf(api.CodeNotFound, "the run has no agent %q; a message goes only to the agents of its run, or to %q", ref, api.Operator)
-	case 1:
-		return begun[0], nil
-	}
-	return api.BusMember{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several agents, such as %s and %s; give the ID", ref, begun[0].ID, begun[1].ID)
+	return ids.Only(begun, func(m api.BusMember) string { return m.ID }, ref, "agents",
+		api.Errorf(api.CodeNotFound, "the run has no agent %q; a message goes only to the agents of its run, or to %q", ref, api.Operator))
 }
 
 // FindMember returns an agent of a run, archived or not.

@@ -10,8 +10,6 @@ import (
 	"time"
 	"unicode"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
@@ -41,12 +39,9 @@ func GetRun(ctx context.Context, tx *store.Tx, id string) (Run, error) {
 	return runOf(row), err
 }
 
-// plain is the one spelling of a name.
-func plain(name string) string { return norm.NFC.String(strings.TrimSpace(name)) }
-
 // FindRun returns the run with the given ID, name or unique ID prefix. Archiving frees a name.
 func FindRun(ctx context.Context, tx *store.Tx, ref string) (Run, error) {
-	ref = plain(ref)
+	ref = ids.Plain(ref)
 	low, high := ids.PrefixRange(runKind, ref)
 	rows, err := db.New(tx).FindRunsInRange(ctx, db.FindRunsInRangeParams{Low: low, High: high})
 	if err != nil {
@@ -61,13 +56,9 @@ func FindRun(ctx context.Context, tx *store.Tx, ref string) (Run, error) {
 			rows = named[:1]
 		}
 	}
-	switch len(rows) {
-	case 0:
-		return Run{}, api.Errorf(api.CodeNotFound, "there is no run %.120q; see them with `firefly bus run list`, or make it with `firefly bus run create`", ref).WithParam("run")
-	case 1:
-		return runOf(rows[0]), nil
-	}
-	return Run{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several runs, such as %s and %s; give the ID", ref, rows[0].ID, rows[1].ID)
+	row, err := ids.Only(rows, func(row db.BusRun) string { return row.ID }, ref, "runs",
+		api.Errorf(api.CodeNotFound, "there is no run %.120q; see them with `firefly bus run list`, or make it with `firefly bus run create`", ref).WithParam("run"))
+	return runOf(row), err
 }
 
 // ListRuns returns runs, newest first, and the place to go on from if there are more.
@@ -133,7 +124,7 @@ func checkRunName(name string) error {
 
 // CreateRun opens a run.
 func (b *Bus) CreateRun(ctx context.Context, tx *store.Tx, name, actor string) (Run, error) {
-	run := Run{ID: ids.New(runKind), Name: plain(name), State: api.BusRunOpen, CreatedAt: tx.Now}
+	run := Run{ID: ids.New(runKind), Name: ids.Plain(name), State: api.BusRunOpen, CreatedAt: tx.Now}
 	if err := checkRunName(run.Name); err != nil {
 		return Run{}, err
 	}

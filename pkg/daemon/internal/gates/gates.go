@@ -15,9 +15,9 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates/internal/db"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 // Gates has one gate for each provider.

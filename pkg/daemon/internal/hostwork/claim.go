@@ -97,8 +97,8 @@ func requireFreeWorkspace(ctx context.Context, tx *store.Tx, job jobs.Job) error
 
 // giveUp fails an attempt that cannot be handed over, unless claiming again may help.
 func (d *Desk) giveUp(ctx context.Context, job jobs.Job, cause error) error {
-	failure, refused := errors.AsType[*api.Error](cause)
-	if !refused || failure.Code == api.CodeUnavailable {
+	failure := scheduler.Refusal(cause)
+	if failure == nil {
 		return cause
 	}
 	if err := d.finish(ctx, job, failure); err != nil && !api.HasCode(err, api.CodeStaleFence) {

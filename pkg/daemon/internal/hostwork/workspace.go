@@ -1,9 +1,7 @@
 package hostwork
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
@@ -36,13 +34,9 @@ func (d *Desk) commitLeftovers(ctx context.Context, job jobs.Job) error {
 	if err != nil {
 		return err
 	}
-	committed, err := node.Helper.CommitWorkspace(ctx, nodeproto.CommitRequest{
-		Workspace: job.Place,
-		Message: fmt.Sprintf("Save the work of %s\n\nThe host left these changes uncommitted in turn %d of the Firefly job %s.",
-			cmp.Or(job.Name, job.ID), job.Turn, job.ID),
-	})
+	committed, err := node.Helper.CommitWorkspace(ctx, job.Leftovers())
 	if err != nil {
-		committed.Warnings = []string{fmt.Sprintf("the changes in %s are not committed: %v", job.Place.Dir, err)}
+		committed.Warnings = []string{job.Place.NotCommitted(err)}
 	}
 	return d.note(ctx, job, job.Place.Branch, committed.Warnings)
 }
@@ -54,9 +48,7 @@ func (d *Desk) note(ctx context.Context, job jobs.Job, branch string, warnings [
 	return d.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		_, err := jobs.Update(ctx, tx, job.Claim(), func(detail *jobs.Detail) {
 			detail.Place.Branch = branch
-			for _, warning := range warnings {
-				detail.Warn(warning)
-			}
+			detail.Warn(warnings...)
 		})
 		return err
 	})

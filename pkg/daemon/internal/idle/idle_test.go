@@ -8,7 +8,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idle"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 func TestServiceLeavesAfterItsLastHostAndItsLastWork(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 // Feeds joins jobs to the callers who wait for them. The zero value is ready.

@@ -1,8 +1,10 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ids"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
 // maxNotes bounds a job's denials and warnings. The audit trail has them all.
@@ -62,14 +65,24 @@ func Edit(ctx context.Context, tx *store.Tx, job Job, edit func(*Detail)) (Job, 
 // Deny notes an action that the agent was refused.
 func (d *Detail) Deny(denial api.Denial) { d.Denials = note(d.Denials, denial) }
 
-// Warn notes something that the job's owner should know.
-func (d *Detail) Warn(warning string) { d.Warnings = note(d.Warnings, warning) }
+// Warn notes what the job's owner should know.
+func (d *Detail) Warn(warnings ...string) {
+	for _, warning := range warnings {
+		d.Warnings = note(d.Warnings, warning)
+	}
+}
 
 func note[T comparable](notes []T, next T) []T {
 	if len(notes) >= maxNotes || slices.Contains(notes, next) {
 		return notes
 	}
 	return append(slices.Clip(notes), next)
+}
+
+// Leftovers asks for a commit of whatever the live attempt has left in its worktree.
+func (j Job) Leftovers() nodeproto.CommitRequest {
+	return nodeproto.CommitRequest{Workspace: j.Place, Message: fmt.Sprintf(
+		"Save the work of %s\n\nThe %s left these changes uncommitted in turn %d of the Firefly job %s.", cmp.Or(j.Name, j.ID), j.Execution, j.Turn, j.ID)}
 }
 
 // TimeLeft is how much longer the live attempt may run.

@@ -37,13 +37,7 @@ func Find(ctx context.Context, tx *store.Tx, principal, ref string) (Job, error)
 			matches = named
 		}
 	}
-	switch len(matches) {
-	case 0:
-		return Job{}, NotFound(ref)
-	case 1:
-		return matches[0], nil
-	}
-	return Job{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several jobs, such as %s and %s; give the ID", ref, matches[0].ID, matches[1].ID)
+	return ids.Only(matches, func(job Job) string { return job.ID }, ref, "jobs", NotFound(ref))
 }
 
 // NotFound is the answer for a job that does not exist, or is not the caller's to see.

@@ -12,10 +12,10 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs/internal/db"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 // Queue changes jobs. Reading them needs only a transaction.

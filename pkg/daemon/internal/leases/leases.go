@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 // Grace is long enough for a host to notice a restarted daemon and reconnect.

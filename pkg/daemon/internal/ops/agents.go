@@ -9,7 +9,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
@@ -128,44 +127,45 @@ func (o *Ops) getAgent(ctx context.Context, in Ref) (api.Agent, error) {
 
 func (o *Ops) listAgents(ctx context.Context, in api.AgentFilter) (api.List[api.Agent], error) {
 	caller := auth.Caller(ctx)
-	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (list api.List[api.Agent], err error) {
-		before, limit, err := readPage(in.Page)
-		if err != nil {
-			return list, err
-		}
-		page, err := selectAgents(ctx, tx, caller, in, before)
-		if err != nil {
-			return list, err
-		}
-		var next int64
-		if len(page) > limit {
-			page, next = page[:limit], page[limit-1].Seq
-		}
-		list = listOf(make([]api.Agent, len(page)), next)
-		for i, agent := range page {
-			if list.Data[i], err = o.deps.Agents.View(ctx, tx, agent); err != nil {
-				return list, err
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.List[api.Agent], error) {
+		return currentPage(ctx, tx, in.Page, func(before int64, limit int) ([]api.Agent, int64, error) {
+			page, next, err := selectAgents(ctx, tx, caller, in, before, limit)
+			views := make([]api.Agent, len(page))
+			for i, agent := range page {
+				if views[i], err = o.deps.Agents.View(ctx, tx, agent); err != nil {
+					break
+				}
 			}
-		}
-		list.EventCursor, err = events.Cursor(ctx, tx)
-		return list, err
+			return views, next, err
+		})
 	})
 }
 
 // selectAgents filters in memory, since the retained agents are bounded.
-func selectAgents(ctx context.Context, tx *store.Tx, caller auth.Principal, filter api.AgentFilter, before int64) ([]agents.Agent, error) {
+func selectAgents(ctx context.Context, tx *store.Tx, caller auth.Principal, filter api.AgentFilter, before int64, limit int) (page []agents.Agent, next int64, _ error) {
 	if filter.Run != "" {
 		run, err := bus.FindRun(ctx, tx, filter.Run)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		filter.Run = run.ID
 	}
 	all, err := agents.All(ctx, tx)
-	return slices.DeleteFunc(all, func(agent agents.Agent) bool {
+	page = slices.DeleteFunc(all, func(agent agents.Agent) bool {
 		return caller.RequireNode(agent.Node) != nil || before != 0 && agent.Seq >= before ||
 			filter.Run != "" && agent.Run != filter.Run || filter.State != "" && agent.State != filter.State
-	}), err
+	})
+	if len(page) > limit {
+		page, next = page[:limit], page[limit-1].Seq
+	}
+	return page, next, err
+}
+
+func (o *Ops) findAgent(ctx context.Context, ref string) (agents.Agent, error) {
+	caller := auth.Caller(ctx)
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (agents.Agent, error) {
+		return agents.Find(ctx, tx, caller, ref)
+	})
 }
 
 type agentQuestion func(m *agents.Manager, ctx context.Context, agent agents.Agent, actor string) (agents.Agent, error)
@@ -173,12 +173,9 @@ type agentQuestion func(m *agents.Manager, ctx context.Context, agent agents.Age
 // askAbout makes an operation that calls an agent's node, outside any transaction.
 func (o *Ops) askAbout(ask agentQuestion) func(context.Context, Ref) (api.Agent, error) {
 	return func(ctx context.Context, in Ref) (api.Agent, error) {
-		caller := auth.Caller(ctx)
-		agent, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (agents.Agent, error) {
-			return agents.Find(ctx, tx, caller, in.ID)
-		})
+		agent, err := o.findAgent(ctx, in.ID)
 		if err == nil {
-			agent, err = ask(o.deps.Agents, ctx, agent, caller.ID)
+			agent, err = ask(o.deps.Agents, ctx, agent, auth.Caller(ctx).ID)
 		}
 		if err != nil {
 			return api.Agent{}, err

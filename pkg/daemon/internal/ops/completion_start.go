@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
@@ -143,13 +143,9 @@ func promptOf(request CompletionRequest, plan *engine.Plan) (string, error) {
 func gist(messages []inference.Message) string {
 	for _, message := range slices.Backward(messages) {
 		for _, part := range slices.Backward(message.Parts) {
-			if message.Role != inference.RoleUser || part.Text == "" {
-				continue
+			if message.Role == inference.RoleUser && part.Text != "" {
+				return clip.Marked(part.Text, gistBytes)
 			}
-			if len(part.Text) > gistBytes {
-				return strings.ToValidUTF8(part.Text[:gistBytes], "") + "…"
-			}
-			return part.Text
 		}
 	}
 	return ""

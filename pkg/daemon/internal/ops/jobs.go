@@ -6,7 +6,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
@@ -91,20 +90,16 @@ func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job]
 	if in.All || filter.Executions == nil {
 		filter.Executions = append(filter.Executions, api.ExecutionInference)
 	}
-	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (list api.List[api.Job], err error) {
-		if filter.Before, filter.Limit, err = readPage(in.Page); err != nil {
-			return list, err
-		}
-		page, next, err := jobs.Search(ctx, tx, filter, in.Search)
-		if err != nil {
-			return list, err
-		}
-		list = listOf(make([]api.Job, len(page)), next)
-		for i, job := range page {
-			list.Data[i] = job.Summary()
-		}
-		list.EventCursor, err = events.Cursor(ctx, tx)
-		return list, err
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.List[api.Job], error) {
+		return currentPage(ctx, tx, in.Page, func(before int64, limit int) ([]api.Job, int64, error) {
+			filter.Before, filter.Limit = before, limit
+			page, next, err := jobs.Search(ctx, tx, filter, in.Search)
+			summaries := make([]api.Job, len(page))
+			for i, job := range page {
+				summaries[i] = job.Summary()
+			}
+			return summaries, next, err
+		})
 	})
 }
 

@@ -53,18 +53,14 @@ func (o *Ops) listTerminals(ctx context.Context, page api.Page) (api.List[api.Te
 	if err != nil {
 		return api.List[api.Terminal]{}, err
 	}
-	selected, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) ([]agents.Agent, error) {
-		return selectAgents(ctx, tx, caller, api.AgentFilter{}, before)
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.List[api.Terminal], error) {
+		selected, next, err := selectAgents(ctx, tx, caller, api.AgentFilter{}, before, limit)
+		list := listOf(make([]api.Terminal, len(selected)), next)
+		for i, agent := range selected {
+			list.Data[i] = o.terminalOf(agent)
+		}
+		return list, err
 	})
-	var next int64
-	if len(selected) > limit {
-		selected, next = selected[:limit], selected[limit-1].Seq
-	}
-	list := listOf(make([]api.Terminal, len(selected)), next)
-	for i, agent := range selected {
-		list.Data[i] = o.terminalOf(agent)
-	}
-	return list, err
 }
 
 func (o *Ops) getTerminal(ctx context.Context, in Ref) (api.Terminal, error) {
@@ -106,10 +102,7 @@ func askTerminal[T any](ctx context.Context, o *Ops, agent agents.Agent, ask fun
 }
 
 func (o *Ops) issueTicket(ctx context.Context, in Ref) (api.TerminalTicket, error) {
-	caller := auth.Caller(ctx)
-	agent, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (agents.Agent, error) {
-		return agents.Find(ctx, tx, caller, in.ID)
-	})
+	agent, err := o.findAgent(ctx, in.ID)
 	if err != nil {
 		return api.TerminalTicket{}, err
 	}
@@ -117,7 +110,7 @@ func (o *Ops) issueTicket(ctx context.Context, in Ref) (api.TerminalTicket, erro
 		return api.TerminalTicket{}, api.Errorf(api.CodeInvalidState,
 			"the agent %s has ended; see its last screen with: firefly agent show %s", agent.Name, agent.ID)
 	}
-	return o.deps.Terminals.Issue(agent.ID, caller, time.Now())
+	return o.deps.Terminals.Issue(agent.ID, auth.Caller(ctx), time.Now())
 }
 
 // TerminalViewer is attached to a terminal with a ticket's authority.

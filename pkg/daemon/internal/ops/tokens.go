@@ -13,6 +13,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 )
 
 // defaultTokenName names the token that `firefly env` prints. To be printed
@@ -174,5 +175,5 @@ func (o *Ops) showDefaultToken(ctx context.Context, _ none) (api.Token, error) {
 func (o *Ops) defaultSecretPath() string { return filepath.Join(o.deps.Paths.State, "env.token") }
 
 func (o *Ops) keepDefaultSecret(token api.Token) error {
-	return os.WriteFile(o.defaultSecretPath(), []byte(token.Secret), 0o600)
+	return atomicfile.Write(o.defaultSecretPath(), []byte(token.Secret))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
@@ -67,18 +66,11 @@ func (o *Ops) getWorkflow(ctx context.Context, in Ref) (api.Workflow, error) {
 }
 
 func (o *Ops) listWorkflows(ctx context.Context, in api.WorkflowFilter) (api.List[api.Workflow], error) {
-	filter := workflow.Filter{Principal: ownOnly(auth.Caller(ctx)), State: in.State}
-	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (list api.List[api.Workflow], err error) {
-		if filter.Before, filter.Limit, err = readPage(in.Page); err != nil {
-			return list, err
-		}
-		page, next, err := workflow.List(ctx, tx, filter)
-		if err != nil {
-			return list, err
-		}
-		list = listOf(page, next)
-		list.EventCursor, err = events.Cursor(ctx, tx)
-		return list, err
+	principal := ownOnly(auth.Caller(ctx))
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.List[api.Workflow], error) {
+		return currentPage(ctx, tx, in.Page, func(before int64, limit int) ([]api.Workflow, int64, error) {
+			return workflow.List(ctx, tx, workflow.Filter{Principal: principal, State: in.State, Before: before, Limit: limit})
+		})
 	})
 }
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +14,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
@@ -156,5 +156,5 @@ func closeSocket(conn *websocket.Conn, cause error) {
 	} else if errors.Is(cause, io.EOF) {
 		status, reason = websocket.StatusNormalClosure, "detached, or the agent has ended"
 	}
-	_ = conn.Close(status, strings.ToValidUTF8(reason[:min(len(reason), reasonBytes)], "")) // the viewer may have gone
+	_ = conn.Close(status, clip.Start(reason, reasonBytes)) // the viewer may have gone
 }

@@ -1,7 +1,9 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"time"
 
@@ -35,6 +37,19 @@ func (a Attempt) StopCause() *api.Error {
 		return nil
 	}
 	return api.AsError(context.Cause(a.Stop))
+}
+
+// Failure returns what to end the attempt with after err, or nil if it should be tried again.
+func (a Attempt) Failure(err error) *api.Error { return cmp.Or(Refusal(err), a.StopCause()) }
+
+// Refusal returns err if it is the attempt's outcome. An outage, a lost fence and
+// a fault of the daemon's own are not, and give nil.
+func Refusal(err error) *api.Error {
+	refusal, known := errors.AsType[*api.Error](err)
+	if !known || refusal.Code == api.CodeUnavailable || refusal.Code == api.CodeStaleFence {
+		return nil
+	}
+	return refusal
 }
 
 // launch leaves an attempt that begins during shutdown for the next daemon to recover.

@@ -2,9 +2,7 @@ package scheduler
 
 import (
 	"context"
-	"errors"
 
-	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
@@ -28,11 +26,9 @@ func (s *Scheduler) execute(ctx context.Context, attempt Attempt) error {
 }
 
 func (s *Scheduler) unprepared(ctx context.Context, attempt Attempt, cause error) error {
-	failure, refused := errors.AsType[*api.Error](cause)
-	if !refused || failure.Code == api.CodeUnavailable {
-		if failure = attempt.StopCause(); failure == nil {
-			return cause
-		}
+	failure := attempt.Failure(cause)
+	if failure == nil {
+		return cause
 	}
 	return s.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		_, err := s.Queue.Finish(ctx, tx, attempt.Job.Claim(), jobs.Outcome{Err: failure})

@@ -15,7 +15,7 @@ import (
 
 	_ "github.com/mattn/go-sqlite3" // registers the driver
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 const (

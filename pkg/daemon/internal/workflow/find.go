@@ -43,13 +43,12 @@ func Find(ctx context.Context, tx *store.Tx, principal, ref string) (Run, error)
 	if whole := len(rows) == 1 && rows[0].ID == ref; !whole && len(named) > 0 {
 		rows = named
 	}
-	switch len(rows) {
-	case 0:
-		return Run{}, api.Errorf(api.CodeNotFound, "there is no workflow %q; see them with: firefly workflow list", ref)
-	case 1:
-		return fromRow(rows[0])
+	row, err := ids.Only(rows, func(row db.Workflow) string { return row.ID }, ref, "workflows",
+		api.Errorf(api.CodeNotFound, "there is no workflow %q; see them with: firefly workflow list", ref))
+	if err != nil {
+		return Run{}, err
 	}
-	return Run{}, api.Errorf(api.CodeAmbiguousID, "%q stands for several workflows, such as %s and %s; give the ID", ref, rows[0].ID, rows[1].ID)
+	return fromRow(row)
 }
 
 // Filter selects runs. Principal and State select all when empty.

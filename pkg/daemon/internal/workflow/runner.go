@@ -8,12 +8,12 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 // Config is what a runner works with.

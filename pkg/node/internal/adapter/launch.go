@@ -11,8 +11,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/atomicfile"
 )
 
 // Command is the first argument with which the helper's program runs an adapter. The

@@ -19,6 +19,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter/claude"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter/codex"
@@ -60,15 +61,15 @@ type Office struct {
 	routes   map[string]*route
 	runtimes map[string]nodeproto.Runtime
 	revision string
-	// changed is closed and replaced with the revision.
-	changed chan struct{}
+	// changed announces, under mu, each new revision.
+	changed notify.Signal
 }
 
 // Open takes up the launches that are on disk, until [Office.Close].
 func Open(places Places) (*Office, error) {
 	o := &Office{
 		places: places, routes: map[string]*route{}, runtimes: map[string]nodeproto.Runtime{},
-		revision: rand.Text(), changed: make(chan struct{}),
+		revision: rand.Text(),
 	}
 	agents, err := os.ReadDir(places.Dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -187,7 +188,7 @@ func (o *Office) Rebind(ctx context.Context, rebinding nodeproto.Rebinding) (nod
 func (o *Office) AwaitRuntimes(ctx context.Context, known string) (nodeproto.Runtimes, error) {
 	for {
 		o.mu.Lock()
-		now, changed := nodeproto.Runtimes{Revision: o.revision, Agents: slices.Collect(maps.Values(o.runtimes))}, o.changed
+		now, changed := nodeproto.Runtimes{Revision: o.revision, Agents: slices.Collect(maps.Values(o.runtimes))}, o.changed.Next()
 		o.mu.Unlock()
 		if now.Revision != known {
 			return now, nil

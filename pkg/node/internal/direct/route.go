@@ -92,7 +92,6 @@ func (o *Office) publish(runtime nodeproto.Runtime) {
 	defer o.mu.Unlock()
 	if o.routes[runtime.AgentID] != nil && o.runtimes[runtime.AgentID] != runtime {
 		o.runtimes[runtime.AgentID], o.revision = runtime, rand.Text()
-		close(o.changed)
-		o.changed = make(chan struct{})
+		o.changed.Notify()
 	}
 }

@@ -13,9 +13,9 @@ import (
 	"os/exec"
 	"path/filepath"
 
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/usermanager"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/atomicfile"
 )
 
 // Folder is where the copies lie, under the home directory.

@@ -17,15 +17,14 @@ func (r *Rack) stir(agent string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.stirred[agent] = true
-	close(r.news)
-	r.news = make(chan struct{})
+	r.news.Notify()
 }
 
 // Collect waits until a spool has something for the controller, and returns it.
 func (r *Rack) Collect(ctx context.Context, request nodeproto.Collect) ([]nodeproto.Collected, error) {
 	for {
 		r.mu.Lock()
-		agents, news := slices.Collect(maps.Keys(r.stirred)), r.news
+		agents, news := slices.Collect(maps.Keys(r.stirred)), r.news.Next()
 		r.mu.Unlock()
 		var batch []nodeproto.Collected
 		var idle []string
@@ -56,10 +55,12 @@ func (r *Rack) Collect(ctx context.Context, request nodeproto.Collect) ([]nodepr
 // rest forgets spools that were found empty, unless anything has stirred since
 // news was taken. So a spool with something in it is never forgotten, whichever
 // of several overlapping calls is the one whose caller is still there.
-func (r *Rack) rest(agents []string, news chan struct{}) {
+func (r *Rack) rest(agents []string, news <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.news == news {
+	select {
+	case <-news:
+	default:
 		for _, agent := range agents {
 			delete(r.stirred, agent)
 		}

@@ -9,7 +9,9 @@ import (
 	"sync"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/dirwatch"
 )
 
@@ -25,15 +27,15 @@ type Rack struct {
 	mu sync.Mutex
 	// stirred holds the agents whose spools may have something to collect.
 	stirred map[string]bool
-	// news is closed when an agent is added to them.
-	news chan struct{}
+	// news announces, under mu, that an agent has been added to them.
+	news notify.Signal
 }
 
 // OpenRack starts watching the spools kept under dir. Close ends that.
 func OpenRack(dir, program string) (_ *Rack, err error) {
 	r := &Rack{
 		current: filepath.Join(dir, "spools"), archive: filepath.Join(dir, "archived-spools"), program: program,
-		stirred: map[string]bool{}, news: make(chan struct{}),
+		stirred: map[string]bool{},
 	}
 	if err := errors.Join(os.MkdirAll(r.current, 0o700), os.MkdirAll(r.archive, 0o700)); err != nil {
 		return nil, err
@@ -111,7 +113,7 @@ func (r *Rack) Open(_ context.Context, roster nodeproto.Roster) (nodeproto.Spool
 		return nodeproto.Spool{}, err
 	}
 	located := nodeproto.Spool{Dir: dir, Tool: filepath.Join(dir, ToolName), Outbox: filepath.Join(dir, outboxDir)}
-	return located, errors.Join(syncDir(r.current), r.watch(agent))
+	return located, errors.Join(atomicfile.SyncDir(r.current), r.watch(agent))
 }
 
 // furnish links the tool to the program as it is now installed, and writes the roster if it has changed.
@@ -134,14 +136,6 @@ func checkShelf(shelf string, limit int, advice string) error {
 		return api.Errorf(api.CodeLimitExceeded, "the node holds %d spools in %s, which is %s", len(held), shelf, advice)
 	}
 	return err
-}
-
-func syncDir(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }
 
 // Push stores rosters and letters. One spool's trouble holds up no other.
@@ -199,5 +193,5 @@ func (r *Rack) Archive(_ context.Context, request nodeproto.ArchiveRequest) erro
 		return err
 	}
 	r.watcher.Remove(request.Agent)
-	return errors.Join(syncDir(r.archive), syncDir(r.current))
+	return errors.Join(atomicfile.SyncDir(r.archive), atomicfile.SyncDir(r.current))
 }

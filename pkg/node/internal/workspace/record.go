@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/firefly-bridge/firefly/pkg/node/internal/atomicfile"
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 )
 
 // stage is how far a worktree has come. Each leads only to the next, except that

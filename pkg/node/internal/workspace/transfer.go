@@ -98,7 +98,7 @@ func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.
 	if err != nil {
 		return api.Merge{}, err
 	}
-	unlock, err := a.locks.acquire(ctx, g.dir)
+	unlock, err := a.locks.Lock(ctx, g.dir)
 	if err != nil {
 		return api.Merge{}, err
 	}

@@ -18,6 +18,7 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/keylock"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
@@ -26,7 +27,7 @@ import (
 type Manager struct {
 	source  *userenv.Source
 	scratch string
-	locks   locks
+	locks   keylock.Locks
 }
 
 // NewManager returns a manager that keeps short-lived files in scratch, and
@@ -69,9 +70,9 @@ func (a Area) lock(ctx context.Context, ws nodeproto.Workspace) (unlock func(), 
 		return nil, err
 	}
 	if ws.Kind == nodeproto.Worktree {
-		return a.locks.acquire(ctx, ws.Checkout)
+		return a.locks.Lock(ctx, ws.Checkout)
 	}
-	return a.locks.acquire(ctx, a.folder(ws.ID))
+	return a.locks.Lock(ctx, a.folder(ws.ID))
 }
 
 // checkID keeps an ID to what is the same as a file's name and as a branch's.

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"os"
 	"sync"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 var errOutputLimit = errors.New("the output limit was reached")
@@ -14,14 +16,9 @@ type outputFile struct {
 	// limit is in bytes; zero means none.
 	limit int64
 
-	mu   sync.Mutex
-	size int64
-	// grown is closed and replaced by each write.
-	grown chan struct{}
-}
-
-func newOutputFile(file *os.File, limit int64) *outputFile {
-	return &outputFile{file: file, limit: limit, grown: make(chan struct{})}
+	mu    sync.Mutex
+	size  int64
+	grown notify.Signal
 }
 
 func (o *outputFile) Write(data []byte) (int, error) {
@@ -33,8 +30,7 @@ func (o *outputFile) Write(data []byte) (int, error) {
 	}
 	n, err := o.file.Write(data)
 	o.size += int64(n)
-	close(o.grown)
-	o.grown = make(chan struct{})
+	o.grown.Notify()
 	return n, errors.Join(err, overflow)
 }
 
@@ -43,7 +39,7 @@ func (o *outputFile) grownPast(offset int64) <-chan struct{} {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.size <= offset {
-		return o.grown
+		return o.grown.Next()
 	}
 	already := make(chan struct{})
 	close(already)

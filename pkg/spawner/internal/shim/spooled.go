@@ -75,7 +75,7 @@ func beginSpooled(o order) (*spooledWorker, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &spooledWorker{dir: o.Spool, input: newInputQueue(), output: newOutputFile(file, o.Spec.MaxOutput)}
+	s := &spooledWorker{dir: o.Spool, input: newInputQueue(), output: &outputFile{file: file, limit: o.Spec.MaxOutput}}
 	s.patience, s.giveUp = context.WithCancel(context.Background())
 	return s, nil
 }

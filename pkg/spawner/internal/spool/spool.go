@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
 )
@@ -55,7 +56,7 @@ func (d Dir) Begin(record Record) (*os.File, error) {
 		return nil, err
 	}
 	record.Version = version
-	if err := errors.Join(d.store(recordName, record), syncDir(filepath.Dir(string(d)))); err != nil {
+	if err := errors.Join(d.store(recordName, record), atomicfile.SyncDir(filepath.Dir(string(d)))); err != nil {
 		return nil, errors.Join(err, output.Close())
 	}
 	return output, nil
@@ -113,25 +114,11 @@ func (d Dir) path(name string) string { return filepath.Join(string(d), name) }
 
 // store makes the file appear whole and durably, or not at all.
 func (d Dir) store(name string, value any) error {
-	draft, err := os.CreateTemp(string(d), name+".*")
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(json.NewEncoder(draft).Encode(value), draft.Sync(), draft.Close()); err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	if err := os.Rename(draft.Name(), d.path(name)); err != nil {
-		return err
-	}
-	return syncDir(string(d))
-}
-
-func syncDir(path string) error {
-	dir, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return atomicfile.Write(d.path(name), data)
 }
 
 // load returns nil for a file that does not exist.

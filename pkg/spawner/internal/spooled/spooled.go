@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/keylock"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
@@ -28,7 +29,7 @@ type Workers struct {
 	root string
 	pool *cgroup.Pool
 	// starting keeps a worker that is being started from being started again, or taken for absent.
-	starting locks
+	starting keylock.Locks
 }
 
 // New returns the workers under root.
@@ -88,7 +89,7 @@ func (ws *Workers) Describe(ctx context.Context, key spawnerproto.Key) (spawnerp
 
 func (ws *Workers) lock(ctx context.Context, key spawnerproto.Key) (dir spool.Dir, unlock func(), err error) {
 	if dir, err = ws.Dir(key); err == nil {
-		unlock, err = ws.starting.lock(ctx, dir)
+		unlock, err = ws.starting.Lock(ctx, string(dir))
 	}
 	return dir, unlock, err
 }

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
 )
 

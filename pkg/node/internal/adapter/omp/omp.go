@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/atomicfile"
 )
 
 //go:embed firefly.ts
