@@ -2,12 +2,13 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { DefaultTheme } from "vitepress";
 
 const sections: Record<string, string[]> = {
-  Start: ["quick-start", "console", "configuration", "security"],
-  "Model API": ["clients", "model-apis", "inference"],
+  Start: ["quick-start", "console", "configuration", "security", "limits"],
+  "Model API": ["clients", "model-apis", "parameters", "inference"],
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
-  Fleet: ["nodes", "agents", "terminals", "bus", "delivery"],
-  Operating: ["operating", "storage", "monitoring", "finding-clis", "troubleshooting"],
-  Reference: ["cli", "api", "performance", "architecture", "testing"],
+  Fleet: ["agents", "terminals", "bus", "delivery", "nodes"],
+  Operating: ["installing", "operating", "storage", "monitoring", "audit", "finding-clis", "troubleshooting"],
+  Reference: ["cli", "api", "performance"],
+  Development: ["architecture", "testing"],
 };
 
 const folder = new URL("..", import.meta.url);

@@ -3,11 +3,11 @@ package clients
 import (
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/firefly-bridge/firefly/testing/manual"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -15,14 +15,7 @@ import (
 // snippets returns the code blocks of one language from the page on clients.
 func snippets(t *testing.T, language string) []string {
 	t.Helper()
-	page, err := os.ReadFile("../../docs/clients.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var found []string
-	for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
-		found = append(found, string(block[1]))
-	}
+	found := manual.Read(t, "../../docs/clients.md").Blocks(language)
 	if len(found) == 0 {
 		t.Fatalf("the page has no %s snippet", language)
 	}

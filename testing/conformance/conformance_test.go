@@ -63,11 +63,11 @@ func withToken(t *testing.T, s *suite.Suite) string {
 
 // TestEveryScenarioPassesUnlessTheDocsExemptIt keeps the page and the suite in step.
 func TestEveryScenarioPassesUnlessTheDocsExemptIt(t *testing.T) {
-	page, err := os.ReadFile("../../docs/mcp.md")
+	page, err := os.ReadFile("../../docs/testing.md")
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, section, _ := strings.Cut(string(page), "## Conformance")
+	_, section, _ := strings.Cut(string(page), "## MCP conformance")
 	_, exempt, _ := strings.Cut(section, "do not apply")
 	var applying []string
 	for _, match := range regexp.MustCompile(`(?m)^ +- ([\w-]+)`).FindAllStringSubmatch(conformance(t, "list", "--server"), -1) {

@@ -42,12 +42,12 @@ func service() table {
 		about:    "These keys stand at the top of the file.",
 		defaults: config.Default(),
 		entries: []entry{
-			{"listen", "The TCP addresses of the HTTP API, each a host and a port. A reload does not move them: under systemd " +
-				"`firefly-http.socket` holds the port, and `firefly serve` reads this key when it starts."},
+			{"listen", "The TCP addresses of the HTTP API, each a host and a port. Under systemd, `firefly reload` moves them " +
+				"and a restart does not. `firefly serve` reads this key only when it starts."},
 			{"allowed_hosts", "Names that a request's `Host` header may carry besides the loopback ones, such as `host.docker.internal`."},
 			{"allowed_origins", "Web origins that may call the API from a browser, such as `http://localhost:5173`. With none, no CORS header is " +
 				"sent."},
-			{"default_profile", "The profile of work that names none. Without it, that is the first CLI found, Codex before Claude."},
+			{"default_profile", "The profile of work that names none. Without it, a CLI that has a sign-in file, Codex before Claude."},
 			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without it, for good."},
 			{"aliases", "Model names for tools that cannot be told another, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`."},
 			{"profiles", "One table for each profile, described below."},
