@@ -53,9 +53,9 @@ func (r *rig) excesses() []excess {
 		add("a body over 32 MiB", "request_body", one, func() string { return `,"user":"` + strings.Repeat("x", bodyLimit) + `"` })
 		add("129 levels", "json_depth", one, func() string { return `,"metadata":` + strings.Repeat("[", 128) + strings.Repeat("]", 128) })
 		add("10,001 messages", "messages", func() string { return list(message, 10_001) }, none)
-		add("a body full of messages", "messages", func() string { return fill(message) }, none)
+		add("a body full of messages", "request_body", func() string { return fill(message) }, none)
 		add("513 functions", "functions", one, func() string { return functions(513) })
-		add("a body full of functions", "functions", one, func() string { return functions(bodyLimit / (len(function) + 14)) })
+		add("a body full of functions", "request_body", one, func() string { return functions(bodyLimit / (len(function) + 14)) })
 	}
 	return all
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -53,4 +54,28 @@ func TestFloodFromAWorkerFailsOnlyItsRequest(t *testing.T) {
 			s.Ask(t, token, string(p), "hello").WantAnswer(t, scripted.DefaultText)
 		}
 	})
+}
+
+// Each of these would take hundreds of times its size to decode.
+func TestBodyOfTinyValuesIsRefusedUndecoded(t *testing.T) {
+	t.Parallel()
+	s := suite.Shared(t)
+	token := s.Token(t)
+	for path, values := range map[string]int{
+		"/v1/bridge/bus/imports": 8192, "/v1/bridge/jobs": 8192, "/mcp": 8192,
+		suite.ChatPath: 1 << 19, "/v1/responses": 1 << 19,
+	} {
+		body := `{"messages":[` + strings.Repeat("0,", values) + `0]}`
+		wantMentions(t, s.Do(t, http.MethodPost, path, token, body).WantError(t, api.CodeLimitExceeded).Message, "JSON values", "limits.request_body")
+	}
+
+	message := api.BusMessage{ID: "msg_a", Sender: api.Operator, Text: "hello", Delivery: api.DeliverInbox, Deliveries: []api.Delivery{}}
+	export := api.ImportBusRun{Run: api.BusRun{Name: "long", Members: []api.BusMember{}, Messages: 1000}}
+	for i := range export.Run.Messages {
+		message.ID = fmt.Sprint("msg_", i)
+		export.Messages = append(export.Messages, message)
+	}
+	if run, err := s.Client.ImportBusRun(t.Context(), export); err != nil || run.Messages != export.Run.Messages {
+		t.Errorf("the owner's import of a long run gave %+v: %v", run, err)
+	}
 }

@@ -22,7 +22,7 @@ type Body struct {
 
 // ReadText reads r's body whatever its Content-Type, which curl gets wrong by
 // default. It returns the body as sent, and as text that is within the limits.
-func ReadText(w http.ResponseWriter, r *http.Request, limits config.Limits) (exact, text []byte, err error) {
+func ReadText(w http.ResponseWriter, r *http.Request, limits config.Limits, room Room) (exact, text []byte, err error) {
 	if exact, err = readBounded(w, r, limits.RequestBody); err != nil {
 		return nil, nil, err
 	}
@@ -30,9 +30,8 @@ func ReadText(w http.ResponseWriter, r *http.Request, limits config.Limits) (exa
 	if !utf8.Valid(text) {
 		return nil, nil, api.Errorf(api.CodeInvalidRequest, "the request body is not UTF-8; encode it as UTF-8, uncompressed")
 	}
-	if nestsDeeper(text, limits.JSONDepth) {
-		return nil, nil, api.Errorf(api.CodeLimitExceeded,
-			"the request body nests more than %d levels deep; flatten it, or raise limits.json_depth", limits.JSONDepth)
+	if err := checkShape(text, limits, room); err != nil {
+		return nil, nil, err
 	}
 	return exact, text, nil
 }
@@ -40,7 +39,7 @@ func ReadText(w http.ResponseWriter, r *http.Request, limits config.Limits) (exa
 // ReadBody reads r's body as a JSON object.
 func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error) {
 	limits := g.service.Limits()
-	exact, text, err := ReadText(w, r, limits)
+	exact, text, err := ReadText(w, r, limits, RoomForHistory)
 	if err != nil {
 		return Body{}, err
 	}
@@ -84,28 +83,6 @@ func discardRest(w http.ResponseWriter, r *http.Request) {
 	if r.Header.Get("Expect") == "" && http.NewResponseController(w).SetReadDeadline(time.Now().Add(patience)) == nil {
 		_, _ = io.Copy(io.Discard, r.Body) // the refusal stands however this ends
 	}
-}
-
-// nestsDeeper reports whether JSON text opens more than limit arrays and objects at once.
-func nestsDeeper(text []byte, limit int) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-			if c == '\\' {
-				i++
-			}
-		case c == '{' || c == '[':
-			if depth++; depth > limit {
-				return true
-			}
-		case c == '}' || c == ']':
-			depth--
-		}
-	}
-	return false
 }
 
 // Rename gives the format's own names for parameters that the operations, when

@@ -49,7 +49,7 @@ func New(operations *ops.Ops, twins *rest.API) *Server {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.Method == http.MethodPost {
-		_, text, err := compat.ReadText(w, r, s.ops.Limits())
+		_, text, err := compat.ReadText(w, r, s.ops.Limits(), compat.RoomForCommand)
 		if err != nil {
 			compat.WriteError(w, r, err)
 			return

@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
@@ -60,7 +61,7 @@ func (a *API) OpenAPI() *huma.OpenAPI { return a.huma.OpenAPI() }
 // ServeHTTP reads bodies as the model APIs do, so that both take the same input.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if r.ContentLength != 0 {
-		_, text, err := compat.ReadText(w, r, a.ops.Limits())
+		_, text, err := compat.ReadText(w, r, a.ops.Limits(), roomFor(r))
 		if err != nil {
 			compat.WriteError(w, r, err)
 			return
@@ -69,4 +70,12 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		r.Header.Set("Content-Type", "application/json")
 	}
 	a.mux.ServeHTTP(w, r)
+}
+
+// roomFor asks who the caller is, since a body is decoded before its operation checks any scope.
+func roomFor(r *http.Request) compat.Room {
+	if r.URL.Path == Prefix+"bus/imports" && auth.Caller(r.Context()).IsOwner() {
+		return compat.RoomForHistory
+	}
+	return compat.RoomForCommand
 }

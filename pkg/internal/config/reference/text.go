@@ -163,7 +163,8 @@ func limits() table {
 			"was already accepted is dropped.",
 		defaults: config.Default().Limits,
 		entries: []entry{
-			{"request_body", "The body of one request."},
+			{"request_body", "The body of one request. It also bounds the JSON values there: one for each 64 bytes of this limit in a " +
+				"model request or an import, and one for each 4 KiB in any other. Lowering it leaves those as they are."},
 			{"json_depth", "The nesting of a request's JSON."},
 			{"messages", "The messages in one request."},
 			{"functions", "The functions in one request."},

@@ -75,6 +75,11 @@ func (d Digest) write(fields ...string) {
 // canonicalJSON undoes the changes of spacing and key order that an SDK makes
 // when it parses a call's arguments and sends them back.
 func canonicalJSON(text string) string {
+	// Decoding so many values would take far more memory than their text. At worst, the turn is replayed.
+	const maxValues = 100_000
+	if strings.Count(text, ",")+strings.Count(text, "[") > maxValues {
+		return text
+	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	var value any
