@@ -3,7 +3,6 @@ package direct
 import (
 	"context"
 	"fmt"
-	"maps"
 	"net"
 	"slices"
 	"sync"
@@ -40,7 +39,7 @@ type courier struct {
 	handedAt time.Time
 }
 
-// parcel is a direct letter that is still in the inbox.
+// parcel is a direct letter, and how far it has got.
 type parcel struct {
 	nodeproto.Letter
 	state api.DeliveryState
@@ -72,6 +71,12 @@ func (c *courier) survey() ([]parcel, error) {
 	if err := c.readJournal(); err != nil {
 		return nil, err
 	}
+	for seen := range c.binding.evidence {
+		if err := c.weigh(seen); err != nil {
+			return nil, err
+		}
+		delete(c.binding.evidence, seen)
+	}
 	letters, err := c.spool.Unread()
 	if err != nil {
 		return nil, err
@@ -85,20 +90,35 @@ func (c *courier) survey() ([]parcel, error) {
 		if p.state, err = c.spool.Reported(letter.DeliveryID); err != nil {
 			return nil, err
 		}
-		// The binding cannot change while a parcel is open, so it is the one that the parcel was sent under.
-		submitted := p.isOpen() || p.state == api.DeliveryFailed // Late evidence outranks a failure.
-		if submitted && c.binding.evidence[inclusion{c.binding.bound, p.DeliveryID, adapter.Digest(adapter.Frame(letter))}] {
-			if err := c.spool.Report(p.DeliveryID, api.DeliveryIncluded, ""); err != nil {
-				return nil, err
-			}
-		} else if p.isOpen() || p.state == api.DeliveryOnNode {
+		if p.isOpen() || p.state == api.DeliveryOnNode {
 			parcels = append(parcels, p)
 		}
 	}
-	maps.DeleteFunc(c.binding.evidence, func(seen inclusion, _ bool) bool {
-		return !slices.ContainsFunc(parcels, func(p parcel) bool { return p.DeliveryID == seen.delivery })
-	})
 	return parcels, nil
+}
+
+// weigh reports the inclusion that evidence proves, if any. The letter may have left
+// the inbox, since a busy agent can read it there before its runtime takes it up.
+func (c *courier) weigh(seen inclusion) error {
+	// The binding cannot change while a parcel is open, so it is the one that the parcel was sent under.
+	if seen.session != c.binding.bound {
+		return nil
+	}
+	letter, _, err := c.spool.Letter(seen.delivery)
+	if api.HasCode(err, api.CodeNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	p := parcel{Letter: letter}
+	if p.state, err = c.spool.Reported(seen.delivery); err != nil {
+		return err
+	}
+	submitted := p.isOpen() || p.state == api.DeliveryFailed // Late evidence outranks a failure.
+	if !submitted || seen.digest != adapter.Digest(adapter.Frame(letter)) {
+		return nil
+	}
+	return c.spool.Report(seen.delivery, api.DeliveryIncluded, "")
 }
 
 // deliver submits, in order, whatever has never been.

@@ -198,6 +198,18 @@ func TestInclusionNeedsTheIDTheTextAndTheBoundSession(t *testing.T) {
 	r.wantSubmitted(letter, later)
 }
 
+func TestLetterThatWasReadFirstIsStillSeenToBeIncluded(t *testing.T) {
+	r := newRig(t, tested())
+	r.show("one")
+	letter := r.direct()
+	r.await(letter, api.DeliverySubmitted)
+	_, err := r.spool.Read(letter.DeliveryID)
+	r.must(err)
+	r.include("one", nodeproto.Letter{DeliveryID: "../roster.json"})
+	r.include("one", letter)
+	r.await(letter, api.DeliveryIncluded)
+}
+
 func TestUncertainDeliveryIsSettledButNeverRepeated(t *testing.T) {
 	r := newRig(t, tested())
 	r.set(func() { r.mute, r.holds = true, true })
