@@ -21,6 +21,8 @@ type checkpoint struct {
 	// Offset is the end of the last line that State has seen.
 	Offset int64 `json:"offset"`
 	State  any   `json:"state"`
+	// MaxOutput is the limit that the worker was started under. Its shim keeps to it, but a node is not trusted to.
+	MaxOutput int64 `json:"max_output,omitempty"`
 	// Outbox holds the inputs that may not have been sent, and Inputs counts all that there have been.
 	Outbox []spawnerproto.Input `json:"outbox,omitempty"`
 	Inputs int64                `json:"inputs"`

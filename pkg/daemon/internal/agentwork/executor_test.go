@@ -1,6 +1,7 @@
 package agentwork_test
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"slices"
@@ -208,6 +209,23 @@ func TestWorkerThatEndsWithoutAResult(t *testing.T) {
 				t.Errorf("the job is %s with %+v, and the record %s", job.State, job.Error, f.record())
 			}
 		})
+	}
+}
+
+func TestOutputLimitHoldsThoughTheNodeIgnoresIt(t *testing.T) {
+	whole := len(greeting + working + asking + finished)
+	for limit, want := range map[int]api.Code{whole: "", whole - 1: api.CodeOutputTooLarge, len("set"): api.CodeSetupFailed} {
+		m := wholeTurn(70)
+		f := newFixture(t, m)
+		limits := f.Limits()
+		limits.AttemptOutput = config.Size(limit)
+		f.Limits = func() config.Limits { return limits }
+		f.dieAfter(m, func() bool { return len(m.inputs) == 1 })
+		limits.AttemptOutput = 1 // a reload leaves running work as it was started
+		job := f.complete()
+		if got := cmp.Or(job.Error, &api.Error{}); got.Code != want || want != "" && !strings.Contains(got.Message, "attempt_output") || len(m.held()) != 0 {
+			t.Errorf("with a limit of %d, the job is %s with %v, and the spools are %q", limit, job.State, job.Error, m.held())
+		}
 	}
 }
 

@@ -44,6 +44,7 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 		return nil, err
 	}
 	w := newWorker(r, task)
+	w.MaxOutput = spec.MaxOutput
 	args, env := w.driver.Command()
 	spec.Argv, spec.Env = slices.Concat(cli.Argv, args), slices.Concat(spec.Env, env)
 	if err := r.spawn(ctx, r.Job.AttemptID, spec); err != nil {

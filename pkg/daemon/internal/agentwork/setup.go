@@ -9,6 +9,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/driver"
@@ -61,7 +62,7 @@ func (r *run) setUp(ctx context.Context, profile *profiles.Profile, spec spawner
 		Argv   []string `json:"argv"`
 		Stdout string   `json:"stdout"`
 		Stderr string   `json:"stderr"`
-	}{spec.Argv, string(output), exit.Stderr})
+	}{spec.Argv, string(output), clip.End(exit.Stderr, stderrKept)})
 	if exit.Success() {
 		return r.write(ctx, mark(1), record)
 	}
@@ -91,6 +92,11 @@ func (r *run) runSetup(ctx context.Context, spec spawnerproto.Spec) (output []by
 		offset += int64(len(chunk.Data))
 		output = append(output, chunk.Data...)
 		output = output[max(0, len(output)-setupOutputKept):]
+		if spec.MaxOutput > 0 && offset > spec.MaxOutput {
+			exit, err := spawner.Stop(ctx, id)
+			exit.Cause = spawnerproto.OutputLimit
+			return output, exit, err
+		}
 		if chunk.Exit != nil {
 			return output, *chunk.Exit, nil
 		}

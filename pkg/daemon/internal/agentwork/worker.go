@@ -8,6 +8,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/provider/claude/claudeagent"
@@ -22,6 +23,8 @@ const (
 	interruptGrace = 5 * time.Second
 	// exitGrace is how long it then has to save its session and leave.
 	exitGrace = 2 * time.Second
+	// stderrKept is more than a shim reports, and so bounds only a faulty node.
+	stderrKept = 128 << 10
 )
 
 // worker is a CLI process, and the driver that leads it. After an error it is
@@ -34,9 +37,9 @@ type worker struct {
 
 	// partial is what has been read beyond the checkpoint's offset.
 	partial []byte
-	// overlong is set once a line has passed the limit. Nothing after it is read.
-	overlong bool
-	exit     *spawnerproto.Exit
+	// excess is set once a line, or all the output, has passed its limit. Nothing after that is read.
+	excess *api.Error
+	exit   *spawnerproto.Exit
 }
 
 func newWorker(r *run, task driver.Task) *worker {
@@ -97,7 +100,7 @@ func (w *worker) pumpFor(ctx context.Context, limit time.Duration, enough func()
 
 // pump exchanges input and output until there is enough, no more is to be had, or wait ends.
 func (w *worker) pump(ctx, wait context.Context, enough func() bool) error {
-	for w.exit == nil && !w.overlong && !enough() {
+	for w.exit == nil && w.excess == nil && !enough() {
 		chunk, err := w.exchange(wait)
 		if err != nil && wait.Err() != nil {
 			return ctx.Err()
@@ -125,7 +128,7 @@ func (w *worker) exchange(ctx context.Context) (spawnerproto.Chunk, error) {
 // consume gives the driver each line that the chunk completes.
 func (w *worker) consume(chunk spawnerproto.Chunk) (step driver.Step) {
 	for piece := range bytes.Lines(chunk.Data) {
-		if w.overlong = len(w.partial)+len(piece) > int(w.Limits().WorkerLine); w.overlong {
+		if w.excess = w.checkSize(int64(len(w.partial) + len(piece))); w.excess != nil {
 			return step
 		}
 		w.partial = append(w.partial, piece...)
@@ -137,6 +140,17 @@ func (w *worker) consume(chunk spawnerproto.Chunk) (step driver.Step) {
 	}
 	w.exit = chunk.Exit
 	return step
+}
+
+// checkSize refuses the next line, of which so many bytes have come.
+func (w *worker) checkSize(line int64) *api.Error {
+	switch cli := w.task.Provider.Title(); {
+	case line > int64(w.Limits().WorkerLine):
+		return api.Errorf(api.CodeOutputTooLarge, "%s wrote a line longer than limits.worker_line allows", cli)
+	case w.MaxOutput > 0 && w.Offset+line > w.MaxOutput:
+		return spawnerproto.Exit{Cause: spawnerproto.OutputLimit}.Failure(cli)
+	}
+	return nil
 }
 
 // vanished takes a worker that its spawner has no record of for lost. It returns any other error.
@@ -161,8 +175,8 @@ func (w *worker) outcome() jobs.Outcome {
 		outcome.Err = turn.Error
 	case w.exit.Cause == spawnerproto.Lost && !turn.Done:
 		outcome.Err = jobs.ErrLost(cli + " was killed together with its supervisor, or the machine or the user's session was shut down")
-	case w.overlong:
-		outcome.Err = api.Errorf(api.CodeOutputTooLarge, "%s wrote a line longer than limits.worker_line allows", cli)
+	case w.excess != nil:
+		outcome.Err = w.excess
 	case w.Stopping != nil:
 		outcome.Err = w.Stopping
 	default:
@@ -174,7 +188,7 @@ func (w *worker) outcome() jobs.Outcome {
 func (w *worker) exitRecord() write {
 	var evidence any
 	if w.exit.Stderr != "" {
-		evidence = map[string]string{"stderr": w.exit.Stderr}
+		evidence = map[string]string{"stderr": clip.End(w.exit.Stderr, stderrKept)}
 	}
 	return w.audited(audit.Entry{Kind: "agent.exit", Detail: exitDetail(*w.exit)}, evidence)
 }

@@ -18,3 +18,11 @@ func Marked(text string, limit int) string {
 	}
 	return Start(text, limit) + "…"
 }
+
+// End returns at most limit bytes from the end of text, splitting no character.
+func End(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[len(text)-limit:], "")
+}
