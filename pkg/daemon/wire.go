@@ -110,6 +110,7 @@ func (d *daemon) wireAgentWork() {
 	}
 	d.scheduler.Register(api.ExecutionAgent, executor)
 	d.fleet.BeforeRelease(jobs.RequireIdle)
+	d.fleet.BeforeForget(jobs.RequireCertain)
 	d.fleet.WhileConnected(func(ctx context.Context, node *nodes.Node) {
 		d.scheduler.Wake() // for the jobs that waited for the node
 		if err := executor.Sweep(ctx, node); err != nil && ctx.Err() == nil {

@@ -132,6 +132,6 @@ func CheckVacant(ctx context.Context, tx *store.Tx, node string) error {
 	if err != nil || len(live) == 0 {
 		return err
 	}
-	return api.Errorf(api.CodeInvalidState, "the agent %s (%s) on %s is %s; stop it first with: firefly agent stop %[2]s",
+	return api.Errorf(api.CodeNodeBusy, "the agent %s (%s) on %s is %s; stop it first with: firefly agent stop %[2]s",
 		live[0].Name, live[0].ID, node, live[0].State)
 }

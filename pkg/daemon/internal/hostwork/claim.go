@@ -88,7 +88,7 @@ func (d *Desk) start(ctx context.Context, tx *store.Tx, job jobs.Job, host Host,
 func requireFreeWorkspace(ctx context.Context, tx *store.Tx, job jobs.Job) error {
 	live, err := jobs.Live(ctx, tx)
 	for _, other := range live {
-		if job.Place.Dir != "" && other.Place.Dir == job.Place.Dir {
+		if job.Place.Dir != "" && other.Directory() == job.Directory() {
 			return api.Errorf(api.CodeInvalidState, "%s is working in %s; claim %s once that has ended", other.ID, job.Place.Dir, job.ID)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store/storetest"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
 func newDesk(t *testing.T, lapses bool) *hostwork.Desk {
@@ -70,5 +71,28 @@ func TestSilentHostIsNeverTakenToHaveStopped(t *testing.T) {
 				t.Errorf("the job is %s, want %s; a late answer gives %v", got, c.want, err)
 			}
 		})
+	}
+}
+
+func TestOnlyWorkInTheSameDirectoryOfTheSameMachineBlocksAClaim(t *testing.T) {
+	for node, blocked := range map[string]bool{"local": true, "far": false} {
+		desk, id, place := newDesk(t, false), jobs.NewID(), nodeproto.Workspace{Dir: "/work"}
+		desk.Prepare = func(_ context.Context, job jobs.Job) (jobs.Job, error) {
+			job.Place.Dir = "" // there is no helper to make it
+			return job, nil
+		}
+		storetest.Write(t, desk.Store, func(ctx context.Context, tx *store.Tx) error {
+			other, err := desk.Queue.Admit(ctx, tx, jobs.Job{ID: jobs.NewID(), Execution: api.ExecutionAgent, Detail: jobs.Detail{Node: node, Place: place}}, "work")
+			if err == nil {
+				_, err = desk.Queue.Start(ctx, tx, other, "")
+			}
+			if err == nil {
+				_, err = desk.Queue.Admit(ctx, tx, jobs.Job{ID: id, Execution: api.ExecutionHost, Detail: jobs.Detail{Node: "local", Place: place}}, "work")
+			}
+			return err
+		})
+		if _, err := desk.Claim(t.Context(), hostwork.Host{Lease: "one"}, id); (err != nil) != blocked || blocked && !api.HasCode(err, api.CodeInvalidState) {
+			t.Errorf("beside a job on %s, the claim gave %v", node, err)
+		}
 	}
 }

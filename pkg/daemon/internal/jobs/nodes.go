@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"math"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -16,8 +17,8 @@ func (j Job) remote() bool {
 	return j.Execution == api.ExecutionAgent && j.Node != "" && j.Node != nodes.LocalName
 }
 
-// directory is what two jobs may not share. The same path on two machines is two.
-func (j Job) directory() string {
+// Directory is what two jobs may not share. The same path on two machines is two.
+func (j Job) Directory() string {
 	if j.Place.Dir == "" || j.Node == "" || j.Node == nodes.LocalName {
 		return j.Place.Dir
 	}
@@ -49,6 +50,18 @@ func RequireIdle(ctx context.Context, tx *store.Tx, node string) error {
 		if row.Node == node {
 			return api.Errorf(api.CodeNodeBusy, "the node %s has jobs that have not ended (%d, such as %s); wait for them, or cancel them",
 				node, row.Jobs, row.Example)
+		}
+	}
+	return err
+}
+
+// RequireCertain is a [nodes.Veto] for a node with an interrupted job, whose effects can be checked only there.
+func RequireCertain(ctx context.Context, tx *store.Tx, node string) error {
+	lost, _, err := List(ctx, tx, Filter{State: api.JobInterrupted, Executions: []api.Execution{api.ExecutionAgent}, Limit: math.MaxInt32})
+	for _, job := range lost {
+		if job.Node == node {
+			return api.Errorf(api.CodeNodeBusy,
+				"%s was interrupted on the node %s, so what it did there is unknown; check that, then resume or retry it, or forget the node with --force", job.ID, node)
 		}
 	}
 	return err

@@ -124,7 +124,7 @@ func save(ctx context.Context, tx *store.Tx, before Job, after *Job) error {
 		after.Seq, err = db.New(tx).InsertJob(ctx, db.InsertJobParams{
 			ID: after.ID, Name: after.Name, Principal: after.Principal, Execution: string(after.Execution),
 			Profile: after.Profile, Gated: flag(after.gated()), Foreground: flag(after.Foreground),
-			Workspace: after.directory(), CreatedAt: store.Stamp(after.CreatedAt), Detail: string(detail),
+			Workspace: after.Directory(), CreatedAt: store.Stamp(after.CreatedAt), Detail: string(detail),
 		})
 	} else {
 		err = update(ctx, tx, before, *after, string(detail))

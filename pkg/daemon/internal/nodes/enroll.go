@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -121,7 +122,7 @@ func (f *Fleet) Upgrade(ctx context.Context, actor, name string, request api.Upg
 		settings.AuthSock = cmp.Or(request.AuthSock, settings.AuthSock)
 		defer r.releasing.Store(false)
 		err := f.records.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			if err := f.askVetoes(ctx, tx, r); err != nil {
+			if err := r.ask(ctx, tx, f.vetoes); err != nil {
 				return err
 			}
 			r.releasing.Store(true)
@@ -141,14 +142,13 @@ func (f *Fleet) Upgrade(ctx context.Context, actor, name string, request api.Upg
 }
 
 // Forget removes a node from the fleet, and nothing from the machine. Force gives up
-// the work of one that cannot be reached, which nothing else could ever end.
+// work whose outcome is unknown, and all the work of a node that cannot be reached,
+// which nothing else could ever end.
 func (f *Fleet) Forget(ctx context.Context, actor, name string, force bool) (api.Node, error) {
 	return f.change(name, func(r *remote) error {
 		err := f.records.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			if !force || r.describe().State != api.NodeDisconnected {
-				if err := f.askVetoes(ctx, tx, r); err != nil {
-					return err
-				}
+			if err := r.ask(ctx, tx, f.againstForgetting(r, force)); err != nil {
+				return err
 			}
 			r.releasing.Store(true)
 			if err := db.New(tx).DeleteNode(ctx, r.node.Name); err != nil {
@@ -175,8 +175,18 @@ func (f *Fleet) Forget(ctx context.Context, actor, name string, force bool) (api
 	})
 }
 
-func (f *Fleet) askVetoes(ctx context.Context, tx *store.Tx, r *remote) error {
-	for _, veto := range f.vetoes {
+func (f *Fleet) againstForgetting(r *remote, force bool) []Veto {
+	switch {
+	case !force:
+		return slices.Concat(f.vetoes, f.doubts)
+	case r.describe().State != api.NodeDisconnected:
+		return f.vetoes
+	}
+	return nil
+}
+
+func (r *remote) ask(ctx context.Context, tx *store.Tx, vetoes []Veto) error {
+	for _, veto := range vetoes {
 		if err := veto(ctx, tx, r.node.Name); err != nil {
 			return err
 		}

@@ -42,6 +42,7 @@ type Fleet struct {
 	startedAt  time.Time
 	tasks      []Task
 	vetoes     []Veto
+	doubts     []Veto
 
 	// running is closed once life is set, which lasts as long as [Fleet.Run].
 	running chan struct{}
@@ -79,6 +80,10 @@ func (f *Fleet) WhileConnected(task Task) { f.tasks = append(f.tasks, task) }
 // BeforeRelease lets veto refuse to have a node forgotten or upgraded. It is for
 // wiring, before [Fleet.Run].
 func (f *Fleet) BeforeRelease(veto Veto) { f.vetoes = append(f.vetoes, veto) }
+
+// BeforeForget lets doubt refuse to have a node forgotten without force, over work
+// that no longer runs but whose outcome is unknown. It is for wiring, before [Fleet.Run].
+func (f *Fleet) BeforeForget(doubt Veto) { f.doubts = append(f.doubts, doubt) }
 
 // Run keeps the nodes connected until ctx ends.
 func (f *Fleet) Run(ctx context.Context) error {
