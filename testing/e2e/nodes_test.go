@@ -200,6 +200,9 @@ func TestGivingUpALostNodeInterruptsItsJob(t *testing.T) {
 	far.Mend(t)
 	s.Run(t, "node", "add", "far", "--ssh", "far")
 	script.Request(t, 0).Abandoned(t)
+	wantFailure(t, s, "node forget far", "was interrupted on the node far", "--force")
+	s.Run(t, "node", "forget", "--force", "far")
+	wantFailure(t, s, "job retry task", `no node "far"`)
 }
 
 func TestARemoteWorkflowIsMergedOnTheController(t *testing.T) {

@@ -79,3 +79,26 @@ func TestFinishingWorktreeJobs(t *testing.T) {
 	}
 	fails([]string{"diff", "red"}, "has been cleaned")
 }
+
+func TestAJobCannotGoOnWhileItsWorktreeIsCleaned(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs(scripted.Codex))
+	checkout := userCheckout(t, s, map[string]string{"notes.txt": "first\n"})
+	job := submitAgent(t, s, "--workspace", checkout, "--worktree", s.Model.Script(scripted.Text("done")).Marker)
+	job.settles(api.JobSucceeded)
+
+	git, err := exec.LookPath("git")
+	noError(t, err)
+	slow := newBarrier(t)
+	putFiles(t, s.Home.Bin(), map[string]string{"git": "#!/bin/sh\n" + slow.command() + "\nexec " + git + ` "$@"`})
+	clean := s.Command(t.Context(), "job", "clean", job.id)
+	noError(t, clean.Start())
+	slow.reached()
+	wantFailure(t, s, "job send "+job.id+" more", "being merged or cleaned")
+	wantFailure(t, s, "job retry "+job.id, "being merged or cleaned")
+	slow.open()
+	noError(t, clean.Wait())
+
+	job.run("send", "more")
+	job.fails(api.JobFailed, api.CodeWorkspaceMissing)
+}

@@ -142,8 +142,12 @@ func (o *Ops) controlJob(control jobControl, rule jobRule) func(context.Context,
 		caller := auth.Caller(ctx)
 		return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Job, error) {
 			job, err := findJob(ctx, tx, caller, in.ID, rule)
+			hadEnded := job.State.Ended()
 			if err == nil {
 				job, err = control(ctx, tx, job, caller.ID)
+			}
+			if err == nil && hadEnded && !job.State.Ended() {
+				err = o.checkRevival(ctx, tx, job.Node, job.Place)
 			}
 			if err != nil {
 				return api.Job{}, err

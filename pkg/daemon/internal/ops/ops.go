@@ -28,6 +28,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/keylock"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
@@ -66,6 +67,8 @@ type Ops struct {
 	// defaultToken keeps that token's file in step with its row.
 	defaultToken sync.Mutex
 	links        auth.Links
+	// finishing holds the ID of each workspace that is being merged or cleaned.
+	finishing keylock.Locks
 }
 
 // New returns the operations.

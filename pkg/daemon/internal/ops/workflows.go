@@ -107,7 +107,11 @@ func (o *Ops) controlRun(control runControl, rule jobRule) func(context.Context,
 					return api.Workflow{}, err
 				}
 			}
-			if run, err = control(ctx, tx, run, caller.ID); err != nil {
+			hadEnded := !run.UnderWay()
+			if run, err = control(ctx, tx, run, caller.ID); err == nil && hadEnded && run.UnderWay() {
+				err = o.checkRevival(ctx, tx, run.Node, run.Place)
+			}
+			if err != nil {
 				return api.Workflow{}, err
 			}
 			return workflow.View(ctx, tx, run)

@@ -29,11 +29,11 @@ func (o *Ops) workspaceOperations() []Operation {
 	}
 }
 
-// place is the workspace of a job or of a workflow run.
+// place is the workspace of a job, a workflow run or an agent, whose ID it has.
 type place struct {
 	node      string
 	workspace nodeproto.Workspace
-	// jobID is the job whose audit trail records a change. A run has none.
+	// jobID is the job whose audit trail records a change. The others have none.
 	jobID string
 }
 
@@ -83,6 +83,36 @@ func (o *Ops) locate(ctx context.Context, find placeFinder, ref string) (place, 
 	return found, node.Helper, caller.RequireNode(node.Name)
 }
 
+// hold is [Ops.locate] for a change that no agent may run beside. Until release is
+// called, [Ops.checkRevival] keeps the work that the place belongs to from going on.
+func (o *Ops) hold(ctx context.Context, find placeFinder, ref string) (at place, helper *nodeproto.Client, release func(), err error) {
+	if at, helper, err = o.locate(ctx, find, ref); err != nil {
+		return at, nil, nil, err
+	}
+	if release, err = o.finishing.Lock(ctx, at.workspace.ID); err != nil {
+		return at, nil, nil, err
+	}
+	// The writer looks again, since only it sees a revival that came before the lock and is yet to commit.
+	caller := auth.Caller(ctx)
+	err = o.deps.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
+		at, err = find(ctx, tx, caller, at.workspace.ID)
+		return err
+	})
+	if err != nil {
+		release()
+	}
+	return at, helper, release, err
+}
+
+// checkRevival refuses to set ended work going again while its workspace or its node is
+// being changed, on the strength of its having ended. Call it in the same transaction.
+func (o *Ops) checkRevival(ctx context.Context, tx *store.Tx, node string, workspace nodeproto.Workspace) error {
+	if o.finishing.Held(workspace.ID) {
+		return api.Errorf(api.CodeInvalidState, "the workspace of %s is being merged or cleaned; wait for that, then try again", workspace.ID)
+	}
+	return o.deps.Fleet.Admit(ctx, tx, node)
+}
+
 type diffInput struct {
 	Ref
 	MaxBytes int `query:"max_bytes" json:"max_bytes,omitempty" minimum:"0" doc:"Longest patch to return; 8 MiB by default, and at most."`
@@ -105,10 +135,11 @@ type mergeInput struct {
 
 func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput) (api.Merge, error) {
 	return func(ctx context.Context, in mergeInput) (api.Merge, error) {
-		at, helper, err := o.locate(ctx, find, in.ID)
+		at, helper, release, err := o.hold(ctx, find, in.ID)
 		if err != nil {
 			return api.Merge{}, err
 		}
+		defer release()
 		// Once begun it is seen through and recorded, even if the caller leaves.
 		ctx = context.WithoutCancel(ctx)
 		merge, err := o.merge(ctx, at, helper, in.Body)
@@ -140,10 +171,11 @@ type cleanInput struct {
 
 func (o *Ops) cleanWorkspace(find placeFinder) func(context.Context, cleanInput) (api.Cleaned, error) {
 	return func(ctx context.Context, in cleanInput) (api.Cleaned, error) {
-		at, helper, err := o.locate(ctx, find, in.ID)
+		at, helper, release, err := o.hold(ctx, find, in.ID)
 		if err != nil {
 			return api.Cleaned{}, err
 		}
+		defer release()
 		ctx = context.WithoutCancel(ctx)
 		force := in.Body != nil && in.Body.Force
 		removed, err := helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: at.workspace, Force: force})

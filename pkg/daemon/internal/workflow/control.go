@@ -12,7 +12,7 @@ import (
 // Pause keeps a run from making another job. The current one goes on. Like
 // Resume and Cancel, it changes nothing if that has been asked already.
 func (r *Runner) Pause(ctx context.Context, tx *store.Tx, run Run, actor string) (Run, error) {
-	if run.State != api.WorkflowRunning && run.State != api.WorkflowPaused {
+	if !run.UnderWay() {
 		return Run{}, illegal(run, "pause")
 	}
 	if run.Held {
@@ -99,7 +99,7 @@ func changeJob(ctx context.Context, tx *store.Tx, run Run, actor string,
 
 // RequireEnded refuses while the run, or a job of it, may still use the workspace.
 func RequireEnded(ctx context.Context, tx *store.Tx, run Run, verb string) error {
-	if run.State == api.WorkflowRunning || run.State == api.WorkflowPaused {
+	if run.UnderWay() {
 		return illegal(run, verb)
 	}
 	for _, step := range run.Steps {

@@ -78,6 +78,9 @@ func (r Run) snapshot(ctx context.Context, tx *store.Tx) (snapshot, error) {
 	return payloads.Load[snapshot](ctx, tx, r.Snapshot)
 }
 
+// UnderWay reports whether the run is yet to succeed, fail or be canceled.
+func (r Run) UnderWay() bool { return r.State == api.WorkflowRunning || r.State == api.WorkflowPaused }
+
 func (r Run) step() *Step { return &r.Steps[r.Current] }
 
 func (s *Step) jobState() api.JobState { return api.JobState(s.State) }
