@@ -65,81 +65,51 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports point down: daemon wiring, edges, operations, work, running,
-      # nodes, foundations, pkg/internal, pkg/api.
+      # Imports point down the table in docs/architecture.md. Each rule keeps a layer
+      # from all below it, so a package that no rule names counts as a foundation.
       rules:
+        edges:
+          files: [&daemon "**/pkg/daemon/internal/**", &edges "!**/pkg/daemon/internal/{compat,console,journal,mcp,metrics,rest}/**"]
+          deny:
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/compat, desc: &up it belongs to a higher layer}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/console, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/journal, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/mcp, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/rest, desc: *up}
         operations:
-          files: ["**/pkg/daemon/internal/ops/**"]
+          files: [*daemon, *edges, &operations "!**/pkg/daemon/internal/ops/**"]
           deny:
-            - &compat {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/compat, desc: &up it belongs to a higher layer}
-            - &rest {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/rest, desc: *up}
-            - &mcp {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/mcp, desc: *up}
-            - &metrics {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics, desc: *up}
-            - &journal {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/journal, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/ops, desc: *up}
         work:
-          files: ["**/pkg/daemon/internal/{workflow,hostwork,agentwork,terminals,inferwork,scheduler,jobs,gates,toolcalls}/**"]
+          files: [*daemon, *edges, *operations, &work "!**/pkg/daemon/internal/{agentwork,gates,hostwork,inferwork,jobs,prune,scheduler,toolcalls,workflow}/**"]
           deny:
-            - *compat
-            - *rest
-            - *mcp
-            - *metrics
-            - *journal
-            - &ops {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/ops, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/gates, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/prune, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/toolcalls, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow, desc: *up}
         running:
-          files: ["**/pkg/daemon/internal/{inference,provider,profiles}/**"]
+          files: [*daemon, *edges, *operations, *work, &running "!**/pkg/daemon/internal/{inference,profiles,provider}/**"]
           deny:
-            - *compat
-            - *rest
-            - *mcp
-            - *metrics
-            - *journal
-            - *ops
-            - &workflow {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow, desc: *up}
-            - &hostwork {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork, desc: *up}
-            - &agentwork {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork, desc: *up}
-            - &inferwork {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork, desc: *up}
-            - &scheduler {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler, desc: *up}
-            - &jobs {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs, desc: *up}
-            - &gates {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/gates, desc: *up}
-        nodes:
-          files: ["**/pkg/daemon/internal/nodes/**"]
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/inference, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/provider, desc: *up}
+        fleet:
+          files: [*daemon, *edges, *operations, *work, *running, "!**/pkg/daemon/internal/{agents,bus,nodes,terminals}/**"]
           deny:
-            - *compat
-            - *rest
-            - *mcp
-            - *metrics
-            - *journal
-            - *ops
-            - *workflow
-            - *hostwork
-            - *agentwork
-            - *inferwork
-            - *scheduler
-            - *jobs
-            - *gates
-            - &inference {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/inference, desc: *up}
-            - &provider {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/provider, desc: *up}
-            - &profiles {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles, desc: *up}
-        foundations:
-          files: ["**/pkg/daemon/internal/{store,auth,events,audit,payloads}/**"]
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/agents, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/bus, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes, desc: *up}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals, desc: *up}
+        processes:
+          files: ["**/pkg/daemon/**", "!$test"]
           deny:
-            - *compat
-            - *rest
-            - *mcp
-            - *metrics
-            - *journal
-            - *ops
-            - *workflow
-            - *hostwork
-            - *agentwork
-            - *inferwork
-            - *scheduler
-            - *jobs
-            - *gates
-            - *inference
-            - *provider
-            - *profiles
-            - &nodes {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes, desc: *up}
+            - {pkg: os/exec, desc: the daemon starts processes only through a spawner}
         shared:
           files: ["**/pkg/internal/**"]
           deny:

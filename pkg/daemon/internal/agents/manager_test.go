@@ -43,7 +43,9 @@ func answer[In, Out any](mux *http.ServeMux, method transport.Method[In, Out], o
 
 func (f *fixture) serve() paths.Paths {
 	mux := http.NewServeMux()
-	answer(mux, nodeproto.ResolveMethod, nodeproto.Resolved{Workspace: nodeproto.Workspace{Kind: nodeproto.Directory, Dir: "/work"}})
+	nodeproto.ResolveMethod.Handle(mux, func(_ context.Context, request nodeproto.Request[nodeproto.ResolveRequest]) (nodeproto.Resolved, error) {
+		return nodeproto.Resolved{Workspace: nodeproto.Workspace{ID: request.Args.ID, Kind: nodeproto.Directory, Dir: "/work"}}, nil
+	})
 	answer(mux, nodeproto.PrepareMethod, nodeproto.Prepared{Dir: "/work"})
 	answer(mux, nodeproto.InspectCommandMethod, nodeproto.Command{Version: "1"})
 	answer(mux, nodeproto.OpenSpoolMethod, nodeproto.Spool{})
