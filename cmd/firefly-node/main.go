@@ -1,4 +1,4 @@
-// Firefly-node finds the CLIs and looks after workspaces on one machine.
+// Firefly-node handles the files of one machine's workers: CLIs, workspaces and messages.
 package main
 
 import (

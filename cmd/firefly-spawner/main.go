@@ -1,4 +1,4 @@
-// Command firefly-spawner starts and ends Firefly's workers.
+// Firefly-spawner starts and ends Firefly's workers.
 package main
 
 import (

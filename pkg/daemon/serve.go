@@ -26,11 +26,12 @@ const stopGrace = 30 * time.Second
 func (d *daemon) serve() error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(d.serving))
 	defer stopWork()
-	if err := d.scheduler.Recover(working); err != nil {
-		return fmt.Errorf("recover the jobs: %w", err)
-	}
 	if err := d.agents.Recover(working); err != nil {
 		return fmt.Errorf("recover the agents: %w", err)
+	}
+	// Last of what can fail, since it starts attempts that only the scheduler's task waits for.
+	if err := d.scheduler.Recover(working); err != nil {
+		return fmt.Errorf("recover the jobs: %w", err)
 	}
 	var tasks errgroup.Group
 	for _, task := range append(d.tasks, d.reloadOnSignal, d.feedWatchdog, d.shrinkWhenIdle) {

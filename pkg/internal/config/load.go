@@ -4,7 +4,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/document"
@@ -44,7 +43,7 @@ func parse(path string, data []byte) (Config, error) {
 	}
 	for name, profile := range cfg.Profiles {
 		provider := Provider(keyword(string(profile.Provider)))
-		if provider == "" && isBuiltIn(name) {
+		if provider == "" && IsProvider(name) {
 			provider = Provider(name)
 		}
 		cfg.Profiles[name] = DefaultProfile(provider)
@@ -56,6 +55,3 @@ func parse(path string, data []byte) (Config, error) {
 	c.config(&cfg)
 	return cfg, c.err
 }
-
-// isBuiltIn reports whether a profile of this name exists without a table.
-func isBuiltIn(name string) bool { return slices.Contains(Providers(), Provider(name)) }

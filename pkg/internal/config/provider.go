@@ -1,5 +1,7 @@
 package config
 
+import "slices"
+
 // Title is the name by which people know the CLI.
 func (p Provider) Title() string {
 	if p == Claude {
@@ -15,3 +17,6 @@ func (p Provider) InstallCommand() string {
 	}
 	return "npm install -g @openai/codex"
 }
+
+// IsProvider reports whether name is a provider's, and so that of a profile which needs no table.
+func IsProvider(name string) bool { return slices.Contains(Providers(), Provider(name)) }

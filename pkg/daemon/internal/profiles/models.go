@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
 const modelPrefix = "bridge/"
@@ -103,7 +104,7 @@ func (c *catalog) unknownModel(id string, allowed func(string) bool) *api.Error 
 		}
 	}
 	choices := "Use one of " + strings.Join(ids, ", ") + ", or bridge/PROFILE/MODEL"
-	if name, _, ok := c.split(id); ok && (c.disabled[name] || isProvider(name)) {
+	if name, _, ok := c.split(id); ok && (c.disabled[name] || config.IsProvider(name)) {
 		return api.Errorf(api.CodeModelNotFound, "the model %s does not exist: %s. %s", shown, c.missing(name), choices)
 	}
 	return api.Errorf(api.CodeModelNotFound,

@@ -136,7 +136,7 @@ func (c *catalog) missing(name string) *api.Error {
 	case c.disabled[name]:
 		return api.Errorf(api.CodeNotFound,
 			"the profile %q is turned off; set profiles.%s.enabled = true and run `firefly reload`", name, name)
-	case isProvider(name):
+	case config.IsProvider(name):
 		return api.Errorf(api.CodeNotInstalled,
 			"%s is not installed: no program named %q was found; run `%s` or set profiles.%s.executable, then run `firefly reload`",
 			provider.Title(), name, provider.InstallCommand(), name)
@@ -151,5 +151,3 @@ func (c *catalog) missing(name string) *api.Error {
 			config.Codex.InstallCommand(), config.Claude.InstallCommand())
 	}
 }
-
-func isProvider(name string) bool { return slices.Contains(config.Providers(), config.Provider(name)) }

@@ -1,4 +1,5 @@
 // Package omp adapts OMP, through one extension that is named on its command line.
+// Nothing is written to the workspace or to the user's settings.
 package omp
 
 import (
