@@ -13,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 )
 
@@ -45,8 +46,8 @@ func TestWorkerInheritsNothing(t *testing.T) {
 
 func TestFailureToStartNamesTheCause(t *testing.T) {
 	m := newMachine(t)
-	check(t, os.WriteFile(m.path("launcher"), []byte("#!/renamed/node\n"), 0o700))
-	check(t, os.WriteFile(m.path("text"), nil, 0o600))
+	assert.NoError(t, os.WriteFile(m.path("launcher"), []byte("#!/renamed/node\n"), 0o700))
+	assert.NoError(t, os.WriteFile(m.path("text"), nil, 0o600))
 	for i, test := range []struct {
 		spec    spawnerproto.Spec
 		code    api.Code
@@ -75,14 +76,14 @@ func TestFailureToStartNamesTheCause(t *testing.T) {
 func TestClosingEndsEscapedDescendantsAndNoOutsider(t *testing.T) {
 	m := newMachine(t)
 	outsider := exec.CommandContext(m.ctx, "sleep", "300")
-	check(t, outsider.Start())
+	assert.NoError(t, outsider.Start())
 	t.Cleanup(func() { _ = outsider.Wait() })
 	p := m.attach(m.shell(escapes + "sleep 300"))
 	family := readFamily(t, p)
 	// A worker that has stopped reading must not keep its end from being noticed.
 	go func() { _, _ = p.Write(make([]byte, 8<<20)) }()
 
-	check(t, p.Close())
+	assert.NoError(t, p.Close())
 	if exit := p.Wait(); exit.Cause != spawnerproto.Stopped || exit.Signal != "SIGKILL" || !family.workerIsGone() || family.shim.Alive() {
 		t.Errorf("exit = %+v, worker gone: %t, shim alive: %t", exit, family.workerIsGone(), family.shim.Alive())
 	}
@@ -96,7 +97,7 @@ func TestDescendantsEndWhenTheLeaderExitsFirst(t *testing.T) {
 	p := m.attach(m.shell(escapes + "read _"))
 	family := readFamily(t, p)
 	_, err := io.WriteString(p, "\n")
-	check(t, err)
+	assert.NoError(t, err)
 	if exit := p.Wait(); !exit.Success() || !family.workerIsGone() {
 		t.Errorf("exit = %+v, worker gone: %t", exit, family.workerIsGone())
 	}
@@ -105,14 +106,14 @@ func TestDescendantsEndWhenTheLeaderExitsFirst(t *testing.T) {
 func TestWorkerThatKeepsForkingIsEnded(t *testing.T) {
 	m := newMachine(t)
 	// Every process holds the FIFO open, so its reader gets an EOF only when none is left.
-	check(t, syscall.Mkfifo(m.path("held"), 0o600))
+	assert.NoError(t, syscall.Mkfifo(m.path("held"), 0o600))
 	p := m.attach(m.shell(`trap '' TERM; exec 3>held; echo started; for i in $(seq 300); do (setsid sleep 300 &); done; sleep 300`))
 	held, err := os.Open(m.path("held"))
-	check(t, err)
+	assert.NoError(t, err)
 	defer held.Close()
 	readLine(t, p)
-	check(t, p.Close())
-	check(t, held.SetReadDeadline(time.Now().Add(patience)))
+	assert.NoError(t, p.Close())
+	assert.NoError(t, held.SetReadDeadline(time.Now().Add(patience)))
 	readAll(t, held)
 }
 
@@ -122,7 +123,7 @@ func TestTerminationLetsTheWorkerCleanUp(t *testing.T) {
 	spec.Grace = patience
 	p := m.attach(spec)
 	readLine(t, p)
-	check(t, p.Close())
+	assert.NoError(t, p.Close())
 	if exit := p.Wait(); exit.Code != 7 || !strings.Contains(exit.Stderr, "tidy") {
 		t.Errorf("exit = %+v", exit)
 	}
@@ -134,7 +135,7 @@ func TestOrphansAreReapedAndLeftoversCounted(t *testing.T) {
 	readLine(t, p)
 	eventually(t, "only the worker and its living helper are left", func() bool {
 		usage, err := p.Usage(m.ctx)
-		check(t, err)
+		assert.NoError(t, err)
 		return usage.Processes == 2 && usage.Memory > 0 && usage.Stderr == "warning\n"
 	})
 }

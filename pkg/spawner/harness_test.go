@@ -18,6 +18,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/spawner"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 )
 
@@ -50,7 +51,7 @@ func newMachine(t *testing.T) *machine {
 	t.Cleanup(cancel)
 	// The long name puts every shim's socket past the kernel's limit on addresses.
 	m := &machine{t: t, ctx: ctx, dir: filepath.Join(t.TempDir(), strings.Repeat("deep", 20))}
-	check(t, os.Mkdir(m.dir, 0o700))
+	assert.NoError(t, os.Mkdir(m.dir, 0o700))
 	m.runtime = m.dir
 	if *withCgroups {
 		m.runtime = os.Getenv("XDG_RUNTIME_DIR")
@@ -59,7 +60,7 @@ func newMachine(t *testing.T) *machine {
 	m.start()
 	t.Cleanup(func() {
 		m.signal(syscall.SIGTERM)
-		check(t, m.command(spawnerproto.EndAllCommand).Run())
+		assert.NoError(t, m.command(spawnerproto.EndAllCommand).Run())
 	})
 	return m
 }
@@ -87,9 +88,9 @@ func (m *machine) command(args ...string) *exec.Cmd {
 
 func (m *machine) start() {
 	m.process = m.command()
-	check(m.t, m.process.Start())
+	assert.NoError(m.t, m.process.Start())
 	_, err := m.List(m.ctx)
-	check(m.t, err)
+	assert.NoError(m.t, err)
 	if status, err := m.Status(m.ctx); err != nil || (status.Cgroup != "") != *withCgroups {
 		m.t.Fatalf("status = %+v, %v; want cgroups: %t", status, err, *withCgroups)
 	}
@@ -97,13 +98,13 @@ func (m *machine) start() {
 
 // signal ends the spawner and waits for that.
 func (m *machine) signal(signal syscall.Signal) {
-	check(m.t, m.process.Process.Signal(signal))
+	assert.NoError(m.t, m.process.Process.Signal(signal))
 	if err := m.process.Wait(); err != nil && signal != syscall.SIGKILL {
 		m.t.Errorf("the spawner ended with: %v", err)
 	}
 }
 
-func (m *machine) endWorkers() { check(m.t, m.command(spawnerproto.EndWorkersCommand).Run()) }
+func (m *machine) endWorkers() { assert.NoError(m.t, m.command(spawnerproto.EndWorkersCommand).Run()) }
 
 func (m *machine) shell(script string) spawnerproto.Spec {
 	return spawnerproto.Spec{Argv: []string{"sh", "-c", script}, Env: []string{"PATH=" + os.Getenv("PATH")}, Dir: m.dir, Grace: 200 * time.Millisecond}
@@ -112,7 +113,7 @@ func (m *machine) shell(script string) spawnerproto.Spec {
 func (m *machine) attach(spec spawnerproto.Spec) *spawnerproto.Process {
 	m.t.Helper()
 	p, err := m.Start(m.ctx, spec)
-	check(m.t, err)
+	assert.NoError(m.t, err)
 	m.t.Cleanup(func() { _ = p.Close() })
 	return p
 }
@@ -168,7 +169,7 @@ func (f *follower) Exit() *spawnerproto.Exit { return f.chunk.Exit }
 func (m *machine) spawn(id string, spec spawnerproto.Spec) *follower {
 	m.t.Helper()
 	_, err := m.Spawn(m.ctx, id, spec)
-	check(m.t, err)
+	assert.NoError(m.t, err)
 	return m.follow(id, 0)
 }
 
@@ -187,7 +188,7 @@ func readFamily(t *testing.T, output io.Reader) family {
 	var members []procs.Process
 	for field := range strings.FieldsSeq(readLine(t, output)) {
 		pid, err := strconv.Atoi(field)
-		check(t, err)
+		assert.NoError(t, err)
 		process, ok := procs.Find(pid)
 		if !ok {
 			t.Fatalf("process %d has already ended", pid)
@@ -204,14 +205,14 @@ func (f family) workerIsGone() bool {
 func readLine(t *testing.T, output io.Reader) string {
 	t.Helper()
 	line, err := bufio.NewReader(output).ReadString('\n')
-	check(t, err)
+	assert.NoError(t, err)
 	return strings.TrimSuffix(line, "\n")
 }
 
 func readAll(t *testing.T, output io.Reader) string {
 	t.Helper()
 	all, err := io.ReadAll(output)
-	check(t, err)
+	assert.NoError(t, err)
 	return string(all)
 }
 
@@ -221,12 +222,5 @@ func eventually(t *testing.T, what string, done func() bool) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

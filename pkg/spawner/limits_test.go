@@ -9,6 +9,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 // These tests need -cgroups, and those named TestLimit the controllers too.
@@ -16,7 +17,7 @@ import (
 func TestEachWorkerHasACgroupThatGoesWithIt(t *testing.T) {
 	m := newMachine(t)
 	status, err := m.Status(m.ctx)
-	check(t, err)
+	assert.NoError(t, err)
 	line := strings.TrimSpace(string(m.run(m.shell("grep ^0:: /proc/self/cgroup")).Stdout))
 	_, name, inPool := strings.Cut(line, "/firefly-pool.service/")
 	if _, err := os.Stat(status.Cgroup + "/" + name); !inPool || !strings.HasPrefix(name, "worker-") || !os.IsNotExist(err) {

@@ -10,11 +10,12 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func (m *machine) send(id string, seq int64, text string) {
 	m.t.Helper()
-	check(m.t, m.Send(m.ctx, id, spawnerproto.Input{Seq: seq, Data: []byte(text), Close: text == ""}))
+	assert.NoError(m.t, m.Send(m.ctx, id, spawnerproto.Input{Seq: seq, Data: []byte(text), Close: text == ""}))
 }
 
 func TestSpawningTwiceRunsOnce(t *testing.T) {
@@ -32,9 +33,9 @@ func TestSpawningTwiceRunsOnce(t *testing.T) {
 	readAll(t, m.follow("attempt", 0))
 
 	worker, err := m.Spawn(m.ctx, "attempt", spec)
-	check(t, err)
+	assert.NoError(t, err)
 	runs, err := os.ReadFile(m.path("runs"))
-	check(t, err)
+	assert.NoError(t, err)
 	if string(runs) != "ran\n" || worker.Exit == nil || worker.Output != int64(len("output\n")) {
 		t.Errorf("runs = %q, worker = %+v", runs, worker)
 	}
@@ -109,13 +110,13 @@ func (m *machine) expectOutput(id, want string) {
 
 func TestWorkerThatEndsWhileTheSpawnerIsDownIsCollected(t *testing.T) {
 	m := newMachine(t)
-	check(t, syscall.Mkfifo(m.path("gate"), 0o600))
+	assert.NoError(t, syscall.Mkfifo(m.path("gate"), 0o600))
 	family := readFamily(t, m.spawn("job", m.shell(escapes+"read _ <gate; head -c 3145728 /dev/zero; echo why >&2; exit 4")))
 	workers, err := m.List(m.ctx)
-	check(t, err)
+	assert.NoError(t, err)
 
 	m.signal(syscall.SIGTERM)
-	check(t, os.WriteFile(m.path("gate"), []byte("\n"), 0))
+	assert.NoError(t, os.WriteFile(m.path("gate"), []byte("\n"), 0))
 	eventually(t, "the shim has gone", func() bool { return !family.shim.Alive() })
 	m.start()
 
@@ -184,10 +185,10 @@ func TestControllersSeeOnlyTheirOwnWorkers(t *testing.T) {
 func TestReleaseEndsTheWorkerAndDeletesItsSpool(t *testing.T) {
 	m := newMachine(t)
 	family := readFamily(t, m.spawn("job", m.shell(escapes+"sleep 300")))
-	check(t, m.Release(m.ctx, "job"))
-	check(t, m.Release(m.ctx, "job"))
+	assert.NoError(t, m.Release(m.ctx, "job"))
+	assert.NoError(t, m.Release(m.ctx, "job"))
 	left, err := os.ReadDir(m.path(".local/state/firefly/spools/first"))
-	check(t, err)
+	assert.NoError(t, err)
 	if _, err := m.Read(m.ctx, "job", 0); !api.HasCode(err, api.CodeNotFound) || len(left) > 0 || !family.workerIsGone() {
 		t.Errorf("read gave %v; files: %v; worker gone: %t", err, left, family.workerIsGone())
 	}
@@ -196,13 +197,13 @@ func TestReleaseEndsTheWorkerAndDeletesItsSpool(t *testing.T) {
 func TestSpoolOfANewerVersionIsNeitherRunAgainNorDeleted(t *testing.T) {
 	m := newMachine(t)
 	dir := m.path(".local/state/firefly/spools/first/job")
-	check(t, os.MkdirAll(dir, 0o700))
-	check(t, os.WriteFile(dir+"/worker.json", []byte(`{"version":99}`), 0o600))
+	assert.NoError(t, os.MkdirAll(dir, 0o700))
+	assert.NoError(t, os.WriteFile(dir+"/worker.json", []byte(`{"version":99}`), 0o600))
 	_, spawnErr := m.Spawn(m.ctx, "job", m.shell("true"))
 	for _, err := range []error{spawnErr, m.Release(m.ctx, "job")} {
 		if !api.HasCode(err, api.CodeProtocolMismatch) {
 			t.Errorf("got %v", err)
 		}
 	}
-	check(t, os.Remove(dir+"/worker.json"))
+	assert.NoError(t, os.Remove(dir+"/worker.json"))
 }

@@ -11,19 +11,20 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 )
 
 func (m *machine) launch(id string, spec spawnerproto.Spec) {
 	m.t.Helper()
 	_, err := m.Launch(m.ctx, id, spec, spawnerproto.Size{})
-	check(m.t, err)
+	assert.NoError(m.t, err)
 }
 
 func (m *machine) look(id string) spawnerproto.Terminal {
 	m.t.Helper()
 	terminal, err := m.Terminal(m.ctx, id)
-	check(m.t, err)
+	assert.NoError(m.t, err)
 	return terminal
 }
 
@@ -56,7 +57,7 @@ type viewer struct {
 func (m *machine) view(id string, columns, rows int) *viewer {
 	m.t.Helper()
 	attached, err := m.View(m.ctx, id, spawnerproto.Size{Columns: columns, Rows: rows}, "a-terminal-unknown-here")
-	check(m.t, err)
+	assert.NoError(m.t, err)
 	v := &viewer{Viewer: attached, t: m.t, ended: make(chan struct{})}
 	m.t.Cleanup(func() { _ = v.Close() })
 	go func() {
@@ -85,23 +86,23 @@ func (v *viewer) await(text string) *viewer {
 func (v *viewer) press(keys string) {
 	v.t.Helper()
 	_, err := io.WriteString(v, keys)
-	check(v.t, err)
+	assert.NoError(v.t, err)
 }
 
 func TestArgumentsFolderAndEnvironmentStayText(t *testing.T) {
 	m := newMachine(t)
 	const awkward = "it's \"q\"; $(touch ran) `touch ran` #{pane_id} #(touch ran)\n\x1b[31m 雪 %s ~;"
-	check(t, os.WriteFile(m.path(".tmux.conf"), []byte("run 'touch ~/ran'\n"), 0o600))
+	assert.NoError(t, os.WriteFile(m.path(".tmux.conf"), []byte("run 'touch ~/ran'\n"), 0o600))
 	spec := m.shell(`printf '%s\0' "$PWD" "$NOTE" "$TERM" "${TMUX-none}" "$@" >../seen`)
 	args := []string{awkward, ";", "", "kill-server", strings.Repeat("long", 25_000)}
 	spec.Argv, spec.Env, spec.Dir = append(append(spec.Argv, "sh"), args...), append(spec.Env, "NOTE="+awkward), m.path(awkward)
-	check(t, os.Mkdir(spec.Dir, 0o700))
+	assert.NoError(t, os.Mkdir(spec.Dir, 0o700))
 	m.launch("agent", spec)
 	_, err := m.AwaitExit(m.ctx, "agent")
-	check(t, err)
+	assert.NoError(t, err)
 
 	seen, err := os.ReadFile(m.path("seen"))
-	check(t, err)
+	assert.NoError(t, err)
 	if want := strings.Join(append([]string{spec.Dir, awkward, "tmux-256color", "none"}, args...), "\x00") + "\x00"; string(seen) != want {
 		t.Errorf("the agent saw %.600q", seen)
 	}
@@ -115,7 +116,7 @@ func TestExitIsPushedWithTheLastScreenAndNotLaunchedAgain(t *testing.T) {
 	spec := m.shell(`echo ran >>runs; seq 50000; printf 'né 雪\033]2;cut off'; exit 3`)
 	m.launch("agent", spec)
 	terminal, err := m.AwaitExit(m.ctx, "agent")
-	check(t, err)
+	assert.NoError(t, err)
 	if !strings.HasSuffix(terminal.Screen, "\n50000\nné 雪") || terminal.Exit.Cause != spawnerproto.Exited || terminal.Exit.Code != 3 {
 		t.Errorf("exit = %+v, screen:\n%s", terminal.Exit, terminal.Screen)
 	}
@@ -150,7 +151,7 @@ func TestTerminalsOutliveTheSpawnerAndEachOther(t *testing.T) {
 	}
 
 	stopped, err := m.StopTerminal(m.ctx, "build")
-	check(t, err)
+	assert.NoError(t, err)
 	if stopped.Exit.Cause != spawnerproto.Stopped || !strings.Contains(stopped.Screen, "ready") || !build.workerIsGone() {
 		t.Errorf("stopped = %+v, worker gone: %t", stopped, build.workerIsGone())
 	}
@@ -186,7 +187,7 @@ func TestViewersShareATerminalThatNoKeyEscapes(t *testing.T) {
 
 	first.press("\x02d")
 	<-first.ended
-	check(t, second.Close())
+	assert.NoError(t, second.Close())
 	third := m.view("agent", 80, 24).await("heard:né")
 	third.press("\x03")
 	if terminal, err := m.AwaitExit(m.ctx, "agent"); err != nil || terminal.Exit.Signal != "SIGINT" {
@@ -207,16 +208,16 @@ func TestWindowFollowsTheRemainingViewerAndNeverCollapses(t *testing.T) {
 	awaitSize(150, 40)
 	browser := m.view("agent", 60, 20)
 	awaitSize(60, 20)
-	check(t, browser.Close())
+	assert.NoError(t, browser.Close())
 	awaitSize(150, 40)
 
 	hidden := m.view("agent", 0, 0).await("ready")
-	check(t, hidden.Resize(spawnerproto.Size{Columns: 2, Rows: 1}))
+	assert.NoError(t, hidden.Resize(spawnerproto.Size{Columns: 2, Rows: 1}))
 	hidden.press("typed\r")
 	m.awaitScreen("agent", "typed")
 	awaitSize(150, 40)
-	check(t, hidden.Close())
-	check(t, desk.Resize(spawnerproto.Size{Columns: 100, Rows: 30}))
+	assert.NoError(t, hidden.Close())
+	assert.NoError(t, desk.Resize(spawnerproto.Size{Columns: 100, Rows: 30}))
 	awaitSize(100, 30)
 }
 
@@ -224,7 +225,7 @@ func TestStalledViewerHoldsUpNeitherTheAgentNorItsEnd(t *testing.T) {
 	m := newMachine(t)
 	m.launch("agent", m.shell("echo ready; read _; seq 500000; echo finished; cat"))
 	stalled, err := m.View(m.ctx, "agent", spawnerproto.Size{}, "")
-	check(t, err)
+	assert.NoError(t, err)
 	defer stalled.Close()
 	v := m.view("agent", 0, 0).await("ready")
 	v.press("\r")

@@ -14,7 +14,7 @@ import (
 )
 
 func TestPauseAndCancelLeaveNoProcess(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		// The wrapper outlives the CLI, ignores polite signals, and leaves a process in a session of its own.
 		s := wrappedAgent(t, p, `trap '' HUP; setsid sleep 300 </dev/null >/dev/null 2>&1 &`+"\n"+`"$cli" "$@"; sleep 300`, "")
 		first, second := newBarrier(t), newBarrier(t)
@@ -47,7 +47,7 @@ func TestPauseAndCancelLeaveNoProcess(t *testing.T) {
 }
 
 func TestQuotaPausesOneProviderUntilItsReset(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, limited scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, limited scripted.Provider) {
 		s := suite.Start(t, suite.Options{})
 		// The first limit lasts while the test looks round, and the second is waited out.
 		distant, near := wholeSecondsFromNow(3600), make(chan time.Time, 1)
@@ -99,7 +99,7 @@ func wantOnlyGateClosed(t *testing.T, s *suite.Suite, limited scripted.Provider)
 }
 
 func TestOverageSignOutAndOutagePauseAJobButAWarningDoesNot(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		s, reset := suite.Start(t, agentOptions(p, `env = {CLAUDE_CODE_MAX_RETRIES = "0"}`)), wholeSecondsFromNow(3600)
 		script := s.Model.Script(
 			scripted.UsageWarning(reset).Then(scripted.Shell("true")),

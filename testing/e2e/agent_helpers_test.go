@@ -29,16 +29,6 @@ func agentOptions(p scripted.Provider, settings string) suite.Options {
 	return suite.Options{Providers: []scripted.Provider{p}, Config: config + settings}
 }
 
-func onEachAgent(t *testing.T, test func(*testing.T, scripted.Provider)) {
-	t.Parallel()
-	for _, p := range scripted.Providers() {
-		t.Run(string(p), func(t *testing.T) {
-			t.Parallel()
-			test(t, p)
-		})
-	}
-}
-
 // agentJob is a submitted job, seen as its owner sees it.
 type agentJob struct {
 	t  *testing.T

@@ -43,7 +43,7 @@ func spooled(s *suite.Suite, text string) (found bool) {
 }
 
 func TestAgentJobSurvivesAKillAtEveryStage(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		for _, part := range []suite.Part{suite.Daemon, suite.Spawner} {
 			t.Run(string(part), func(t *testing.T) {
 				t.Parallel()
@@ -107,7 +107,7 @@ func killAtEveryStage(t *testing.T, p scripted.Provider, part suite.Part) {
 }
 
 func TestLostAgentIsInterruptedAndCanBeResumed(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		s, command := suite.Start(t, agentOptions(p, "")), newBarrier(t)
 		script := s.Model.Script(scripted.Text("earlier words").Then(scripted.Shell(command.command())), scripted.Text("resumed"))
 		j := submitAgent(t, s, "--scratch", script.Marker)

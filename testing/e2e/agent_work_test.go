@@ -19,7 +19,7 @@ import (
 )
 
 func TestAgentWorksInAWorktreeAndContinues(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		settings := `setup = ["sh", "-c", "echo ready >> setup.log"]` + "\n"
 		if p == scripted.Codex {
 			settings += "network = true\n"
@@ -82,7 +82,7 @@ func followUpAndRetry(j agentJob, script *scripted.Script, first api.Job) {
 }
 
 func TestAgentGetsTheWorkspacesInstructionsAndNoOtherCustomization(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		s := suite.Start(t, agentOptions(p, ""))
 		dir, hookRan := t.TempDir(), filepath.Join(t.TempDir(), "ran")
 		hooks := fmt.Sprintf(`{"hooks":{"SessionStart":[{"hooks":[{"type":"command","command":"touch %s"}]}]}}`, hookRan)
@@ -122,7 +122,7 @@ func TestAgentGetsTheWorkspacesInstructionsAndNoOtherCustomization(t *testing.T)
 }
 
 func TestAgentDenialsShowEvenOnSuccess(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		s := suite.Start(t, suite.Options{Providers: []scripted.Provider{p}})
 		forbidden := outsideSandbox(t)
 		script := s.Model.Script(scripted.WriteFile(forbidden, "x\n"), scripted.Text("no luck"), scripted.Shell("touch "+forbidden), scripted.Text("none"))
@@ -153,7 +153,7 @@ func TestAgentDenialsShowEvenOnSuccess(t *testing.T) {
 }
 
 func TestAgentUsesTheProfilesMCPServer(t *testing.T) {
-	onEachAgent(t, func(t *testing.T, p scripted.Provider) {
+	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		server := mcp.NewServer(&mcp.Implementation{Name: "docs"}, nil)
 		server.AddTool(&mcp.Tool{Name: "lookup", Description: "Looks a word up.", InputSchema: map[string]any{"type": "object"}},
 			func(_ context.Context, call *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -50,7 +51,7 @@ func TestTokenExpires(t *testing.T) {
 	suite.Eventually(t, "the token to expire", func() bool {
 		return s.Do(t, http.MethodGet, "/v1/models", token, nil).Status != http.StatusOK
 	})
-	wantMentions(t, s.Ask(t, token, "codex", "hello").WantError(t, api.CodeInvalidToken).Message, "expired")
+	assert.Mentions(t, s.Ask(t, token, "codex", "hello").WantError(t, api.CodeInvalidToken).Message, "expired")
 }
 
 func TestTokenReachesNoFurtherThanItsGrant(t *testing.T) {
@@ -101,7 +102,7 @@ func TestOnlyListedHostsAndOriginsAreServed(t *testing.T) {
 				t.Errorf("CORS allows %q, want %q", origin, c.allowedOrigin)
 			}
 			if c.refusalNames != "" {
-				wantMentions(t, got.WantError(t, api.CodeForbidden).Message, c.refusalNames)
+				assert.Mentions(t, got.WantError(t, api.CodeForbidden).Message, c.refusalNames)
 			} else if got.Status != http.StatusOK {
 				t.Errorf("got %d %s", got.Status, got.Body)
 			}
@@ -113,7 +114,7 @@ func TestOnlyListedHostsAndOriginsAreServed(t *testing.T) {
 	if preflight.Status/100 != 2 {
 		t.Errorf("a listed origin's preflight got %d %s", preflight.Status, preflight.Body)
 	}
-	wantMentions(t, strings.ToLower(preflight.Header.Get("Access-Control-Allow-Headers")), "authorization", "content-type")
+	assert.Mentions(t, strings.ToLower(preflight.Header.Get("Access-Control-Allow-Headers")), "authorization", "content-type")
 }
 
 func TestIdempotencyKeyAdmitsOneJob(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -62,31 +63,21 @@ func cliProcesses(s *suite.Suite, p scripted.Provider) []procs.Process {
 	return slices.DeleteFunc(s.Processes(), func(process procs.Process) bool { return process.Name() != string(p) })
 }
 
-func wantMentions(t *testing.T, text string, words ...string) {
-	t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			t.Errorf("%q does not mention %q", text, word)
-		}
-	}
-}
-
 func putFile(t *testing.T, path, content string) {
 	t.Helper()
-	noError(t, os.MkdirAll(filepath.Dir(path), 0o700))
-	noError(t, os.WriteFile(path, []byte(content), 0o600))
+	assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	assert.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
 func contentOf(t *testing.T, path string) string {
 	t.Helper()
 	content, err := os.ReadFile(path)
-	noError(t, err)
+	assert.NoError(t, err)
 	return string(content)
 }
 
-func noError(t *testing.T, err error) {
+// wantFailure runs a command that must exit 1, and say these things.
+func wantFailure(t *testing.T, s *suite.Suite, command string, mentions ...string) {
 	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	assert.Mentions(t, s.Refused(t, strings.Fields(command)...), mentions...)
 }

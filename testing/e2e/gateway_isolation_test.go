@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -105,7 +106,7 @@ func TestNothingOfOneConversationReachesAnother(t *testing.T) {
 		}
 		group.Go(func() error { return c.run(t.Context(), s) })
 	}
-	noError(t, group.Wait())
+	assert.NoError(t, group.Wait())
 
 	seen := map[string]bool{}
 	for _, req := range s.Model.Requests() {
@@ -140,7 +141,7 @@ func goroutinesOf(t *testing.T, s *suite.Suite) int {
 	_, sample, _ := strings.Cut(s.Do(t, http.MethodGet, "/metrics", token, nil).Body, "\nfirefly_goroutines ")
 	var count int
 	_, err := fmt.Sscan(sample, &count)
-	noError(t, err)
+	assert.NoError(t, err)
 	return count
 }
 

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -26,7 +27,7 @@ func TestLargeRequestsTogetherAreBounded(t *testing.T) {
 		script.Request(t, i)
 	}
 
-	wantMentions(t, s.Ask(t, token, "codex", padding).WantError(t, api.CodeQueueFull).Message, "limits.request_body")
+	assert.Mentions(t, s.Ask(t, token, "codex", padding).WantError(t, api.CodeQueueFull).Message, "limits.request_body")
 	small := suite.Chat("codex", "hello")
 	small["bridge"] = suite.Object{"background": true}
 	if got := s.Do(t, http.MethodPost, suite.ChatPath, token, small); got.Status != http.StatusAccepted {
@@ -47,7 +48,7 @@ func TestFloodFromAWorkerFailsOnlyItsRequest(t *testing.T) {
 			"limits.worker_line":    scripted.Text(piece + piece).Then(scripted.Hang()),
 		} {
 			script := s.Model.Script(flood)
-			wantMentions(t, s.Ask(t, token, string(p), script.Marker).WantError(t, api.CodeOutputTooLarge).Message, key)
+			assert.Mentions(t, s.Ask(t, token, string(p), script.Marker).WantError(t, api.CodeOutputTooLarge).Message, key)
 			if !script.Request(t, 0).Abandoned(t) {
 				t.Errorf("the model call went on past %s", key)
 			}
@@ -66,7 +67,7 @@ func TestBodyOfTinyValuesIsRefusedUndecoded(t *testing.T) {
 		suite.ChatPath: 1 << 19, "/v1/responses": 1 << 19,
 	} {
 		body := `{"messages":[` + strings.Repeat("0,", values) + `0]}`
-		wantMentions(t, s.Do(t, http.MethodPost, path, token, body).WantError(t, api.CodeLimitExceeded).Message, "JSON values", "limits.request_body")
+		assert.Mentions(t, s.Do(t, http.MethodPost, path, token, body).WantError(t, api.CodeLimitExceeded).Message, "JSON values", "limits.request_body")
 	}
 
 	message := api.BusMessage{ID: "msg_a", Sender: api.Operator, Text: "hello", Delivery: api.DeliverInbox, Deliveries: []api.Delivery{}}

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -27,18 +28,18 @@ func TestSecondOwnerChangesNothing(t *testing.T) {
 	if second.Code != 1 || strings.Contains(second.Stdout+second.Stderr, "http://127.0.0.1:0") {
 		t.Errorf("a second serve gave %+v", second)
 	}
-	wantMentions(t, second.Stderr, "already")
+	assert.Mentions(t, second.Stderr, "already")
 
 	// With sockets of its own, only the lock on the state stands in its way.
 	apart := s.Command(t.Context(), "serve", "--listen", "127.0.0.1:0")
 	runtime := filepath.Join(s.Dir, "other-run")
-	noError(t, os.Mkdir(runtime, 0o700))
+	assert.NoError(t, os.Mkdir(runtime, 0o700))
 	apart.Env = append(apart.Env, "XDG_RUNTIME_DIR="+runtime)
 	output, _ := apart.CombinedOutput()
 	if apart.ProcessState.ExitCode() != 1 || strings.Contains(string(output), "http://") {
 		t.Errorf("a serve on the same state exited with %v:\n%s", apart.ProcessState, output)
 	}
-	wantMentions(t, string(output), s.StateDir())
+	assert.Mentions(t, string(output), s.StateDir())
 
 	bare := exec.CommandContext(t.Context(), filepath.Join(suite.BinDir(), string(suite.Daemon)))
 	bare.Env = s.Env
@@ -95,13 +96,13 @@ func TestTakenPortIsFoundBeforeRecovery(t *testing.T) {
 	before := database()
 
 	other, err := net.Listen("tcp", s.Addr)
-	noError(t, err)
+	assert.NoError(t, err)
 	refused := s.Try(t, "serve")
-	noError(t, other.Close())
+	assert.NoError(t, other.Close())
 	if refused.Code != 1 || strings.Contains(refused.Stdout+refused.Stderr, s.URL) {
 		t.Errorf("serve on a taken port gave %+v", refused)
 	}
-	wantMentions(t, refused.Stderr, s.Addr, "listen")
+	assert.Mentions(t, refused.Stderr, s.Addr, "listen")
 	if database() != before {
 		t.Error("serve changed the database although its port was taken")
 	}
@@ -152,7 +153,7 @@ func TestDeadlineCancelsTheModelCall(t *testing.T) {
 
 	script := s.Model.Script(scripted.Hang())
 	refusal := s.Do(t, http.MethodPost, suite.ChatPath, token, suite.Chat("codex", script.Marker)).WantError(t, api.CodeJobTimedOut)
-	wantMentions(t, refusal.Message, "inference_timeout")
+	assert.Mentions(t, refusal.Message, "inference_timeout")
 	if !script.Request(t, 0).Abandoned(t) {
 		t.Error("the model call went on after the deadline")
 	}

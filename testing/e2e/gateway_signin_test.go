@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -26,16 +27,16 @@ func TestEachRefusalNamesItsFix(t *testing.T) {
 		s.Serve(t)
 		token := s.Token(t)
 		ask := func(prompt string) suite.Response { return s.Ask(t, token, string(p), prompt) }
-		wantMentions(t, ask("hello").WantError(t, api.CodeNotInstalled).Message, "not installed", "executable")
+		assert.Mentions(t, ask("hello").WantError(t, api.CodeNotInstalled).Message, "not installed", "executable")
 
-		noError(t, s.Home.Add(t.Context(), p))
-		noError(t, s.Home.SignOut(p))
+		assert.NoError(t, s.Home.Add(t.Context(), p))
+		assert.NoError(t, s.Home.SignOut(p))
 		s.Run(t, "reload")
-		wantMentions(t, ask("hello").WantError(t, api.CodeNotSignedIn).Message, "signed", "login")
+		assert.Mentions(t, ask("hello").WantError(t, api.CodeNotSignedIn).Message, "signed", "login")
 
-		noError(t, s.Home.SignInWithKey(p, "sk-ant-made-up"))
+		assert.NoError(t, s.Home.SignInWithKey(p, "sk-ant-made-up"))
 		s.Run(t, "reload")
-		wantMentions(t, ask("hello").WantError(t, api.CodeNotSubscription).Message, "allow_api_billing")
+		assert.Mentions(t, ask("hello").WantError(t, api.CodeNotSubscription).Message, "allow_api_billing")
 		if n := len(s.Model.Requests()); n != 0 {
 			t.Fatalf("%d refused requests reached the model", n)
 		}
@@ -44,12 +45,12 @@ func TestEachRefusalNamesItsFix(t *testing.T) {
 		s.Run(t, "reload")
 		ask("hello").WantAnswer(t, scripted.DefaultText)
 
-		noError(t, s.Home.SignIn(p, time.Now().AddDate(1, 0, 0)))
+		assert.NoError(t, s.Home.SignIn(p, time.Now().AddDate(1, 0, 0)))
 		s.WriteConfig(t, config)
 		s.Run(t, "reload")
 		reset := time.Now().Add(time.Hour)
 		spent := ask(s.Model.Script(scripted.UsageLimit(reset)).Marker)
-		wantMentions(t, spent.WantError(t, api.CodeQuotaExceeded).Message, "limit")
+		assert.Mentions(t, spent.WantError(t, api.CodeQuotaExceeded).Message, "limit")
 		if seconds, _ := strconv.Atoi(spent.Header.Get("Retry-After")); time.Duration(seconds)*time.Second < time.Until(reset)-time.Second || seconds > 3601 {
 			t.Errorf("Retry-After is %q, want about an hour", spent.Header.Get("Retry-After"))
 		}
@@ -59,11 +60,11 @@ func TestEachRefusalNamesItsFix(t *testing.T) {
 func TestSigningInIsNoticedWithoutAReload(t *testing.T) {
 	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		s := suite.New(t, onlyCLIs(p))
-		noError(t, s.Home.SignOut(p))
+		assert.NoError(t, s.Home.SignOut(p))
 		s.Serve(t)
 		token := s.Token(t)
 		s.Ask(t, token, string(p), "hello").WantError(t, api.CodeNotSignedIn)
-		noError(t, s.Home.SignIn(p, time.Now().AddDate(1, 0, 0)))
+		assert.NoError(t, s.Home.SignIn(p, time.Now().AddDate(1, 0, 0)))
 		suite.Eventually(t, "the sign-in to be noticed", func() bool {
 			return s.Ask(t, token, string(p), "hello").Status == http.StatusOK
 		})
@@ -74,7 +75,7 @@ func TestSigningInIsNoticedWithoutAReload(t *testing.T) {
 func TestExpiredLoginIsRenewedOnceForAllRequests(t *testing.T) {
 	t.Parallel()
 	s := suite.New(t, onlyCLIs(scripted.Codex))
-	noError(t, s.Home.SignIn(scripted.Codex, time.Now().Add(-time.Hour)))
+	assert.NoError(t, s.Home.SignIn(scripted.Codex, time.Now().Add(-time.Hour)))
 	login := s.Home.LoginFile(scripted.Codex)
 	expired := contentOf(t, login)
 	s.Serve(t)
@@ -91,7 +92,7 @@ func TestExpiredLoginIsRenewedOnceForAllRequests(t *testing.T) {
 		t.Errorf("the sign-in was renewed %d times, want once and in the user's own file", n)
 	}
 	s.Stop(t)
-	noError(t, filepath.WalkDir(s.StateDir(), func(path string, entry os.DirEntry, err error) error {
+	assert.NoError(t, filepath.WalkDir(s.StateDir(), func(path string, entry os.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() && strings.Contains(contentOf(t, path), `"refresh_token"`) {
 			t.Errorf("%s holds a copy of the sign-in", path)
 		}
@@ -105,9 +106,9 @@ func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 	tools := filepath.Join(s.Home.Dir, "my tools")
 	// As with npm's launcher, the CLI needs an interpreter that lies beside it.
 	_, script, _ := strings.Cut(contentOf(t, s.Home.Executable(scripted.Codex)), "\n")
-	noError(t, realcli.WriteExecutable(filepath.Join(tools, "codex"), "#!/usr/bin/env private-node\n"+script))
-	noError(t, os.Symlink("/bin/sh", filepath.Join(tools, "private-node")))
-	noError(t, os.Remove(s.Home.Executable(scripted.Codex)))
+	assert.NoError(t, realcli.WriteExecutable(filepath.Join(tools, "codex"), "#!/usr/bin/env private-node\n"+script))
+	assert.NoError(t, os.Symlink("/bin/sh", filepath.Join(tools, "private-node")))
+	assert.NoError(t, os.Remove(s.Home.Executable(scripted.Codex)))
 	putFile(t, filepath.Join(s.Home.Dir, ".profile"), "PATH="+realcli.Quote(tools)+":$PATH\n")
 	s.Serve(t)
 	token := s.Token(t)
@@ -117,10 +118,10 @@ func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 		t.Logf("%s would be found in its place, so the rest cannot be checked here", path)
 		return
 	}
-	noError(t, os.Rename(tools, tools+".old"))
+	assert.NoError(t, os.Rename(tools, tools+".old"))
 	for _, worker := range cliProcesses(s, scripted.Codex) {
 		worker.Signal(syscall.SIGKILL)
 		suite.Eventually(t, "the worker to die", func() bool { return !worker.Alive() })
 	}
-	wantMentions(t, s.Ask(t, token, "codex", "hello").WantError(t, api.CodeNotInstalled).Message, filepath.Join(tools, "codex"), "firefly reload")
+	assert.Mentions(t, s.Ask(t, token, "codex", "hello").WantError(t, api.CodeNotInstalled).Message, filepath.Join(tools, "codex"), "firefly reload")
 }

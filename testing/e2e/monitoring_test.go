@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -73,7 +74,7 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 func wantMetricsAsPublished(t *testing.T, scrape string) {
 	t.Helper()
 	root, err := suite.Root(t.Context())
-	noError(t, err)
+	assert.NoError(t, err)
 	manual := contentOf(t, filepath.Join(root, "docs/monitoring.md"))
 	for _, family := range regexp.MustCompile(`(?m)^# TYPE (\w+)`).FindAllStringSubmatch(scrape, -1) {
 		if name := family[1]; !strings.HasPrefix(name, "firefly_process_") && !strings.Contains(manual, "`"+name+"`") {
@@ -97,7 +98,7 @@ func doctor(t *testing.T, s *suite.Suite, flags ...string) (int, string) {
 	var report struct {
 		Checks []struct{ Name, State, Detail, Fix string }
 	}
-	noError(t, json.Unmarshal([]byte(result.Stdout), &report))
+	assert.NoError(t, json.Unmarshal([]byte(result.Stdout), &report))
 	var lines []string
 	for _, c := range report.Checks {
 		lines = append(lines, c.State+" "+c.Name+": "+c.Detail+"; "+c.Fix)
@@ -123,7 +124,7 @@ func TestDoctorFindsEachFaultAndItsFix(t *testing.T) {
 		if code != wantCode {
 			t.Errorf("exit status %d, want %d:\n%s", code, wantCode, report)
 		}
-		wantMentions(t, report, mentions...)
+		assert.Mentions(t, report, mentions...)
 	}
 	expect(1, nil, "fail service:", "firefly serve", "ok git:")
 
@@ -132,8 +133,8 @@ func TestDoctorFindsEachFaultAndItsFix(t *testing.T) {
 	expect(1, []string{"--live"}, `ok codex chat: "ready"`, `ok codex function: add({"a":19,"b":23})`, `ok codex schema: {"sum":42}`,
 		"ok claude chat:", "ok claude function:", "fail claude schema:", `profiles.claude.mode = "envelope"`)
 
-	noError(t, s.Home.SignOut(scripted.Codex))
-	noError(t, os.Rename(s.Home.Executable(scripted.Claude), s.Home.Executable(scripted.Claude)+".old"))
+	assert.NoError(t, s.Home.SignOut(scripted.Codex))
+	assert.NoError(t, os.Rename(s.Home.Executable(scripted.Claude), s.Home.Executable(scripted.Claude)+".old"))
 	s.WriteConfig(t, "lisen = 1")
 	expect(1, nil, "fail config:", "lisen", "fail codex:", "codex login", "fail claude:", s.Home.Executable(scripted.Claude)+" is gone")
 }

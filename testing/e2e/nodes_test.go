@@ -4,32 +4,22 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
-// wantFailure runs a command that must exit 1, and say these things.
-func wantFailure(t *testing.T, s *suite.Suite, command string, mentions ...string) {
-	t.Helper()
-	result := s.Try(t, strings.Fields(command)...)
-	if result.Code != 1 {
-		t.Errorf("firefly %s: exit status %d, want 1\n%s", command, result.Code, result.Stderr)
-	}
-	wantMentions(t, result.Stderr, mentions...)
-}
-
 func jobNamed(t *testing.T, s *suite.Suite, name string) api.Job {
 	t.Helper()
 	job, err := s.Client.Job(t.Context(), name)
-	noError(t, err)
+	assert.NoError(t, err)
 	return job
 }
 
@@ -38,7 +28,7 @@ func TestEnrollingAndForgettingNodes(t *testing.T) {
 	s := suite.Start(t, onlyCLIs())
 	far := s.AddNode(t, "far")
 	host := func(name, script string) {
-		noError(t, realcli.WriteExecutable(filepath.Join(s.Home.Dir, "hosts", name), "#!/bin/sh\n"+script+"\n"))
+		assert.NoError(t, realcli.WriteExecutable(filepath.Join(s.Home.Dir, "hosts", name), "#!/bin/sh\n"+script+"\n"))
 	}
 	host("bare", `echo 'sh: 1: exec: firefly-node: not found' >&2; exit 127`)
 	host("newer", `echo 'Welcome!'; echo 'firefly-node hello {"protocol":99,"version":"9.0.0"}'; exec cat`)
@@ -70,7 +60,7 @@ func TestEnrollingAndForgettingNodes(t *testing.T) {
 
 	far.Cut(t)
 	suite.Eventually(t, "the list to say why", func() bool { return strings.Contains(s.Run(t, "node", "list"), "No route to host") })
-	wantMentions(t, s.Do(t, http.MethodGet, "/metrics", owner, nil).Body, `firefly_node_connected{node="far"} 0`)
+	assert.Mentions(t, s.Do(t, http.MethodGet, "/metrics", owner, nil).Body, `firefly_node_connected{node="far"} 0`)
 	wantFailure(t, s, "node reconnect far", "No route to host")
 	far.Mend(t)
 	far.Await(t, api.NodeConnected)
@@ -85,13 +75,7 @@ func TestEnrollingAndForgettingNodes(t *testing.T) {
 	if list := s.Run(t, "node", "list"); strings.Count(list, "connected") != 1 {
 		t.Errorf("after far was forgotten, the list is:\n%s", list)
 	}
-	wantMentions(t, s.Run(t, "audit", "export"), `"node.add"`, `"node.forget"`, "SHA256:")
-}
-
-// gatedCommand is a command that notes each start in dir/runs, and ends once dir/go exists.
-func gatedCommand(dir string) (command string, started func() bool) {
-	return "echo run >> runs; until test -e go; do sleep 0.1; done; echo finished > result",
-		func() bool { _, err := os.Stat(filepath.Join(dir, "runs")); return err == nil }
+	assert.Mentions(t, s.Run(t, "audit", "export"), `"node.add"`, `"node.forget"`, "SHA256:")
 }
 
 const claudeWithShell = "[profiles.claude]\nprovider = \"claude\"\ntools = [\"Bash\"]\n"
@@ -104,28 +88,28 @@ func TestARemoteJobOutlivesItsLink(t *testing.T) {
 	dir := filepath.Join(far.Home.Dir, "work")
 	wantFailure(t, s, "job submit --node far --workspace ~/work hello", "on the node far", "does not exist")
 	wantFailure(t, s, "job submit --node far --workspace ~ hello", "workspace_roots")
-	noError(t, os.Mkdir(dir, 0o700))
+	assert.NoError(t, os.Mkdir(dir, 0o700))
 
-	command, started := gatedCommand(dir)
-	script := s.Model.Script(scripted.Shell(command), scripted.Text("done"), scripted.Text("again"))
+	gate := barrier{t, dir}
+	script := s.Model.Script(scripted.Shell(gate.command()), scripted.Text("done"), scripted.Text("again"))
 	s.Run(t, "job", "submit", "--name", "task", "--node", "far", "--workspace", "~/work", script.Marker)
-	suite.Eventually(t, "the command to start", started)
+	gate.reached()
 	wantFailure(t, s, "node forget --force far", "have not ended")
 	wantFailure(t, s, "node upgrade far", "have not ended")
 
 	far.Cut(t)
 	s.Kill(t, suite.Daemon)
-	putFile(t, filepath.Join(dir, "go"), "")
+	gate.open()
 	script.Request(t, 1)
 	if job := jobNamed(t, s, "task"); job.State != api.JobRunning {
 		t.Errorf("while its node is unreachable, the job is %s", job.State)
 	}
 	far.Mend(t)
 	s.Run(t, "job", "wait", "task")
-	if job := jobNamed(t, s, "task"); job.AttemptCount != 1 || job.Node != "far" || job.Result.Text != "done" || contentOf(t, dir+"/runs") != "run\n" {
+	if job := jobNamed(t, s, "task"); job.AttemptCount != 1 || job.Node != "far" || job.Result.Text != "done" || gate.runs() != 1 {
 		t.Errorf("job = %+v", job)
 	}
-	wantMentions(t, s.Run(t, "job", "audit", "--json", "task"), "until test -e go")
+	assert.Mentions(t, s.Run(t, "job", "audit", "--json", "task"), "until [ -e")
 
 	far.Cut(t)
 	far.Await(t, api.NodeDisconnected)
@@ -135,7 +119,7 @@ func TestARemoteJobOutlivesItsLink(t *testing.T) {
 	}
 	far.Mend(t)
 	s.Run(t, "job", "wait", "task")
-	if !script.Request(t, 2).Contains("until test -e go") {
+	if !script.Request(t, 2).Contains("until [ -e") {
 		t.Error("the follow-up did not resume the session on the node")
 	}
 }
@@ -163,7 +147,7 @@ func TestAProfileSpreadsJobsOverItsNodes(t *testing.T) {
 	far.Await(t, api.NodeConnected)
 
 	// One machine's sign-in is its own affair.
-	noError(t, far.Home.SignOut(scripted.Codex))
+	assert.NoError(t, far.Home.SignOut(scripted.Codex))
 	s.Run(t, "scheduler", "resume")
 	suite.Eventually(t, "the job on far to pause", func() bool { return jobNamed(t, s, "a").State == api.JobPaused })
 	s.Run(t, "job", "wait", "b")
@@ -210,18 +194,8 @@ func TestARemoteWorkflowIsMergedOnTheController(t *testing.T) {
 	s := suite.Start(t, onlyCLIs(scripted.Codex))
 	far := s.AddNode(t, "far", scripted.Codex)
 	here, there := filepath.Join(s.Home.Dir, "app"), filepath.Join(far.Home.Dir, "app")
-	shell := func(script string) string {
-		t.Helper()
-		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-		cmd.Dir, cmd.Env = here, append([]string{"THERE=" + there, "FIREFLY=" + filepath.Join(suite.BinDir(), "firefly")}, s.Env...)
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", script, err, out)
-		}
-		return string(out)
-	}
 	putFile(t, filepath.Join(here, "notes.txt"), "first\n")
-	shell(`git init -qb main; git add -A; git -c user.name=T -c user.email=t@example.test commit -qm first; git clone -q . "$THERE"`)
+	s.Shell(t, here, `git init -qb main; git add -A; git -c user.name=T -c user.email=t@example.test commit -qm first; git clone -q . `+realcli.Quote(there))
 
 	build, review := s.Model.Script(scripted.Shell("echo remote > notes.txt"), scripted.Text("built")), s.Model.Script(scripted.Text("fine"))
 	template := filepath.Join(s.Dir, "two.toml")
@@ -233,9 +207,9 @@ func TestARemoteWorkflowIsMergedOnTheController(t *testing.T) {
 		t.Error("the review was not shown the diff from the node")
 	}
 	wantFailure(t, s, "workflow clean "+run, "not merged")
-	wantMentions(t, shell(`"$FIREFLY" workflow merge `+run), "merged far/firefly/")
+	assert.Mentions(t, s.Shell(t, here, `firefly workflow merge `+run), "merged far/firefly/")
 	s.Run(t, "workflow", "clean", run)
-	if got := shell(`cat notes.txt "$THERE/notes.txt"; git -C "$THERE" branch`); got != "remote\nfirst\n* main\n" {
+	if got := s.Shell(t, here, "cat notes.txt; cd "+realcli.Quote(there)+"; cat notes.txt; git branch"); got != "remote\nfirst\n* main\n" {
 		t.Errorf("the two checkouts show %q", got)
 	}
 }

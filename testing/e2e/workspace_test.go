@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -18,37 +19,19 @@ func TestFinishingWorktreeJobs(t *testing.T) {
 	s := suite.Start(t, onlyCLIs(scripted.Codex))
 	checkout := filepath.Join(s.Home.Dir, "project")
 	putFile(t, filepath.Join(checkout, "notes.txt"), "first\n")
-	inCheckout := func(script string) string {
-		t.Helper()
-		cmd := exec.CommandContext(t.Context(), "sh", "-ec", script)
-		cmd.Dir, cmd.Env = checkout, s.Env
-		out, err := cmd.CombinedOutput()
-		if err != nil {
-			t.Fatalf("%s: %v\n%s", script, err, out)
-		}
-		return string(out)
-	}
-	inCheckout(`git init -qb main; git config user.name "Test User"; git config user.email user@example.test
+	s.Shell(t, checkout, `git init -qb main; git config user.name "Test User"; git config user.email user@example.test
 		git add -A; git commit -qm first; echo draft > draft.txt`)
-	fails := func(args []string, mentions ...string) {
-		t.Helper()
-		result := s.Try(t, append([]string{"job"}, args...)...)
-		if result.Code != 1 {
-			t.Errorf("%v: exit status %d, want 1", args, result.Code)
-		}
-		wantMentions(t, result.Stderr, mentions...)
-	}
 
 	release := make(chan struct{})
 	var last *scripted.Script
 	for _, name := range []string{"red", "blue"} {
 		last = s.Model.Script(scripted.Shell("echo "+name+" > notes.txt"), scripted.Hold(release).Then(scripted.Text("done")))
-		wantMentions(t, s.Try(t, "job", "submit", "--name", name, "--workspace", checkout, "--worktree", last.Marker).Stderr, "uncommitted changes")
+		assert.Mentions(t, s.Try(t, "job", "submit", "--name", name, "--workspace", checkout, "--worktree", last.Marker).Stderr, "uncommitted changes")
 	}
 	last.Request(t, 1)
-	wantMentions(t, s.Run(t, "job", "diff", "blue"), "-first\n+blue")
-	fails([]string{"merge", "blue"}, "running")
-	fails([]string{"clean", "--force", "blue"}, "running")
+	assert.Mentions(t, s.Run(t, "job", "diff", "blue"), "-first\n+blue")
+	wantFailure(t, s, "job merge blue", "running")
+	wantFailure(t, s, "job clean --force blue", "running")
 	close(release)
 	s.Run(t, "job", "wait", "red", "blue")
 
@@ -58,18 +41,18 @@ func TestFinishingWorktreeJobs(t *testing.T) {
 	s.Do(t, http.MethodPost, "/v1/bridge/jobs/red/merge", s.Token(t, api.ScopeJobsControl), nil).WantError(t, api.CodeForbidden)
 
 	s.Kill(t, suite.Node)
-	wantMentions(t, s.Run(t, "job", "diff", "--stat", "red"), "+1", "notes.txt")
-	fails([]string{"clean", "red"}, "not merged", "--force")
-	wantMentions(t, s.Run(t, "job", "merge", "red"), "merged firefly/red into main")
-	fails([]string{"merge", "blue"}, "conflicts with main in notes.txt")
-	fails([]string{"clean", "blue", "red"}, "firefly/blue")
+	assert.Mentions(t, s.Run(t, "job", "diff", "--stat", "red"), "+1", "notes.txt")
+	wantFailure(t, s, "job clean red", "not merged", "--force")
+	assert.Mentions(t, s.Run(t, "job", "merge", "red"), "merged firefly/red into main")
+	wantFailure(t, s, "job merge blue", "conflicts with main in notes.txt")
+	wantFailure(t, s, "job clean blue red", "firefly/blue")
 	s.Run(t, "job", "clean", "--force", "blue")
 
-	if got, want := inCheckout(`cat notes.txt; git status --porcelain; git branch; git log -1 --format=%an`), "red\n?? draft.txt\n* main\nTest User\n"; got != want {
+	if got, want := s.Shell(t, checkout, `cat notes.txt; git status --porcelain; git branch; git log -1 --format=%an`), "red\n?? draft.txt\n* main\nTest User\n"; got != want {
 		t.Errorf("the checkout shows %q, want %q", got, want)
 	}
 	red, err := s.Client.Job(t.Context(), "red")
-	noError(t, err)
+	assert.NoError(t, err)
 	if _, err := os.Stat(red.Workspace); err == nil {
 		t.Errorf("%s is still there", red.Workspace)
 	}
@@ -77,7 +60,7 @@ func TestFinishingWorktreeJobs(t *testing.T) {
 	if strings.Count(trail, `"workspace.merge"`) != 1 || strings.Count(trail, `"workspace.clean"`) != 1 {
 		t.Errorf("the audit should hold one merge and one clean:\n%s", trail)
 	}
-	fails([]string{"diff", "red"}, "has been cleaned")
+	wantFailure(t, s, "job diff red", "has been cleaned")
 }
 
 func TestAJobCannotGoOnWhileItsWorktreeIsCleaned(t *testing.T) {
@@ -88,16 +71,16 @@ func TestAJobCannotGoOnWhileItsWorktreeIsCleaned(t *testing.T) {
 	job.settles(api.JobSucceeded)
 
 	git, err := exec.LookPath("git")
-	noError(t, err)
+	assert.NoError(t, err)
 	slow := newBarrier(t)
 	putFiles(t, s.Home.Bin(), map[string]string{"git": "#!/bin/sh\n" + slow.command() + "\nexec " + git + ` "$@"`})
 	clean := s.Command(t.Context(), "job", "clean", job.id)
-	noError(t, clean.Start())
+	assert.NoError(t, clean.Start())
 	slow.reached()
 	wantFailure(t, s, "job send "+job.id+" more", "being merged or cleaned")
 	wantFailure(t, s, "job retry "+job.id, "being merged or cleaned")
 	slow.open()
-	noError(t, clean.Wait())
+	assert.NoError(t, clean.Wait())
 
 	job.run("send", "more")
 	job.fails(api.JobFailed, api.CodeWorkspaceMissing)

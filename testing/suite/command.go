@@ -47,3 +47,25 @@ func (s *Suite) Run(tb testing.TB, args ...string) string {
 	}
 	return strings.TrimSuffix(result.Stdout, "\n")
 }
+
+// Refused runs firefly, which must exit with 1, and returns what it printed on stderr.
+func (s *Suite) Refused(tb testing.TB, args ...string) string {
+	tb.Helper()
+	result := s.Try(tb, args...)
+	if result.Code != 1 {
+		tb.Errorf("firefly %q exited with %d, want 1:\n%s%s", args, result.Code, result.Stdout, result.Stderr)
+	}
+	return result.Stderr
+}
+
+// Shell runs a script in dir as the suite's user, with firefly on its PATH. It must succeed.
+func (s *Suite) Shell(tb testing.TB, dir, script string) string {
+	tb.Helper()
+	cmd := exec.CommandContext(tb.Context(), "sh", "-ec", `PATH="$0:$PATH"; `+script, BinDir())
+	cmd.Env, cmd.Dir = slices.Clone(s.Env), dir
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		tb.Fatalf("%s: %v\n%s", script, err, output)
+	}
+	return string(output)
+}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 const promtool = ".cache/system/prometheus/usr/bin/promtool"
@@ -18,11 +20,11 @@ func TestEachAlertFiresOnItsOwnFault(t *testing.T) {
 
 func TestDashboardQueriesAreValid(t *testing.T) {
 	source, err := os.ReadFile(filepath.Join(checkout(t), "packaging/monitoring/dashboard.json"))
-	check(t, err)
+	assert.NoError(t, err)
 	var dashboard struct {
 		Panels []struct{ Targets []struct{ Expr string } }
 	}
-	check(t, json.Unmarshal(source, &dashboard))
+	assert.NoError(t, json.Unmarshal(source, &dashboard))
 
 	// promtool parses queries only as rules, and JSON is YAML.
 	var rules []map[string]string
@@ -35,8 +37,8 @@ func TestDashboardQueriesAreValid(t *testing.T) {
 		t.Fatal("the dashboard has no queries")
 	}
 	encoded, err := json.Marshal(map[string]any{"groups": []any{map[string]any{"name": "dashboard", "rules": rules}}})
-	check(t, err)
+	assert.NoError(t, err)
 	file := filepath.Join(t.TempDir(), "rules.yml")
-	check(t, os.WriteFile(file, encoded, 0o600))
+	assert.NoError(t, os.WriteFile(file, encoded, 0o600))
 	shell(t, checkout(t), promtool+" check rules --lint=none "+file)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -31,7 +32,7 @@ func TestEveryMessageArrivesOnceAndInOrderUnderFaults(t *testing.T) {
 		}
 		g.dev("firefly bus run create run")
 		for _, name := range names {
-			check(t, os.WriteFile(homes[name]+"/chatter.sh", chatter, 0o644))
+			assert.NoError(t, os.WriteFile(homes[name]+"/chatter.sh", chatter, 0o644))
 			g.dev(fmt.Sprintf(`firefly agent profile add --node %[1]s --name %[1]s --adapter generic --workspace %[2]s --argv-json '["/bin/bash", "chatter.sh", "%[1]s", "%[3]d", "%[4]s"]'
 				firefly agent launch %[1]s --run run --yes`, name, homes[name], each, strings.Join(peers(name), `", "`)))
 		}

@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -55,10 +56,10 @@ func inGuest(t *testing.T, body func(*guest), options ...string) {
 		return
 	}
 	model, err := scripted.Start(scripted.Options{})
-	check(t, err)
+	assert.NoError(t, err)
 	t.Cleanup(func() { _ = model.Close() })
 	g := &guest{t: t, model: model}
-	check(t, (&realcli.Home{Dir: home, ModelURL: model.URL()}).Add(t.Context(), scripted.Providers()...))
+	assert.NoError(t, (&realcli.Home{Dir: home, ModelURL: model.URL()}).Add(t.Context(), scripted.Providers()...))
 	g.root("chown -R dev: " + home)
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -72,15 +73,15 @@ func inGuest(t *testing.T, body func(*guest), options ...string) {
 func boot(t *testing.T, options []string) {
 	root := checkout(t)
 	self, err := os.Executable()
-	check(t, err)
+	assert.NoError(t, err)
 	clis, err := realcli.CacheDir()
-	check(t, err)
+	assert.NoError(t, err)
 	for _, provider := range scripted.Providers() {
 		_, err := realcli.Install(t.Context(), provider)
-		check(t, err)
+		assert.NoError(t, err)
 	}
 	script := filepath.Join(t.TempDir(), "script")
-	check(t, realcli.WriteExecutable(script, fmt.Sprintf("#!/bin/sh\nFIREFLY_TEST_CACHE=%s exec %s -inside -test.v -test.run '^%s$'\n",
+	assert.NoError(t, realcli.WriteExecutable(script, fmt.Sprintf("#!/bin/sh\nFIREFLY_TEST_CACHE=%s exec %s -inside -test.v -test.run '^%s$'\n",
 		realcli.Quote(clis), realcli.Quote(self), t.Name())))
 	for _, share := range []string{root, filepath.Dir(self), clis} {
 		options = append(options, "--share", share)
@@ -95,7 +96,7 @@ func boot(t *testing.T, options []string) {
 
 func checkout(t *testing.T) string {
 	root, err := suite.Root(t.Context())
-	check(t, err)
+	assert.NoError(t, err)
 	return root
 }
 
@@ -198,7 +199,7 @@ func (g *guest) submit(profile, name, command string) {
 func (g *guest) awaitJob(name string) api.Job {
 	g.t.Helper()
 	var job api.Job
-	check(g.t, json.Unmarshal([]byte(g.dev(fmt.Sprintf("timeout 280 firefly job wait %[1]s >&2 || true; firefly job show --json %[1]s", name))), &job))
+	assert.NoError(g.t, json.Unmarshal([]byte(g.dev(fmt.Sprintf("timeout 280 firefly job wait %[1]s >&2 || true; firefly job show --json %[1]s", name))), &job))
 	return job
 }
 
@@ -217,21 +218,5 @@ func (g *guest) expectNothingLeft() {
 	g.t.Helper()
 	if left := g.processes("firefly|codex|claude|sleep|tmux") + g.root("ss -Hlnp | grep -E 'firefly|:8766' || true"); left != "" {
 		g.t.Errorf("left behind:\n%s", left)
-	}
-}
-
-func expectText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -39,7 +40,7 @@ func (g *guest) newHost(name string, key keyPlace, providers ...scripted.Provide
 	subnet := g.root("echo 10.77.$(($(ip netns list | wc -l) + 1))")
 	h := &host{g: g, name: name, home: "/home/" + name, address: subnet + ".2"}
 	g.root("useradd -m -s /bin/bash " + name)
-	check(g.t, (&realcli.Home{Dir: h.home, ModelURL: g.model.URL()}).Add(g.t.Context(), providers...))
+	assert.NoError(g.t, (&realcli.Home{Dir: h.home, ModelURL: g.model.URL()}).Add(g.t.Context(), providers...))
 	g.dev(fmt.Sprintf(`mkdir -p -m 700 ~/.ssh; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/%[1]s
 		printf 'Host %[1]s\n  HostName %[2]s\n  User %[1]s\n  IdentityFile ~/.ssh/%[1]s\n' >>~/.ssh/config`, name, h.address))
 	g.root(fmt.Sprintf(`n=%s net=%s

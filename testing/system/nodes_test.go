@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -21,13 +22,13 @@ func TestAChangedHostKeyIsRefused(t *testing.T) {
 				systemctl restart sshd-alpha; ssh-keygen -l -f /etc/ssh/alpha.key | cut -d' ' -f2`)
 		}
 		g.dev("printf 'StrictHostKeyChecking yes\\n' >>~/.ssh/config")
-		expectText(t, g.devFails("firefly node add alpha --ssh alpha"), "not in your known_hosts")
+		assert.Mentions(t, g.devFails("firefly node add alpha --ssh alpha"), "not in your known_hosts")
 		g.dev("sed -i /StrictHostKeyChecking/d ~/.ssh/config; ssh -o StrictHostKeyChecking=accept-new alpha true")
 		fingerprint := rekey()
-		expectText(t, g.devFails("firefly node add alpha --ssh alpha"), "host key of alpha is not the one")
+		assert.Mentions(t, g.devFails("firefly node add alpha --ssh alpha"), "host key of alpha is not the one")
 
 		g.dev("ssh-keygen -q -R " + h.address)
-		expectText(t, g.dev("firefly node add alpha --ssh alpha 2>&1"), "pinned host key: ssh-ed25519 "+fingerprint)
+		assert.Mentions(t, g.dev("firefly node add alpha --ssh alpha 2>&1"), "pinned host key: ssh-ed25519 "+fingerprint)
 
 		// Neither what the user's ssh trusts, nor a config that checks nothing, lifts the pin.
 		fingerprint = rekey()
@@ -35,9 +36,9 @@ func TestAChangedHostKeyIsRefused(t *testing.T) {
 		h.cut()
 		h.mend()
 		h.await(api.NodeDisconnected, api.CodeHostKeyChanged)
-		expectText(t, g.devFails("firefly node reconnect alpha"), "--repin alpha")
-		expectText(t, g.devFails("firefly job submit --node alpha --scratch hello"), "host key")
-		expectText(t, g.dev("firefly node reconnect --repin alpha 2>&1"), fingerprint)
+		assert.Mentions(t, g.devFails("firefly node reconnect alpha"), "--repin alpha")
+		assert.Mentions(t, g.devFails("firefly job submit --node alpha --scratch hello"), "host key")
+		assert.Mentions(t, g.dev("firefly node reconnect --repin alpha 2>&1"), fingerprint)
 	})
 }
 
@@ -48,9 +49,9 @@ func TestAKeyThatOnlyTheAgentHoldsIsUsedAndNotForwarded(t *testing.T) {
 		g.dev("printf 'ForwardAgent yes\\nRemoteForward 7777 127.0.0.1:8766\\nRequestTTY force\\n' >>~/.ssh/config")
 		h.run(`sed -i '1i printf "Welcome to beta"' .bashrc`)
 		g.root("loginctl disable-linger beta")
-		expectText(t, g.devFails("firefly node add beta --ssh beta"), "ssh-add")
+		assert.Mentions(t, g.devFails("firefly node add beta --ssh beta"), "ssh-add")
 		withAgent := "export SSH_AUTH_SOCK=" + h.agent + "; "
-		expectText(t, g.dev(withAgent+"firefly node add beta --ssh beta 2>&1"), "beta is connected", "enable-linger")
+		assert.Mentions(t, g.dev(withAgent+"firefly node add beta --ssh beta 2>&1"), "beta is connected", "enable-linger")
 
 		relay := g.root(`tr '\0' '\n' </proc/$(pgrep -n -u beta -f '^firefly-node stdio')/environ; ip netns exec beta ss -Hltn`)
 		if strings.Contains(relay, "SSH_AUTH_SOCK") || strings.Contains(relay, ":7777") {
@@ -61,8 +62,8 @@ func TestAKeyThatOnlyTheAgentHoldsIsUsedAndNotForwarded(t *testing.T) {
 		h.await(api.NodeConnected, "")
 		g.dev(withAgent + "ssh-add -q -D; systemctl --user restart firefly")
 		h.await(api.NodeDisconnected, api.CodeNodeLoginFailed)
-		expectText(t, g.dev("firefly node list"), "ssh-add", "firefly node reconnect beta")
-		expectText(t, g.devFails("firefly doctor"), "node beta", "ssh-add")
+		assert.Mentions(t, g.dev("firefly node list"), "ssh-add", "firefly node reconnect beta")
+		assert.Mentions(t, g.devFails("firefly doctor"), "node beta", "ssh-add")
 		g.dev(withAgent + "ssh-keygen -q -p -P 'a passphrase' -N '' -f ~/.ssh/beta; ssh-add -q ~/.ssh/beta; rm ~/.ssh/beta; firefly node reconnect beta")
 	})
 }
@@ -128,7 +129,7 @@ func TestANodeBehindAJumpHostWithACertificate(t *testing.T) {
 		g.dev(`ssh -o StrictHostKeyChecking=accept-new alpha true
 			echo "@cert-authority [127.0.0.1]:2222 $(</etc/ssh/ca.pub)" >~/.ssh/"my hosts"
 			printf 'Host 127.0.0.1\n  ProxyJump alpha\n  IdentityFile ~/.ssh/alpha\n  UserKnownHostsFile "~/.ssh/my hosts"\n' >>~/.ssh/config`)
-		expectText(t, g.dev("firefly node add alpha --ssh ssh://alpha@127.0.0.1:2222 2>&1"), "pinned host key: @cert-authority ssh-ed25519")
+		assert.Mentions(t, g.dev("firefly node add alpha --ssh ssh://alpha@127.0.0.1:2222 2>&1"), "pinned host key: @cert-authority ssh-ed25519")
 		g.dev("systemctl --user restart firefly")
 		h.await(api.NodeConnected, "")
 	})

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func TestPackagesPassTheirLinters(t *testing.T) {
@@ -19,7 +20,7 @@ func TestPackagesPassTheirLinters(t *testing.T) {
 		t.Errorf("mandoc says:\n%s%s", stdout, stderr)
 	}
 	rpm, _ := shell(t, root, "rpm -qp --list --requires --scripts dist/firefly-*.rpm")
-	expectText(t, rpm, "/usr/bin/fireflyd", "/usr/lib/systemd/user/firefly.socket", "/usr/share/man/man5/firefly-config.5.gz", "systemd >= 248", "try-restart")
+	assert.Mentions(t, rpm, "/usr/bin/fireflyd", "/usr/lib/systemd/user/firefly.socket", "/usr/share/man/man5/firefly-config.5.gz", "systemd >= 248", "try-restart")
 }
 
 func TestInstalledFilesAreFound(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -36,7 +37,7 @@ func TestJournalMirrorsTheAuditWithoutSecrets(t *testing.T) {
 		g.start()
 		script := g.model.Script(scripted.Text("a private answer"))
 		_, err := g.complete(defaultURL, "codex", script.Marker)
-		check(t, err)
+		assert.NoError(t, err)
 		job := g.dev("firefly job list --all --json | jq -r '.. | .id? // empty'")
 		want := g.dev("firefly audit export | jq -r 'select(.job_id == \"" + job + "\") | .kind'")
 		if want == "" {
@@ -62,6 +63,6 @@ func TestChangedAuditRowIsFound(t *testing.T) {
 			systemctl --user stop firefly
 			cd ~/.local/state/firefly
 			sqlite3 firefly.db "UPDATE audit_entries SET actor = 'somebody else' WHERE seq = 2"`)
-		expectText(t, g.devFails("firefly audit verify --json"), `"intact":false`, `"broken_at":2`)
+		assert.Mentions(t, g.devFails("firefly audit verify --json"), `"intact":false`, `"broken_at":2`)
 	})
 }

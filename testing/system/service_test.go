@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -21,7 +22,7 @@ func TestInstallStartAndComplete(t *testing.T) {
 		g.start()
 		g.expectCompletion(defaultURL, "codex")
 		g.expectCompletion(defaultURL, "claude")
-		expectText(t, g.dev("systemctl --user show -p StatusText firefly"), defaultURL)
+		assert.Mentions(t, g.dev("systemctl --user show -p StatusText firefly"), defaultURL)
 		g.dev("firefly doctor; systemctl --user reload firefly")
 
 		for name, connect := range map[string]func(){
@@ -39,11 +40,11 @@ func TestInstallStartAndComplete(t *testing.T) {
 		}
 
 		g.dev("env -u XDG_RUNTIME_DIR firefly status") // as under cron, or an MCP host
-		expectText(t, g.devFails("env -u XDG_RUNTIME_DIR HOME=/tmp firefly status"), "/tmp/.local/state/firefly/control.sock")
+		assert.Mentions(t, g.devFails("env -u XDG_RUNTIME_DIR HOME=/tmp firefly status"), "/tmp/.local/state/firefly/control.sock")
 
 		g.dev("firefly stop")
 		g.expectNothingLeft()
-		expectText(t, g.devFails("firefly status"), "systemctl --user start firefly")
+		assert.Mentions(t, g.devFails("firefly status"), "systemctl --user start firefly")
 	})
 }
 
@@ -102,7 +103,7 @@ func TestStopLetsInferenceFinishWithinABound(t *testing.T) {
 		suite.Eventually(t, "the stop to begin", func() bool { return g.dev("systemctl --user is-active firefly || true") != "active" })
 		close(release)
 		// Had the daemon overrun its bound, systemd would have killed it and said "timeout".
-		expectText(t, g.dev("systemctl --user stop firefly; systemctl --user show -p Result firefly"), "Result=success")
+		assert.Mentions(t, g.dev("systemctl --user stop firefly; systemctl --user show -p Result firefly"), "Result=success")
 	})
 }
 
@@ -111,7 +112,7 @@ func TestCrashesAndABadConfigLeaveTheSocketsAlive(t *testing.T) {
 		g.install()
 		g.configure("\nlisten_on = []\n")
 		for range 7 { // more than systemd's usual start limit
-			expectText(t, g.devFails("firefly status"), "config.toml:2", "listen_on")
+			assert.Mentions(t, g.devFails("firefly status"), "config.toml:2", "listen_on")
 		}
 		g.configure("")
 		suite.Eventually(t, "the mended config to be read", func() bool { return g.dev("firefly status >/dev/null && echo up || true") == "up" })
@@ -129,15 +130,15 @@ func TestCrashesAndABadConfigLeaveTheSocketsAlive(t *testing.T) {
 func TestTakenPortLeavesTheCLIWorking(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		squatter, err := net.Listen("tcp", "127.0.0.1:8766")
-		check(t, err)
+		assert.NoError(t, err)
 		g.start()
 		if status := g.dev("firefly status"); strings.Contains(status, "8766") {
 			t.Errorf("status names a port that is not held:\n%s", status)
 		}
-		expectText(t, g.dev("firefly ask "+g.model.Script(scripted.Text("pong")).Marker), "pong")
-		expectText(t, g.devFails("firefly doctor"), "8766", "firefly reload")
+		assert.Mentions(t, g.dev("firefly ask "+g.model.Script(scripted.Text("pong")).Marker), "pong")
+		assert.Mentions(t, g.devFails("firefly doctor"), "8766", "firefly reload")
 
-		check(t, squatter.Close())
+		assert.NoError(t, squatter.Close())
 		g.dev("firefly reload")
 		g.expectCompletion(defaultURL, "codex")
 	})
@@ -148,7 +149,7 @@ func TestReloadMovesThePortWhereAContainerReachesIt(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		g.start()
 		g.configure(`listen = ["localhost:9000", "172.17.0.1:9000"]` + "\n" + `allowed_hosts = ["host.docker.internal"]`)
-		expectText(t, g.dev("firefly reload"), "http://127.0.0.1:9000")
+		assert.Mentions(t, g.dev("firefly reload"), "http://127.0.0.1:9000")
 		g.expectCompletion("http://127.0.0.1:9000", "codex")
 		if _, err := g.complete(defaultURL, "codex", "hello"); err == nil {
 			t.Error("the old port still answers")
@@ -163,7 +164,7 @@ func TestReloadMovesThePortWhereAContainerReachesIt(t *testing.T) {
 			ip link add docker0 type veth peer name eth0 netns container
 			ip addr add 172.17.0.1/16 dev docker0; ip link set docker0 up
 			ip -n container addr add 172.17.0.2/16 dev eth0; ip -n container link set eth0 up`)
-		expectText(t, g.root(fmt.Sprintf(`ip netns exec container curl -sS --resolve host.docker.internal:9000:172.17.0.1 \
+		assert.Mentions(t, g.root(fmt.Sprintf(`ip netns exec container curl -sS --resolve host.docker.internal:9000:172.17.0.1 \
 			-H 'Authorization: Bearer %s' --json '{"model":"bridge/codex","messages":[{"role":"user","content":"%s"}]}' \
 			http://host.docker.internal:9000/v1/chat/completions`, g.key, g.model.Script(scripted.Text("pong")).Marker)), `"pong"`)
 
@@ -190,16 +191,16 @@ func TestStartsAtBootAndWarnsWithoutLinger(t *testing.T) {
 		if status := g.dev("firefly status 2>&1"); strings.Contains(status, "linger") {
 			t.Errorf("status warns although the user lingers:\n%s", status)
 		}
-		check(t, os.Remove("/var/lib/systemd/linger/dev"))
-		expectText(t, g.dev("firefly status 2>&1"), "loginctl enable-linger")
-		expectText(t, g.dev("firefly job submit --scratch hello 2>&1"), "loginctl enable-linger")
+		assert.NoError(t, os.Remove("/var/lib/systemd/linger/dev"))
+		assert.Mentions(t, g.dev("firefly status 2>&1"), "loginctl enable-linger")
+		assert.Mentions(t, g.dev("firefly job submit --scratch hello 2>&1"), "loginctl enable-linger")
 	})
 }
 
 func TestSystemdAndServeNeverTakeEachOthersSockets(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		g.start()
-		expectText(t, g.devFails("firefly serve"), "firefly stop")
+		assert.Mentions(t, g.devFails("firefly serve"), "firefly stop")
 
 		g.dev("firefly stop; setsid -f firefly serve &>~/serve.log; until firefly status; do sleep 0.1; done")
 		g.devFails("systemctl --user start firefly")
@@ -218,7 +219,7 @@ func TestSystemdAndServeNeverTakeEachOthersSockets(t *testing.T) {
 func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		// As with npm's launcher, the first line names an interpreter that lies in the same folder.
-		check(t, realcli.WriteExecutable(home+"/toolbox/bin/codex", "#!/usr/bin/env node\n"))
+		assert.NoError(t, realcli.WriteExecutable(home+"/toolbox/bin/codex", "#!/usr/bin/env node\n"))
 		g.root("chown -R dev: " + home)
 		g.dev(`cd; sed 's/^#!.*/&\nshift/' .local/bin/codex >toolbox/bin/node; chmod +x toolbox/bin/node; rm .local/bin/codex
 			echo 'PATH=$HOME/toolbox/bin:$PATH' >>.profile`)
@@ -227,7 +228,7 @@ func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 
 		g.dev("mv ~/toolbox ~/renamed")
 		_, err := g.complete(defaultURL, "codex", "hello")
-		expectText(t, fmt.Sprint(err), string(api.CodeNotInstalled), "codex", "firefly reload")
+		assert.Mentions(t, fmt.Sprint(err), string(api.CodeNotInstalled), "codex", "firefly reload")
 	})
 }
 

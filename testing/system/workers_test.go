@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 )
 
@@ -16,7 +17,7 @@ const spawnerTests = "systemd-run --user --wait --pipe --quiet $PWD/.cache/syste
 
 func TestSpawnerOnCgroups(t *testing.T) {
 	inGuest(t, func(g *guest) {
-		expectText(t, g.dev(spawnerTests+"-test.skip ^TestLimit"), "--- PASS: TestEachWorkerHasACgroup")
+		assert.Mentions(t, g.dev(spawnerTests+"-test.skip ^TestLimit"), "--- PASS: TestEachWorkerHasACgroup")
 	})
 }
 
@@ -27,7 +28,7 @@ func TestCancelEndsEscapedDescendants(t *testing.T) {
 		for _, profile := range []string{"codex", "claude"} {
 			g.submit(profile, profile, `trap '' HUP TERM; (env -i setsid /bin/sleep 301 >/dev/null 2>&1 &); sleep 302`)
 			g.awaitProcess("^/bin/sleep 301")
-			expectText(t, g.root("cat /proc/$(pgrep -f '^/bin/sleep 301')/cgroup"), "/firefly-pool.service/worker-")
+			assert.Mentions(t, g.root("cat /proc/$(pgrep -f '^/bin/sleep 301')/cgroup"), "/firefly-pool.service/worker-")
 
 			g.dev("firefly job cancel " + profile)
 			if job, left := g.awaitJob(profile), g.processes("sleep 30[12]"); job.State != api.JobCanceled || left != "" {
@@ -60,11 +61,11 @@ func TestStopSparesJobsUnlessToldNotTo(t *testing.T) {
 // Only an emulated machine delegates the resource controllers.
 func TestLimitsBite(t *testing.T) {
 	inGuest(t, func(g *guest) {
-		expectText(t, g.dev(spawnerTests+"-test.run ^TestLimit"),
+		assert.Mentions(t, g.dev(spawnerTests+"-test.run ^TestLimit"),
 			"--- PASS: TestLimitOnMemory", "--- PASS: TestLimitOnTasks", "--- PASS: TestLimitOnCPU")
 
 		// Emulation is so slow that a real CLI gives up on its own requests, so a script stands in.
-		check(t, realcli.WriteExecutable("/usr/local/bin/glutton", `#!/bin/sh
+		assert.NoError(t, realcli.WriteExecutable("/usr/local/bin/glutton", `#!/bin/sh
 [ "$1" != --version ] || exec echo `+realcli.ClaudeVersion+`
 eval "$APPETITE"
 `))
@@ -87,14 +88,14 @@ env = {APPETITE = "for i in 1 2 3 4 5 6 7 8; do sleep 301 & done"}
 		if job.State != api.JobFailed || job.Error.Code != api.CodeOutOfMemory {
 			t.Fatalf("the greedy job is %s: %v", job.State, job.Error)
 		}
-		expectText(t, job.Error.Message, "memory_max")
+		assert.Mentions(t, job.Error.Message, "memory_max")
 		var attempts api.List[api.Attempt]
-		check(t, json.Unmarshal([]byte(g.dev("curl -fsS --unix-socket $XDG_RUNTIME_DIR/firefly/control.sock localhost/v1/bridge/jobs/greedy/attempts")), &attempts))
+		assert.NoError(t, json.Unmarshal([]byte(g.dev("curl -fsS --unix-socket $XDG_RUNTIME_DIR/firefly/control.sock localhost/v1/bridge/jobs/greedy/attempts")), &attempts))
 		if attempt := attempts.Data[0]; attempt.CPUSeconds == 0 || attempt.PeakMemoryBytes < 32<<20 {
 			t.Errorf("the attempt is recorded as %+v", attempt)
 		}
 
 		g.submit("prolific", "prolific", "")
-		expectText(t, fmt.Sprint(g.awaitJob("prolific").Error), "tasks_max")
+		assert.Mentions(t, fmt.Sprint(g.awaitJob("prolific").Error), "tasks_max")
 	}, "--vm")
 }

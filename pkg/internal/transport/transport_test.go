@@ -18,6 +18,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 const (
@@ -40,7 +41,7 @@ func serve(t *testing.T, handler http.Handler, grace time.Duration, wrap ...func
 	ctx, stop := context.WithCancel(t.Context())
 	s := server{path: filepath.Join(t.TempDir(), "s.sock"), stop: stop, done: make(chan struct{})}
 	listener, err := transport.Listeners{}.Unix(ctx, transport.NodeListener, s.path)
-	check(t, err)
+	assert.NoError(t, err)
 	for _, wrap := range wrap {
 		listener = wrap(listener)
 	}
@@ -65,13 +66,6 @@ func greeter(service transport.Service, serve func(context.Context, string) (str
 }
 
 func hello(_ context.Context, name string) (string, error) { return "hello " + name, nil }
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func TestErrorsSurviveTheWire(t *testing.T) {
 	want := api.Errorf(api.CodeQuotaExceeded, "wait").WithParam("model")
@@ -122,10 +116,10 @@ func TestStreamCarriesBytesBothWaysAndHalfCloses(t *testing.T) {
 		return err
 	})
 	conn, err := echo.Open(t.Context(), serve(t, transport.Identify(transport.Node, mux), 0).client, "first ")
-	check(t, err)
+	assert.NoError(t, err)
 	defer conn.Close()
 	_, err = io.WriteString(conn, "\x00\r\n\r\n")
-	check(t, errors.Join(err, conn.CloseWrite()))
+	assert.NoError(t, errors.Join(err, conn.CloseWrite()))
 	if got, err := io.ReadAll(conn); string(got) != "first \x00\r\n\r\n" || err != nil {
 		t.Errorf("read %q, %v", got, err)
 	}
@@ -142,7 +136,7 @@ func TestLiveSocketIsRefusedAndADeadOneReplaced(t *testing.T) {
 		t.Errorf("calling a dead socket gave %v", err)
 	}
 	listener, err := transport.ListenUnix(t.Context(), s.path)
-	check(t, err)
+	assert.NoError(t, err)
 	defer listener.Close()
 	if info, err := os.Stat(s.path); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("stat = %v, %v", info, err)
@@ -192,7 +186,7 @@ func TestCallThatOutlastsTheGracePeriodIsToldToTryAgain(t *testing.T) {
 
 func TestTakenPortReleasesTheOthersAndNamesTheKey(t *testing.T) {
 	taken, err := transport.ListenTCP(t.Context(), []string{"127.0.0.1:0"})
-	check(t, err)
+	assert.NoError(t, err)
 	defer taken[0].Close()
 	listeners, err := transport.ListenTCP(t.Context(), []string{"127.0.0.1:0", taken[0].Addr().String()})
 	if len(listeners) > 0 || err == nil || !strings.Contains(err.Error(), "`listen`") {
@@ -203,22 +197,22 @@ func TestTakenPortReleasesTheOthersAndNamesTheKey(t *testing.T) {
 func TestWaitingClientsHearWhyTheServiceDidNotStart(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "s.sock")
 	owner, err := transport.ListenUnix(t.Context(), path)
-	check(t, err)
+	assert.NoError(t, err)
 	ports, err := transport.ListenTCP(t.Context(), []string{"127.0.0.1:0"})
-	check(t, err)
+	assert.NoError(t, err)
 	var waiting []net.Conn
 	for _, address := range []net.Addr{owner.Addr(), ports[0].Addr()} {
 		conn, err := net.Dial(address.Network(), address.String())
-		check(t, err)
+		assert.NoError(t, err)
 		defer conn.Close()
 		_, err = io.WriteString(conn, "GET /healthz HTTP/1.0\r\n\r\n")
-		check(t, err)
+		assert.NoError(t, err)
 		waiting = append(waiting, conn)
 	}
-	check(t, transport.Excuse(t.Context(), transport.Daemon, errors.New("private cause"), owner, ports[0]))
+	assert.NoError(t, transport.Excuse(t.Context(), transport.Daemon, errors.New("private cause"), owner, ports[0]))
 	for i, conn := range waiting {
 		answer, err := io.ReadAll(conn)
-		check(t, err)
+		assert.NoError(t, err)
 		if text := string(answer); !strings.Contains(text, "could not start") || strings.Contains(text, "private cause") != (i == 0) {
 			t.Errorf("client %d heard %s", i, text)
 		}
@@ -234,12 +228,12 @@ func TestStalledCallersAreBoundedInNumber(t *testing.T) {
 		for errors.Is(err, syscall.EAGAIN) { // the backlog is full for a moment
 			conn, err = net.Dial("unix", s.path)
 		}
-		check(t, err)
+		assert.NoError(t, err)
 		defer conn.Close()
 		last = conn
 	}
 	// Any other connection is kept for as long as its header may take.
-	check(t, last.SetReadDeadline(time.Now().Add(25*time.Second)))
+	assert.NoError(t, last.SetReadDeadline(time.Now().Add(25*time.Second)))
 	if _, err := last.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the connection past the limit gave %v, want it closed", err)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -42,9 +43,9 @@ func TestAgentsAndOperatorExchangeMessages(t *testing.T) {
 	}
 
 	c.Run(t, "agent", "stop", "web")
-	wantIn(t, c.Try(t, "bus", "send", "--run", "run", "--recipient", "web2,web", "hello").Stderr, "web has ended")
+	assert.Mentions(t, c.Try(t, "bus", "send", "--run", "run", "--recipient", "web2,web", "hello").Stderr, "web has ended")
 	wantCode(t, web2.send("k2", "web", "hello"), api.CodeRecipientEnded)
-	wantIn(t, c.Try(t, "bus", "send", "--run", "run", "--recipient", "web2", "hello").Stderr, "woke nobody")
+	assert.Mentions(t, c.Try(t, "bus", "send", "--run", "run", "--recipient", "web2", "hello").Stderr, "woke nobody")
 	if got := web2.take(); got.SenderName != api.Operator || len(web2.call("list").Data) != 0 {
 		t.Errorf("web2 read %+v, and has more", got)
 	}
@@ -97,10 +98,10 @@ func TestFullInboxHoldsMessagesInOrder(t *testing.T) {
 		from.send(fmt.Sprint("k", i), "to", fmt.Sprint(i))
 		c.awaitStates(strings.TrimSpace(strings.Repeat("on_node ", i+1)))
 	}
-	wantIn(t, from.send("k9", "to", "9").Message.Deliveries[0].Detail, "limits.inbox_messages")
+	assert.Mentions(t, from.send("k9", "to", "9").Message.Deliveries[0].Detail, "limits.inbox_messages")
 	suite.Eventually(t, "the backlog to be reported", func() bool { return strings.Contains(from.try("k10", "to", "10").Detail, "limits.bus_backlog") })
 	wantCode(t, from.try("k11", "to", "11"), api.CodeQueueFull)
-	wantIn(t, c.Run(t, "agent", "list"), "full")
+	assert.Mentions(t, c.Run(t, "agent", "list"), "full")
 	if first := to.call("list"); len(first.Data) != 8 || len(to.call("list", "--after", first.NextCursor).Data) != 1 {
 		t.Errorf("the first page is %+v", first)
 	}
@@ -127,7 +128,7 @@ func TestRevokedOutboxStaysOnTheNodeForTheOwner(t *testing.T) {
 	c.Run(t, "bus", "send", "--run", "run", "--recipient", "web", "still received")
 	web.take()
 	c.awaitStates("queued read")
-	wantIn(t, c.Run(t, "bus", "outbox", "--run", "run", "web"), "too late")
+	assert.Mentions(t, c.Run(t, "bus", "outbox", "--run", "run", "web"), "too late")
 	c.Do(t, http.MethodGet, "/v1/bridge/bus/runs/run/outboxes/web", c.Token(t, api.ScopeBusRead), nil).WantError(t, api.CodeForbidden)
 }
 
@@ -160,7 +161,7 @@ func TestArchivingResumesAndAnExportComesBack(t *testing.T) {
 	c.awaitStates("on_node")
 	refused := func(want string, args ...string) {
 		t.Helper()
-		wantIn(t, c.Try(t, args...).Stderr, want)
+		assert.Mentions(t, c.Try(t, args...).Stderr, want)
 	}
 	refused("bus run close", "bus", "run", "archive", "run")
 	c.Run(t, "bus", "run", "close", "run")
@@ -170,10 +171,10 @@ func TestArchivingResumesAndAnExportComesBack(t *testing.T) {
 
 	node.Cut(t)
 	refused("archive the run again", "bus", "run", "archive", "run")
-	wantIn(t, c.Run(t, "bus", "run", "list"), "archiving")
+	assert.Mentions(t, c.Run(t, "bus", "run", "list"), "archiving")
 	node.Mend(t)
 	node.Await(t, api.NodeConnected)
-	wantIn(t, c.Run(t, "bus", "run", "archive", "run"), "archived")
+	assert.Mentions(t, c.Run(t, "bus", "run", "archive", "run"), "archived")
 
 	exported, file := c.Run(t, "bus", "export", "run"), filepath.Join(t.TempDir(), "run.jsonl")
 	save := func(text string) {
@@ -185,7 +186,7 @@ func TestArchivingResumesAndAnExportComesBack(t *testing.T) {
 	save(header)
 	refused("has 0 messages", "bus", "import", file)
 	save("\ufeff" + strings.ReplaceAll(exported, "\n", "\r\n\r\n"))
-	wantIn(t, c.Run(t, "bus", "messages", "--run", c.Run(t, "bus", "import", file)), "né", "far: on_node")
+	assert.Mentions(t, c.Run(t, "bus", "messages", "--run", c.Run(t, "bus", "import", file)), "né", "far: on_node")
 
 	// The name and the node's one spool are free again.
 	c.Run(t, "bus", "run", "create", "run")

@@ -154,12 +154,3 @@ func wantCode(tb testing.TB, got answer, want api.Code) {
 		tb.Errorf("got %+v, want %s", got, want)
 	}
 }
-
-func wantIn(tb testing.TB, text string, parts ...string) {
-	tb.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			tb.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
-}

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"net/http"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -21,15 +21,6 @@ func saveTemplate(t *testing.T, s *suite.Suite, name, source string) suite.Resul
 		t.Fatal(err)
 	}
 	return s.Try(t, "template", "save", name, path)
-}
-
-func wantShown(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("%q is missing from:\n%s", part, text)
-		}
-	}
 }
 
 func TestWorkflowSurvivesAKillAtEveryStepBoundary(t *testing.T) {
@@ -74,23 +65,18 @@ func TestWorkflowSurvivesAKillAtEveryStepBoundary(t *testing.T) {
 		t.Fatalf("there are %d jobs (%v)", len(all.Data), err)
 	}
 	for i, given := range [][]string{{"a,b={{run.diff}}"}, {"answer-0"}, {"answer-1", "+ran-0\n+ran-1"}} {
-		wantShown(t, strings.Join(scripts[i].Request(t, 0).Texts(scripted.User), "\n"), given...)
+		assert.Mentions(t, strings.Join(scripts[i].Request(t, 0).Texts(scripted.User), "\n"), given...)
 		if calls, attempts := len(scripts[i].Requests()), all.Data[2-i].AttemptCount; calls != 2 || attempts != 1 {
 			t.Errorf("step %d made %d model calls in %d attempts", i, calls, attempts)
 		}
 	}
-	wantShown(t, s.Run(t, "workflow", "result", id), "answer-2")
+	assert.Mentions(t, s.Run(t, "workflow", "result", id), "answer-2")
 }
 
 func TestWorkflowFromApprovalToMerge(t *testing.T) {
 	t.Parallel()
 	s, checkout := suite.Shared(t), t.TempDir()
-	git := exec.CommandContext(t.Context(), "sh", "-ec",
-		`git init -qb main; git config user.name Test; git config user.email test@example.test; git commit -qm first --allow-empty`)
-	git.Dir, git.Env = checkout, s.Env
-	if out, err := git.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	s.Shell(t, checkout, `git init -qb main; git config user.name Test; git config user.email test@example.test; git commit -qm first --allow-empty`)
 	plan := s.Model.Script(scripted.Text("Écris né"))
 	build := s.Model.Script(scripted.Error(http.StatusBadRequest, "not today"), scripted.Shell("echo né > word"), scripted.Text("built"))
 	review := s.Model.Script(scripted.Text("Ready"))
@@ -107,7 +93,7 @@ func TestWorkflowFromApprovalToMerge(t *testing.T) {
 		execution = "inference"
 		profile = "claude"
 		prompt = "%s {{run.diff}}"`, plan.Marker, build.Marker, review.Marker), "\n", " \r\n")
-	wantShown(t, saveTemplate(t, s, "ship", strings.Replace(source, "claude", "cloud", 1)).Stderr, `ship.toml:12: steps[2].profile: there is no profile "cloud"`)
+	assert.Mentions(t, saveTemplate(t, s, "ship", strings.Replace(source, "claude", "cloud", 1)).Stderr, `ship.toml:12: steps[2].profile: there is no profile "cloud"`)
 	saveTemplate(t, s, "ship", source)
 	unfinished := func(args []string, parts ...string) {
 		t.Helper()
@@ -115,22 +101,22 @@ func TestWorkflowFromApprovalToMerge(t *testing.T) {
 		if result.Code != 1 {
 			t.Errorf("%v: exit status %d, want 1", args, result.Code)
 		}
-		wantShown(t, result.Stderr, parts...)
+		assert.Mentions(t, result.Stderr, parts...)
 	}
 
 	unfinished([]string{"start", "ship", "--scratch"}, `needs the input "tâche"`)
 	unfinished([]string{"start", "ship", "--name", "word", "--workspace", checkout, "--worktree", "--input", "tâche=x", "--wait"}, "[1/3] plan", "workflow resume")
-	wantShown(t, s.Run(t, "workflow", "show", "word"), "✓ plan", "Écris né", "awaiting_approval", "○ review")
-	wantShown(t, s.Run(t, "workflow", "result", "--step", "plan", "word"), "Écris né")
+	assert.Mentions(t, s.Run(t, "workflow", "show", "word"), "✓ plan", "Écris né", "awaiting_approval", "○ review")
+	assert.Mentions(t, s.Run(t, "workflow", "result", "--step", "plan", "word"), "Écris né")
 	unfinished([]string{"clean", "word"}, "paused")
 	s.Run(t, "workflow", "resume", "word")
 	unfinished([]string{"wait", "word"}, "failed at the step build", "workflow retry")
-	wantShown(t, s.Run(t, "workflow", "list", "--state", "failed"), "2/3 build")
+	assert.Mentions(t, s.Run(t, "workflow", "list", "--state", "failed"), "2/3 build")
 	s.Run(t, "workflow", "retry", "word")
 	s.Run(t, "workflow", "wait", "word")
 
-	wantShown(t, review.Request(t, 0).Last().Text, "+né")
-	wantShown(t, s.Run(t, "workflow", "diff", "word"), "+né")
+	assert.Mentions(t, review.Request(t, 0).Last().Text, "+né")
+	assert.Mentions(t, s.Run(t, "workflow", "diff", "word"), "+né")
 	unfinished([]string{"clean", "word"}, "not merged")
 	s.Run(t, "workflow", "merge", "word")
 	s.Run(t, "workflow", "clean", "word")
@@ -179,5 +165,5 @@ func TestWorkflowGrantsNoAuthorityOfItsOwn(t *testing.T) {
 	}
 	s.Do(t, http.MethodGet, workflows+"/"+run.ID, stranger, nil).WantError(t, api.CodeNotFound)
 	s.Do(t, http.MethodPost, workflows+"/"+run.ID+"/resume", stranger, nil).WantError(t, api.CodeNotFound)
-	wantShown(t, s.Run(t, "workflow", "cancel", run.ID), "canceled")
+	assert.Mentions(t, s.Run(t, "workflow", "cancel", run.ID), "canceled")
 }

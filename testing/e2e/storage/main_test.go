@@ -6,10 +6,10 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -47,9 +47,7 @@ func runJSON[T any](t *testing.T, s *suite.Suite, args ...string) (value T) {
 
 func wantFailure(t *testing.T, s *suite.Suite, message string, args ...string) {
 	t.Helper()
-	if got := s.Try(t, args...); got.Code != 1 || !strings.Contains(got.Stderr, message) {
-		t.Errorf("%q gave %+v, want a failure with %q", args, got, message)
-	}
+	assert.Mentions(t, s.Refused(t, args...), message)
 }
 
 func wantState(t *testing.T, s *suite.Suite, id string, state api.JobState) api.Job {

@@ -13,11 +13,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes/nodestest"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store/storetest"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
-	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -41,7 +41,7 @@ func answer[In, Out any](mux *http.ServeMux, method transport.Method[In, Out], o
 	method.Handle(mux, func(context.Context, In) (Out, error) { return out, nil })
 }
 
-func (f *fixture) serve() paths.Paths {
+func (f *fixture) serve() *nodes.Fleet {
 	mux := http.NewServeMux()
 	nodeproto.ResolveMethod.Handle(mux, func(_ context.Context, request nodeproto.Request[nodeproto.ResolveRequest]) (nodeproto.Resolved, error) {
 		return nodeproto.Resolved{Workspace: nodeproto.Workspace{ID: request.Args.ID, Kind: nodeproto.Directory, Dir: "/work"}}, nil
@@ -73,26 +73,15 @@ func (f *fixture) serve() paths.Paths {
 		return transport.None{}, nil
 	})
 
-	where := paths.Paths{Runtime: f.t.TempDir()}
-	var servers sync.WaitGroup
-	f.t.Cleanup(servers.Wait)
-	for service, socket := range map[transport.Service]string{transport.Spawner: where.SpawnerSocket(), transport.Node: where.NodeSocket()} {
-		listener, err := transport.ListenUnix(f.t.Context(), socket)
-		if err != nil {
-			f.t.Fatal(err)
-		}
-		servers.Go(func() { _ = transport.Serve(f.t.Context(), transport.Identify(service, mux), 0, listener) })
-	}
-	return where
+	return nodestest.Fleet(f.t, mux)
 }
 
 func newFixture(t *testing.T) *fixture {
 	f := &fixture{t: t, released: make(chan string, 2)}
 	m := &agents.Manager{
-		Store: storetest.Open(t), Fleet: nodes.NewFleet(f.serve(), "ctl"),
+		Store: storetest.Open(t), Fleet: f.serve(),
 		Limits: func() config.Limits { return config.Default().Limits }, Log: slog.New(slog.DiscardHandler),
 	}
-	t.Cleanup(m.Fleet.Close)
 	m.Events = events.NewLog(m.Store, m.Limits)
 	m.Bus = bus.New(bus.Config{Store: m.Store, Events: m.Events, Fleet: m.Fleet, Limits: m.Limits, Log: m.Log})
 	f.Manager = m

@@ -15,7 +15,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
@@ -56,10 +55,9 @@ func newFixture(t *testing.T, m *machine) *fixture {
 	cfg.Limits.WorkerLine = workerLine
 	cfg.Profiles = map[string]config.Profile{"p": {Provider: config.Claude, Enabled: true, Setup: []string{"prepare"}}}
 	e := &agentwork.Executor{
-		Store: storetest.Open(t), Fleet: nodes.NewFleet(m.start(t), "ctl"),
+		Store: storetest.Open(t), Fleet: m.start(t),
 		Limits: func() config.Limits { return cfg.Limits }, Log: slog.New(slog.DiscardHandler),
 	}
-	t.Cleanup(e.Fleet.Close)
 	e.Events, e.Profiles = events.NewLog(e.Store, e.Limits), profiles.NewRegistry(e.Fleet.Local())
 	e.Gates = gates.New(e.Events)
 	e.Queue = jobs.NewQueue(e.Events, e.Gates, e.Limits)

@@ -9,9 +9,10 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes/nodestest"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
-	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -57,7 +58,7 @@ func answer[In, Out any](out Out) func(In) (Out, error) {
 	return func(In) (Out, error) { return out, nil }
 }
 
-func (m *machine) start(t *testing.T) paths.Paths {
+func (m *machine) start(t *testing.T) *nodes.Fleet {
 	m.workers = map[string]*fakeWorker{}
 	mux := http.NewServeMux()
 	handle(m, mux, nodeproto.FindCLIsMethod, answer[nodeproto.Request[transport.None]](nodeproto.Inventory{}))
@@ -79,17 +80,7 @@ func (m *machine) start(t *testing.T) paths.Paths {
 		return transport.None{}, nil
 	})
 
-	where := paths.Paths{Runtime: t.TempDir()}
-	var servers sync.WaitGroup
-	t.Cleanup(servers.Wait)
-	for service, socket := range map[transport.Service]string{transport.Spawner: where.SpawnerSocket(), transport.Node: where.NodeSocket()} {
-		listener, err := transport.ListenUnix(t.Context(), socket)
-		if err != nil {
-			t.Fatal(err)
-		}
-		servers.Go(func() { _ = transport.Serve(t.Context(), transport.Identify(service, mux), 0, listener) })
-	}
-	return where
+	return nodestest.Fleet(t, mux)
 }
 
 func (m *machine) held() []string {

@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 // signedIn says which CLIs are installed, and whether each has a login.
@@ -29,13 +30,6 @@ func table(provider config.Provider, change func(*config.Profile)) config.Profil
 	profile := config.DefaultProfile(provider)
 	change(&profile)
 	return profile
-}
-
-func wantError(t *testing.T, err error, code api.Code, mention string) {
-	t.Helper()
-	if !api.HasCode(err, code) || !strings.Contains(err.Error(), mention) {
-		t.Errorf("got %v, want %s with %q", err, code, mention)
-	}
 }
 
 func TestTheDefaultIsAProfileThatCanWork(t *testing.T) {
@@ -61,17 +55,17 @@ func TestTheDefaultIsAProfileThatCanWork(t *testing.T) {
 
 func TestAMissingProfileSaysWhy(t *testing.T) {
 	_, err := load(NewRegistry(nil), config.Config{}, nil).Get("")
-	wantError(t, err, api.CodeNotInstalled, "neither Codex nor Claude Code")
+	assert.Refused(t, err, api.CodeNotInstalled, "neither Codex nor Claude Code")
 
 	r := load(NewRegistry(nil), config.Config{Profiles: map[string]config.Profile{
 		"old": table(config.Codex, func(p *config.Profile) { p.Enabled = false }),
 	}}, signedIn{config.Codex: true})
 	_, err = r.Get("claude")
-	wantError(t, err, api.CodeNotInstalled, "npm install -g @anthropic-ai/claude-code")
+	assert.Refused(t, err, api.CodeNotInstalled, "npm install -g @anthropic-ai/claude-code")
 	_, err = r.Get("old")
-	wantError(t, err, api.CodeNotFound, "profiles.old.enabled")
+	assert.Refused(t, err, api.CodeNotFound, "profiles.old.enabled")
 	_, err = r.Get("typo")
-	wantError(t, err, api.CodeNotFound, "the profiles are codex")
+	assert.Refused(t, err, api.CodeNotFound, "the profiles are codex")
 }
 
 func TestModelNames(t *testing.T) {
@@ -90,10 +84,10 @@ func TestModelNames(t *testing.T) {
 	}
 	for _, id := range []string{"", "codex", "bridge/", "bridge/other", "bridge/codex/", "bridge/claude/--help", "bridge/codex/a b"} {
 		_, err := r.Resolve(id, nil)
-		wantError(t, err, api.CodeModelNotFound, "bridge/claude, bridge/claude/sonnet, bridge/codex, big, gpt-4o")
+		assert.Refused(t, err, api.CodeModelNotFound, "bridge/claude, bridge/claude/sonnet, bridge/codex, big, gpt-4o")
 	}
 	_, err := r.Resolve("gpt-5", nil)
-	wantError(t, err, api.CodeModelNotFound, `"gpt-5" = "bridge/codex"`)
+	assert.Refused(t, err, api.CodeModelNotFound, `"gpt-5" = "bridge/codex"`)
 
 	onlyCodex := func(profile string) bool { return profile == "codex" }
 	var listed []string
@@ -121,7 +115,7 @@ func TestAReloadReplacesOnlyWhatChanged(t *testing.T) {
 		t.Errorf("want claude kept and codex replaced: before %v, after %v", before, after)
 	}
 
-	wantError(t, r.Load(t.Context(), config.Config{}), api.CodeUnavailable, "firefly-node is not running")
+	assert.Refused(t, r.Load(t.Context(), config.Config{}), api.CodeUnavailable, "firefly-node is not running")
 	if r.All()[1] != after[1] {
 		t.Error("a failed reload changed the profiles")
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/probe"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 )
@@ -43,17 +44,10 @@ func newService(t *testing.T, home string, env ...string) *service {
 	return &service{probe.New(userenv.NewSource(own, slog.New(slog.DiscardHandler))), t, home}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func (s *service) write(name, text string) string {
 	s.t.Helper()
 	path := filepath.Join(s.home, name)
-	check(s.t, realcli.WriteExecutable(path, text))
+	assert.NoError(s.t, realcli.WriteExecutable(path, text))
 	return path
 }
 
@@ -64,7 +58,7 @@ func (s *service) try(spec nodeproto.CLISpec) (nodeproto.Installation, error) {
 func (s *service) prepare(spec nodeproto.CLISpec) nodeproto.Installation {
 	s.t.Helper()
 	installation, err := s.try(spec)
-	check(s.t, err)
+	assert.NoError(s.t, err)
 	return installation
 }
 
@@ -123,9 +117,9 @@ func TestAFolderThatOnlyTheLoginShellKnows(t *testing.T) {
 		t.Errorf("agent environment = %v", agent)
 	}
 
-	check(t, os.Rename(s.home+"/runtime", s.home+"/runtime2"))
+	assert.NoError(t, os.Rename(s.home+"/runtime", s.home+"/runtime2"))
 	s.notInstalled(standIn(), cli, `"standin-node"`, "firefly reload")
-	check(t, os.Rename(s.home+"/odd place", s.home+"/renamed"))
+	assert.NoError(t, os.Rename(s.home+"/odd place", s.home+"/renamed"))
 	s.notInstalled(standIn(), cli+" is gone", "profiles.work.executable", "firefly reload")
 
 	s.write(".bashrc", `PATH="$HOME/renamed:$HOME/runtime2:$PATH"`)
@@ -195,8 +189,8 @@ func TestFingerprintFollowsTheProgramAndTheLogin(t *testing.T) {
 	s := newService(t, t.TempDir())
 	install := func(version string) {
 		path := s.write("bin/next", "#!/bin/sh\necho run >> ~/runs; echo "+version+"\n")
-		check(t, os.Chtimes(path, time.Time{}, time.Unix(0, 0)))
-		check(t, os.Rename(path, s.home+"/bin/standin"))
+		assert.NoError(t, os.Chtimes(path, time.Time{}, time.Unix(0, 0)))
+		assert.NoError(t, os.Rename(path, s.home+"/bin/standin"))
 	}
 	install("1.0.0")
 	first, same := s.prepare(standIn()), s.prepare(standIn())
@@ -226,7 +220,7 @@ func TestAVersionManagersShimWorksInCodexsBareHome(t *testing.T) {
 func TestPreparesTheRealCLIs(t *testing.T) {
 	home, _ := realcli.New(t)
 	s := newService(t, home.Dir)
-	check(t, home.SignOut(scripted.Claude))
+	assert.NoError(t, home.SignOut(scripted.Claude))
 	if found := s.Find(t.Context()).CLIs; len(found) != 2 || !found[config.Codex].HasLogin || found[config.Claude].HasLogin {
 		t.Errorf("found %+v", found)
 	}
@@ -253,9 +247,9 @@ func TestPreparesTheRealCLIs(t *testing.T) {
 	list := exec.CommandContext(t.Context(), codex.Executable, "debug", "models", "-c", `model_catalog_json="`+codex.ModelCatalog+`"`)
 	list.Env = codex.InferenceEnv
 	out, err := list.Output()
-	check(t, err)
+	assert.NoError(t, err)
 	var catalog struct{ Models []map[string]any }
-	check(t, json.Unmarshal(out, &catalog))
+	assert.NoError(t, json.Unmarshal(out, &catalog))
 	if len(catalog.Models) == 0 {
 		t.Error("Codex loaded no model from the catalog")
 	}

@@ -2,7 +2,6 @@ package spool_test
 
 import (
 	"context"
-	"errors"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -10,27 +9,21 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
-
-func noError(t *testing.T, errs ...error) {
-	t.Helper()
-	if err := errors.Join(errs...); err != nil {
-		t.Fatal(err)
-	}
-}
 
 // openRack is a helper starting on dir, with the spool of the agent "a".
 func openRack(t *testing.T, dir string) (*spool.Rack, *spool.Spool) {
 	t.Helper()
 	rack, err := spool.OpenRack(dir, "/bin/true")
-	noError(t, err)
+	assert.NoError(t, err)
 	located, err := rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: "a"}, Limits: nodeproto.SpoolLimits{
 		InboxMessages: 2, OutboxMessages: 2, BusMessage: 100, SpoolFile: 32 << 10, SpoolFiles: 100, SpoolSize: 1 << 20, NodeSpools: 1,
 	}})
-	noError(t, err)
+	assert.NoError(t, err)
 	files, err := spool.Open(located.Dir)
-	noError(t, err)
-	t.Cleanup(func() { noError(t, files.Close(), rack.Close()) })
+	assert.NoError(t, err)
+	t.Cleanup(func() { assert.NoError(t, files.Close(), rack.Close()) })
 	return rack, files
 }
 
@@ -41,18 +34,18 @@ func TestRepeatedPushStoresALetterOnce(t *testing.T) {
 		t.Helper()
 		pushed, pushErr := rack.Push(t.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{"a": letters}})
 		unread, err := files.Unread()
-		noError(t, pushErr, err)
+		assert.NoError(t, pushErr, err)
 		if diff := cmp.Diff(wantUnread, unread); diff != "" || pushed.Stored["a"] != wantStored {
 			t.Fatalf("got %+v, want %d stored\n%s", pushed, wantStored, diff)
 		}
 	}
 	push(2, letters[:2])
 	_, err := files.Read("z")
-	noError(t, err)
+	assert.NoError(t, err)
 	push(2, letters[1:2])
 
 	batch, err := rack.Collect(t.Context(), nodeproto.Collect{})
-	noError(t, err, rack.Settle(t.Context(), []nodeproto.Settlement{{Agent: "a", Reports: batch[0].Reports}}))
+	assert.NoError(t, err, rack.Settle(t.Context(), []nodeproto.Settlement{{Agent: "a", Reports: batch[0].Reports}}))
 	push(3, letters[1:])
 }
 
@@ -60,9 +53,9 @@ func TestWhatIsCollectedComesAgainUntilItIsSettled(t *testing.T) {
 	dir := t.TempDir()
 	rack, files := openRack(t, dir)
 	_, err := files.Post(api.OutboxMessage{IdempotencyKey: "../k", SendBusMessage: api.SendBusMessage{Recipients: []string{"b"}, Text: "hi", Delivery: api.DeliverInbox}})
-	noError(t, err, files.Report("d", api.DeliveryUncertain, ""), files.Report("d", api.DeliverySubmitted, ""))
+	assert.NoError(t, err, files.Report("d", api.DeliveryUncertain, ""), files.Report("d", api.DeliverySubmitted, ""))
 	first, err := rack.Collect(t.Context(), nodeproto.Collect{})
-	noError(t, err)
+	assert.NoError(t, err)
 
 	restarted, _ := openRack(t, dir)
 	second, err := restarted.Collect(t.Context(), nodeproto.Collect{})
@@ -70,14 +63,14 @@ func TestWhatIsCollectedComesAgainUntilItIsSettled(t *testing.T) {
 		t.Fatalf("collected %+v: %v\n%s", first, err, diff)
 	}
 	settlement := []nodeproto.Settlement{{Agent: "a", Reports: first[0].Reports, Receipts: []nodeproto.Receipt{{File: first[0].Messages[0].File, Message: &api.BusMessage{ID: "m"}}}}}
-	noError(t, restarted.Settle(t.Context(), settlement), restarted.Settle(t.Context(), settlement))
+	assert.NoError(t, restarted.Settle(t.Context(), settlement), restarted.Settle(t.Context(), settlement))
 
 	over, cancel := context.WithCancel(t.Context())
 	cancel()
 	left, _ := restarted.Collect(over, nodeproto.Collect{})
 	posting, _, postErr := files.Posting("../k")
 	state, err := files.Reported("d")
-	noError(t, postErr, err)
+	assert.NoError(t, postErr, err)
 	if len(left) != 0 || posting.Message.Text != "hi" || state != api.DeliverySubmitted {
 		t.Errorf("left %+v, with the posting %+v and the state %s", left, posting, state)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func TestCommitTakesWhatGitAddWould(t *testing.T) {
@@ -61,7 +62,7 @@ func TestNothingThatTheAgentWroteIsRun(t *testing.T) {
 	_, err := f.clean(ws, false)
 	f.refused(err, api.CodeUnmergedWork, "sub/")
 	_, err = f.clean(ws, true)
-	check(t, err)
+	assert.NoError(t, err)
 
 	f.expect(f.home, `cat ran 2>/dev/null || true`, "")
 	f.expect(f.checkout, `cat b.txt; git log -2 --format=%an main^2`, "changed\nTest User\nTest User")
@@ -125,7 +126,7 @@ func TestRepositoriesOfEveryShape(t *testing.T) {
 			f.expect(ws.Dir, `git show --format= --name-only; git status --porcelain`, "new.txt")
 			f.merge(ws, api.MergeCommit)
 			_, err := f.clean(ws, false)
-			check(t, err)
+			assert.NoError(t, err)
 		})
 	}
 }
@@ -147,7 +148,7 @@ func TestDiffShowsCommittedAndUncommittedWorkAndChangesNothing(t *testing.T) {
 	f.expect(ws.Dir, state, before)
 
 	short, err := f.Diff(t.Context(), nodeproto.DiffRequest{Workspace: ws, MaxBytes: 40})
-	check(t, err)
+	assert.NoError(t, err)
 	if !short.Truncated || short.Patch != "diff --git a/b.txt b/b.txt\n" || len(short.Files) != 3 {
 		t.Errorf("short diff = %+v", short)
 	}

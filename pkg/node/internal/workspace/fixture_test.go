@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 // fixture is a user with a real git checkout, on branch main with one commit.
@@ -26,11 +27,11 @@ func newFixture(t *testing.T, initFlags ...string) *fixture {
 	t.Helper()
 	t.Parallel()
 	home, err := filepath.EvalSymlinks(t.TempDir())
-	check(t, err)
+	assert.NoError(t, err)
 	f := &fixture{t: t, home: home, checkout: filepath.Join(home, "my prøject")}
 	f.env = userenv.Vars{"HOME": home, "PATH": os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM": "1"}
 	manager, err := NewManager(userenv.NewSource(f.env, slog.New(slog.DiscardHandler)), filepath.Join(home, "state", "scratch"))
-	check(t, err)
+	assert.NoError(t, err)
 	f.Area = manager.Area(filepath.Join(home, "state", "controller"))
 
 	f.sh(home, `git config --global user.name "Test User"; git config --global user.email user@example.test; mkdir "my prøject"`)
@@ -38,13 +39,6 @@ func newFixture(t *testing.T, initFlags ...string) *fixture {
 		mkdir src; printf 'one\ntwo\n' > src/a.txt; echo b > b.txt; echo '*.log' > .gitignore
 		git add -A; git commit -qm first`)
 	return f
-}
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 // sh runs a script as the user or the agent would, and returns its output.
@@ -69,27 +63,20 @@ func (f *fixture) expect(dir, script, want string) {
 
 func (f *fixture) refused(err error, code api.Code, mentions ...string) {
 	f.t.Helper()
-	if !api.HasCode(err, code) {
-		f.t.Fatalf("got %v, want an error with code %s", err, code)
-	}
-	for _, text := range mentions {
-		if !strings.Contains(err.Error(), text) {
-			f.t.Errorf("%q does not mention %q", err, text)
-		}
-	}
+	assert.Refused(f.t, err, code, mentions...)
 }
 
 func (f *fixture) resolve(id, name string, place api.Place) nodeproto.Workspace {
 	f.t.Helper()
 	resolved, err := f.Resolve(f.t.Context(), nodeproto.ResolveRequest{ID: id, Name: name, Place: place})
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	return resolved.Workspace
 }
 
 func (f *fixture) prepare(ws nodeproto.Workspace) nodeproto.Prepared {
 	f.t.Helper()
 	prepared, err := f.Prepare(f.t.Context(), ws)
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	return prepared
 }
 
@@ -104,21 +91,21 @@ func (f *fixture) worktree(name, script string) nodeproto.Workspace {
 func (f *fixture) commit(ws nodeproto.Workspace) nodeproto.Committed {
 	f.t.Helper()
 	committed, err := f.Commit(f.t.Context(), nodeproto.CommitRequest{Workspace: ws, Message: "Do the task"})
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	return committed
 }
 
 func (f *fixture) diff(ws nodeproto.Workspace) api.Diff {
 	f.t.Helper()
 	diff, err := f.Diff(f.t.Context(), nodeproto.DiffRequest{Workspace: ws})
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	return diff
 }
 
 func (f *fixture) merge(ws nodeproto.Workspace, want api.MergeOutcome) {
 	f.t.Helper()
 	merge, err := f.Merge(f.t.Context(), ws)
-	check(f.t, err)
+	assert.NoError(f.t, err)
 	if merge.Outcome != want {
 		f.t.Errorf("merge outcome = %s, want %s", merge.Outcome, want)
 	}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func TestMergesLeaveTheUsersUnrelatedChangesAlone(t *testing.T) {
@@ -57,7 +58,7 @@ func TestCleanRefusesUntilTheWorkIsMerged(t *testing.T) {
 
 	f.merge(ws, api.MergeFastForward)
 	removed, err := f.clean(ws, false)
-	check(t, err)
+	assert.NoError(t, err)
 	if want := (api.Cleaned{Workspace: ws.Dir, Branch: "firefly/fix"}); removed != want || exists(ws.Dir) {
 		t.Errorf("removed %+v, want %+v", removed, want)
 	}
@@ -78,7 +79,7 @@ func TestCleanAcceptsASquashMerge(t *testing.T) {
 	f.commit(ws)
 	f.sh(f.checkout, `git merge -q --squash firefly/fix; git commit -qm squashed; echo y > y; git add y; git commit -qm later`)
 	_, err := f.clean(ws, false)
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 func TestCleanKeepsARepositoryThatTheAgentMade(t *testing.T) {
@@ -95,12 +96,12 @@ func TestCleanFinishesAfterACrash(t *testing.T) {
 	f := newFixture(t)
 	ws := f.worktree("fix", `rm -r src`)
 	w, err := f.loadWorktree(ws)
-	check(t, err)
+	assert.NoError(t, err)
 	w.Tip = ws.Base
-	check(t, w.enter(cleaning))
+	assert.NoError(t, w.enter(cleaning))
 
 	_, err = f.clean(ws, false)
-	check(t, err)
+	assert.NoError(t, err)
 	f.expect(f.checkout, `git branch --format='%(refname:short)'; git worktree list | wc -l`, "main\n1")
 }
 
@@ -114,7 +115,7 @@ func TestTheBranchOutlivesADeletedFolder(t *testing.T) {
 	}
 	f.merge(ws, api.MergeFastForward)
 	_, err := f.clean(ws, false)
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 func TestAWorktreeWhoseRepositoryIsGoneNeedsForce(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func TestEverySpellingOfADirectoryIsOneWorkspace(t *testing.T) {
@@ -57,7 +58,7 @@ func TestBadPlacesAreRefusedWithTheirCause(t *testing.T) {
 		f.refused(err, c.code, c.mention)
 	}
 	_, err := f.Resolve(t.Context(), nodeproto.ResolveRequest{ID: "job_1", Place: api.Place{Workspace: home("plain2")}, Roots: []string{home("plain/out")}})
-	check(t, err)
+	assert.NoError(t, err)
 }
 
 func TestWorktreeStartsFromHeadAtSubmission(t *testing.T) {
@@ -67,7 +68,7 @@ func TestWorktreeStartsFromHeadAtSubmission(t *testing.T) {
 	resolved, err := f.Resolve(t.Context(), nodeproto.ResolveRequest{
 		ID: "job_1", Name: "Fix the café bug!", Place: api.Place{Workspace: f.checkout + "/src", Worktree: true},
 	})
-	check(t, err)
+	assert.NoError(t, err)
 	if len(resolved.Warnings) != 1 || !strings.Contains(resolved.Warnings[0], "uncommitted changes") {
 		t.Errorf("warnings = %q", resolved.Warnings)
 	}
@@ -132,9 +133,9 @@ func TestPrepareStartsOverAfterACrash(t *testing.T) {
 	f := newFixture(t)
 	ws := f.worktree("fix", `rm b.txt; echo initializing > "$(git rev-parse --git-dir)/locked"`)
 	w, err := f.loadWorktree(ws)
-	check(t, err)
+	assert.NoError(t, err)
 	w.Tip = ws.Base
-	check(t, w.enter(creating))
+	assert.NoError(t, w.enter(creating))
 
 	f.expect(f.prepare(ws).Dir, `git status --porcelain; git branch --show-current; git worktree list | wc -l`, "firefly/fix\n2")
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func (f *fixture) export(ws nodeproto.Workspace, dir string) (nodeproto.Export, error) {
@@ -28,7 +29,7 @@ func TestABranchIsCarriedToAnotherCheckout(t *testing.T) {
 	f.sh(clone, `echo mine > b.txt; git commit -qam "Only here"`)
 	carry := func(ws nodeproto.Workspace) (api.Merge, error) {
 		export, err := f.export(ws, clone+"/src")
-		check(t, err)
+		assert.NoError(t, err)
 		return f.Import(t.Context(), nodeproto.ImportRequest{Dir: clone + "/src", Node: "far", Export: export})
 	}
 
@@ -55,15 +56,15 @@ func TestANodeCannotMoveOtherBranchesOrWriteIntoDotGit(t *testing.T) {
 	f := newFixture(t)
 	clone := f.clone()
 	sound, err := f.export(f.worktree("fix", `echo x > x`), clone)
-	check(t, err)
+	assert.NoError(t, err)
 	intoDotGit := f.sh(f.checkout, `
 		tree=$(printf '100644 blob %s\tconfig\n' $(git rev-parse HEAD:b.txt) | git mktree)
 		commit=$(git commit-tree -p HEAD -m x $(printf '040000 tree %s\t.git\n' $tree | git mktree))
 		git update-ref refs/heads/firefly/bad $commit; echo $commit`)
 	g, err := f.git(t.Context(), f.checkout)
-	check(t, err)
+	assert.NoError(t, err)
 	pack, err := g.withInput("firefly/bad\n^main\n").output(t.Context(), "pack-objects", "--revs", "--stdout")
-	check(t, err)
+	assert.NoError(t, err)
 
 	before := f.sh(clone, everything)
 	for _, export := range []nodeproto.Export{
