@@ -93,7 +93,7 @@ type Activity string
 const (
 	ActivityWorking    Activity = "working"
 	ActivityIdle       Activity = "idle"
-	ActivityNeedsInput Activity = "needs-input"
+	ActivityNeedsInput Activity = "needs_input"
 	ActivityUnknown    Activity = "unknown"
 )
 
@@ -108,15 +108,20 @@ const (
 	DirectUnavailable DirectState = "unavailable"
 )
 
-// Direct describes direct delivery to one agent.
-type Direct struct {
+// DirectDelivery describes direct delivery to one agent.
+type DirectDelivery struct {
 	State  DirectState `json:"state"`
 	Reason string      `json:"reason,omitempty"`
 	// Untested is set for a version of the runtime that Firefly's tests do not cover.
 	Untested bool `json:"untested,omitempty"`
-	// Session is the one that messages go to. ObservedSession is another that the runtime has switched to.
-	Session         string `json:"session,omitempty"`
-	ObservedSession string `json:"observed_session,omitempty"`
+	// SessionID is the session that messages go to. ObservedSessionID is another that the runtime has switched to.
+	SessionID         string `json:"session_id,omitempty"`
+	ObservedSessionID string `json:"observed_session_id,omitempty"`
+}
+
+// RebindAgent confirms the session that an agent's direct messages are to go to.
+type RebindAgent struct {
+	SessionID string `json:"session_id" minLength:"1" doc:"The agent's direct.observed_session_id. If its runtime has moved on since, nothing is bound."`
 }
 
 // Agent is one launch of a profile.
@@ -125,20 +130,20 @@ type Agent struct {
 	Name  string     `json:"name"`
 	State AgentState `json:"state"`
 	// Profile and Run are IDs.
-	Profile     string   `json:"profile"`
-	ProfileName string   `json:"profile_name"`
-	Run         string   `json:"run"`
-	RunName     string   `json:"run_name"`
-	Node        string   `json:"node"`
-	Adapter     Adapter  `json:"adapter"`
-	Version     string   `json:"version"`
-	Workspace   string   `json:"workspace"`
-	Branch      string   `json:"branch,omitempty"`
-	TerminalID  string   `json:"terminal_id"`
-	Activity    Activity `json:"activity"`
-	Direct      *Direct  `json:"direct,omitempty"`
-	Grant       Grant    `json:"grant"`
-	Mailbox     Mailbox  `json:"mailbox"`
+	Profile     string          `json:"profile"`
+	ProfileName string          `json:"profile_name"`
+	Run         string          `json:"run"`
+	RunName     string          `json:"run_name"`
+	Node        string          `json:"node"`
+	Adapter     Adapter         `json:"adapter"`
+	Version     string          `json:"version"`
+	Workspace   string          `json:"workspace"`
+	Branch      string          `json:"branch,omitempty"`
+	TerminalID  string          `json:"terminal_id"`
+	Activity    Activity        `json:"activity"`
+	Direct      *DirectDelivery `json:"direct,omitempty"`
+	Grant       Grant           `json:"grant"`
+	Mailbox     Mailbox         `json:"mailbox"`
 	// Exit is set once the agent has ended, unless it never started.
 	Exit *AgentExit `json:"exit,omitempty"`
 	// Error says why the agent did not start, or why its state is unknown.
@@ -158,7 +163,7 @@ type Grant struct {
 
 // AgentExit is how an agent ended.
 type AgentExit struct {
-	// Cause is exited, stopped, out_of_memory or lost.
+	// Cause is "exited", "stopped", "out_of_memory" or "lost".
 	Cause string `json:"cause"`
 	// Code is the exit status, or -1 after a signal or when it is unknown.
 	Code   int    `json:"code"`
@@ -176,8 +181,8 @@ type AgentFilter struct {
 
 // The notifications about agents. Their subject is the ID of what changed.
 const (
-	// EventAgent carries an [AgentChange].
-	EventAgent EventType = "agent.state"
+	// EventAgentState carries an [AgentChange].
+	EventAgentState EventType = "agent.state"
 	// EventAgentProfile tells of a profile that was added, replaced or removed, and carries nothing.
 	EventAgentProfile EventType = "agent.profile"
 )

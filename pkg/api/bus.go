@@ -157,8 +157,8 @@ const (
 type BusChange struct {
 	MessageID  string `json:"message_id,omitempty"`
 	DeliveryID string `json:"delivery_id,omitempty"`
-	// Agent is the sender of a message or of a refused one, or the recipient of a delivery.
-	Agent string `json:"agent,omitempty"`
+	// AgentID is the sender of a message or of a refused one, or the recipient of a delivery.
+	AgentID string `json:"agent_id,omitempty"`
 	// State is the run's or the delivery's.
 	State string `json:"state,omitempty"`
 }

@@ -38,9 +38,9 @@ const (
 
 // Failures of a CLI, of its provider, or of the worker that ran it.
 const (
-	CodeNotInstalled          Code = "cli_not_installed"
-	CodeNotSignedIn           Code = "cli_not_signed_in"
-	CodeNotSubscription       Code = "cli_not_subscription"
+	CodeCLINotInstalled       Code = "cli_not_installed"
+	CodeCLINotSignedIn        Code = "cli_not_signed_in"
+	CodeCLINotSubscription    Code = "cli_not_subscription"
 	CodeIsolationFailed       Code = "isolation_failed"
 	CodeQuotaExceeded         Code = "quota_exceeded"
 	CodePaidOverage           Code = "paid_overage"
@@ -73,9 +73,9 @@ const (
 
 // Why an agent was not launched, or may not have been.
 const (
-	CodeVersionChanged Code = "version_changed"
-	CodeCapacity       Code = "capacity_reached"
-	CodeLaunchUnknown  Code = "launch_unknown"
+	CodeVersionChanged  Code = "version_changed"
+	CodeCapacityReached Code = "capacity_reached"
+	CodeLaunchUnknown   Code = "launch_unknown"
 )
 
 // Why a node cannot be reached, or let go.
@@ -122,9 +122,9 @@ var types = map[Code]ErrorType{
 	CodeSessionMissing: TypeConflict,
 	CodeHostFailed:     TypeProvider,
 
-	CodeNotInstalled:          TypeUnavailable,
-	CodeNotSignedIn:           TypeUnavailable,
-	CodeNotSubscription:       TypeUnavailable,
+	CodeCLINotInstalled:       TypeUnavailable,
+	CodeCLINotSignedIn:        TypeUnavailable,
+	CodeCLINotSubscription:    TypeUnavailable,
 	CodeIsolationFailed:       TypeUnavailable,
 	CodeQuotaExceeded:         TypeRateLimit,
 	CodePaidOverage:           TypeRateLimit,
@@ -148,9 +148,9 @@ var types = map[Code]ErrorType{
 	CodeRecipientEnded:    TypeConflict,
 	CodeDirectUnavailable: TypeConflict,
 
-	CodeVersionChanged: TypeConflict,
-	CodeCapacity:       TypeConflict,
-	CodeLaunchUnknown:  TypeConflict,
+	CodeVersionChanged:  TypeConflict,
+	CodeCapacityReached: TypeConflict,
+	CodeLaunchUnknown:   TypeConflict,
 
 	CodeNodeUnreachable: TypeUnavailable,
 	CodeNodeLoginFailed: TypeUnavailable,

@@ -23,8 +23,8 @@ const (
 	OmittedUnrecorded Omission = "unrecorded"
 )
 
-// Prune asks for the content of old work to be deleted.
-type Prune struct {
+// PruneOptions ask for the content of old work to be deleted.
+type PruneOptions struct {
 	Before time.Time `json:"before" doc:"Prune the jobs and workflow runs that ended before this time."`
 }
 
@@ -38,8 +38,8 @@ type PruneReport struct {
 	FreedBytes int64 `json:"freed_bytes"`
 }
 
-// Backup describes a copy of the database.
-type Backup struct {
+// BackupReport describes a copy of the database.
+type BackupReport struct {
 	Path  string `json:"path"`
 	Bytes int64  `json:"bytes"`
 	// Format is the version of the database's format.

@@ -45,6 +45,7 @@ func HasCode(err error, code Code) bool {
 	return ok && known.Code == code
 }
 
+// Error returns the message.
 func (e *Error) Error() string { return e.Message }
 
 // WithParam returns a copy of e that names the request field at fault.

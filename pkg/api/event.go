@@ -12,10 +12,10 @@ type EventType string
 const (
 	// EventJobState carries a [JobChange].
 	EventJobState EventType = "job.state"
-	// EventScheduler carries a [Scheduler].
-	EventScheduler EventType = "scheduler.state"
-	// EventProvider carries a [ProviderStatus].
-	EventProvider EventType = "provider.state"
+	// EventSchedulerState carries a [Scheduler].
+	EventSchedulerState EventType = "scheduler.state"
+	// EventProviderState carries a [ProviderStatus].
+	EventProviderState EventType = "provider.state"
 )
 
 // Event is a light notification. The whole record is in the audit trail.
@@ -37,4 +37,17 @@ type JobChange struct {
 	Execution Execution `json:"execution"`
 	Turn      int       `json:"turn"`
 	Code      Code      `json:"code,omitempty"`
+}
+
+// OldestEvent is the [EventFilter.After] that starts from the oldest event still retained.
+const OldestEvent = "oldest"
+
+// EventFilter selects notifications.
+type EventFilter struct {
+	// After is the ID of the last event seen, or a list's EventCursor. Empty means from now on.
+	After string
+	// Subject keeps only the events about one job or run, given by its whole ID.
+	Subject string
+	// Stored ends the iteration with the events that exist already, rather than waiting for more.
+	Stored bool
 }

@@ -68,8 +68,8 @@ type Job struct {
 	Node      string `json:"node"`
 	Workspace string `json:"workspace"`
 	Branch    string `json:"branch"`
-	// Workflow is the run that the job is a step of, if any.
-	Workflow string `json:"workflow,omitempty"`
+	// WorkflowID is the run that the job is a step of, if any.
+	WorkflowID string `json:"workflow_id,omitempty"`
 	// SessionID names the CLI's own session, which a follow-up resumes.
 	SessionID    string `json:"session_id"`
 	Turn         int    `json:"turn"`
@@ -92,6 +92,12 @@ type Job struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Settled reports whether the job will do nothing more unless asked: it has ended,
+// or is paused with no time to resume.
+func (j Job) Settled() bool {
+	return j.State.Ended() || j.State == JobPaused && (j.Pause == nil || j.Pause.ResumeAt.IsZero())
 }
 
 // Result is what a turn answered.

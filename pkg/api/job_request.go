@@ -20,8 +20,8 @@ type SubmitJob struct {
 	TimeoutSeconds int `json:"timeout_seconds,omitempty" minimum:"0" maximum:"31536000" doc:"Longest time that a turn may spend running."`
 }
 
-// SendMessage is a follow-up to a job.
-type SendMessage struct {
+// SendJobMessage is a follow-up to a job.
+type SendJobMessage struct {
 	Prompt string `json:"prompt" doc:"The next turn's request."`
 }
 

@@ -13,9 +13,9 @@ const (
 	NodeUpgrading    NodeState = "upgrading"
 )
 
-// EventNode carries a [Node] whose state has changed. Its subject is the node's
+// EventNodeState carries a [Node] whose state has changed. Its subject is the node's
 // name, and once that is forgotten it carries nothing.
-const EventNode EventType = "node.state"
+const EventNodeState EventType = "node.state"
 
 // Node is a machine that work can run on. The node "local" always exists.
 type Node struct {

@@ -7,9 +7,9 @@ type Terminal struct {
 	ID      string `json:"id"`
 	AgentID string `json:"agent_id"`
 	// Name and State are the agent's.
-	Name  string `json:"name"`
-	State string `json:"state"`
-	Node  string `json:"node"`
+	Name  string     `json:"name"`
+	State AgentState `json:"state"`
+	Node  string     `json:"node"`
 	// Viewers counts those attached through this service.
 	Viewers int `json:"viewers"`
 	// Screen is plain text: what is visible now, or what was when the agent ended.

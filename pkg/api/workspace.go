@@ -39,8 +39,8 @@ type MergeOptions struct {
 	FetchInto string `json:"fetch_into,omitempty" doc:"For work on another node: a checkout on this machine to merge it into, in place of the node's own. Owner only."`
 }
 
-// Merge is the result of merging a worktree's branch into the checkout it came from.
-type Merge struct {
+// MergeReport is the result of merging a worktree's branch into the checkout it came from.
+type MergeReport struct {
 	Outcome MergeOutcome `json:"outcome"`
 	Branch  string       `json:"branch"`
 	// Into is the branch that Checkout has checked out.
@@ -50,13 +50,13 @@ type Merge struct {
 	Commit string `json:"commit"`
 }
 
-// Clean asks for a worktree or private folder to be removed.
-type Clean struct {
+// CleanOptions ask for a worktree or private folder to be removed.
+type CleanOptions struct {
 	Force bool `json:"force,omitempty" doc:"Remove it even if that loses work."`
 }
 
-// Cleaned says what was removed. It is empty when there was nothing to remove.
-type Cleaned struct {
+// CleanReport says what was removed. It is empty when there was nothing to remove.
+type CleanReport struct {
 	Workspace string `json:"workspace,omitempty"`
 	Branch    string `json:"branch,omitempty"`
 }

@@ -28,7 +28,7 @@ func Main() int {
 		In:      os.Stdin,
 		Out:     render.NewOutput(os.Stdout),
 		Err:     render.NewOutput(os.Stderr),
-		Connect: client.Local,
+		Connect: client.DialLocal,
 	}
 	return command.Execute(ctx, env, root.Command(env), os.Args[1:])
 }

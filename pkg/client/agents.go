@@ -13,6 +13,11 @@ func (c *Client) AddAgentProfile(ctx context.Context, profile api.AddAgentProfil
 	return post[api.AgentProfile](ctx, c, route("agent-profiles"), profile, options...)
 }
 
+// AgentProfile returns a registered command.
+func (c *Client) AgentProfile(ctx context.Context, id string) (api.AgentProfile, error) {
+	return get[api.AgentProfile](ctx, c, route("agent-profiles", id), nil)
+}
+
 // AgentProfiles yields the registered commands, oldest first.
 func (c *Client) AgentProfiles(ctx context.Context) iter.Seq2[api.AgentProfile, error] {
 	return all[api.AgentProfile](ctx, c, route("agent-profiles"), nil)
@@ -65,6 +70,11 @@ func (c *Client) ReconcileAgent(ctx context.Context, id string) (api.Agent, erro
 	return post[api.Agent](ctx, c, route("agents", id, "reconcile"), nil)
 }
 
+// RebindAgent resumes an agent's direct delivery, into the session that its runtime now shows.
+func (c *Client) RebindAgent(ctx context.Context, id string, rebind api.RebindAgent) (api.Agent, error) {
+	return post[api.Agent](ctx, c, route("agents", id, "rebind"), rebind)
+}
+
 // RevokeAgentGrant keeps an agent's further messages on its node, for good.
 func (c *Client) RevokeAgentGrant(ctx context.Context, id string) (api.Agent, error) {
 	return post[api.Agent](ctx, c, route("agents", id, "revoke"), nil)
@@ -76,11 +86,11 @@ func (c *Client) AgentDiff(ctx context.Context, id string) (api.Diff, error) {
 }
 
 // MergeAgent is [Client.MergeJob] for an agent.
-func (c *Client) MergeAgent(ctx context.Context, id string, options api.MergeOptions) (api.Merge, error) {
-	return post[api.Merge](ctx, c, route("agents", id, "merge"), options)
+func (c *Client) MergeAgent(ctx context.Context, id string, options api.MergeOptions) (api.MergeReport, error) {
+	return post[api.MergeReport](ctx, c, route("agents", id, "merge"), options)
 }
 
 // CleanAgent is [Client.CleanJob] for an agent.
-func (c *Client) CleanAgent(ctx context.Context, id string, request api.Clean) (api.Cleaned, error) {
-	return post[api.Cleaned](ctx, c, route("agents", id, "clean"), request)
+func (c *Client) CleanAgent(ctx context.Context, id string, request api.CleanOptions) (api.CleanReport, error) {
+	return post[api.CleanReport](ctx, c, route("agents", id, "clean"), request)
 }

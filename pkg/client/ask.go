@@ -59,7 +59,7 @@ func (c *Client) profileOrDefault(ctx context.Context, profile string) (string, 
 	}
 	status, err := c.Status(ctx)
 	if err == nil && status.DefaultProfile == "" {
-		return "", api.Errorf(api.CodeNotInstalled, "no CLI was found; install Codex or Claude Code, sign in, then run `firefly reload`")
+		return "", api.Errorf(api.CodeCLINotInstalled, "no CLI was found; install Codex or Claude Code, sign in, then run `firefly reload`")
 	}
 	return status.DefaultProfile, err
 }

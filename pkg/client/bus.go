@@ -56,7 +56,7 @@ func (c *Client) MarkBusRead(ctx context.Context, run string) (api.BusRun, error
 	return post[api.BusRun](ctx, c, busRoute(run, "read"), nil)
 }
 
-// Outbox yields the messages that an agent wrote and that lie unpublished on its node.
-func (c *Client) Outbox(ctx context.Context, run, agent string) iter.Seq2[api.OutboxMessage, error] {
+// BusOutbox yields the messages that an agent wrote and that lie unpublished on its node.
+func (c *Client) BusOutbox(ctx context.Context, run, agent string) iter.Seq2[api.OutboxMessage, error] {
 	return all[api.OutboxMessage](ctx, c, busRoute(run, "outboxes", agent), nil)
 }

@@ -31,17 +31,17 @@ type Client struct {
 	token   string
 }
 
-// Local connects, as the owner, to the service of the user who runs this program.
-func Local(ctx context.Context) (*Client, error) {
+// DialLocal connects, as the owner, to the service of the user who runs this program.
+func DialLocal(ctx context.Context) (*Client, error) {
 	p, err := paths.FromEnv()
 	if err != nil {
 		return nil, err
 	}
-	return Socket(ctx, p.ControlSocket())
+	return DialSocket(ctx, p.ControlSocket())
 }
 
-// Socket connects, as the owner, to the control socket at path.
-func Socket(ctx context.Context, path string) (*Client, error) {
+// DialSocket connects, as the owner, to the control socket at path.
+func DialSocket(ctx context.Context, path string) (*Client, error) {
 	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
 		return new(net.Dialer).DialContext(ctx, "unix", path)
 	}
@@ -52,9 +52,9 @@ func Socket(ctx context.Context, path string) (*Client, error) {
 	})
 }
 
-// URL connects to the service at an address such as "http://127.0.0.1:8766",
+// Dial connects to the service at an address such as "http://127.0.0.1:8766",
 // with the authority of token. The "/v1" of an OpenAI base URL may be left on.
-func URL(ctx context.Context, address, token string) (*Client, error) {
+func Dial(ctx context.Context, address, token string) (*Client, error) {
 	base := strings.TrimSuffix(strings.TrimRight(strings.TrimSpace(address), "/"), "/v1")
 	if u, err := url.Parse(base); err != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
 		return nil, api.Errorf(api.CodeInvalidRequest, "%q is not an address like http://127.0.0.1:8766", address)

@@ -28,7 +28,7 @@ func serve(t *testing.T, handlers ...http.HandlerFunc) *client.Client {
 		}
 	}))
 	t.Cleanup(server.Close)
-	c, err := client.URL(t.Context(), server.URL+"/v1/", "secret\n")
+	c, err := client.Dial(t.Context(), server.URL+"/v1/", "secret\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +56,7 @@ func TestAnotherProgramIsRefusedAndNeverSeesTheToken(t *testing.T) {
 			}
 			fmt.Fprint(w, body)
 		}))
-		if _, err := client.URL(t.Context(), server.URL, "secret"); !api.HasCode(err, api.CodeProtocolMismatch) {
+		if _, err := client.Dial(t.Context(), server.URL, "secret"); !api.HasCode(err, api.CodeProtocolMismatch) {
 			t.Errorf("%s: got %v, want a protocol mismatch", body, err)
 		}
 		server.Close()
@@ -64,7 +64,7 @@ func TestAnotherProgramIsRefusedAndNeverSeesTheToken(t *testing.T) {
 }
 
 func TestAbsentServiceNamesTheFix(t *testing.T) {
-	_, err := client.Socket(t.Context(), filepath.Join(t.TempDir(), "control.sock"))
+	_, err := client.DialSocket(t.Context(), filepath.Join(t.TempDir(), "control.sock"))
 	if !api.HasCode(err, api.CodeUnavailable) || !strings.Contains(err.Error(), "firefly serve") {
 		t.Errorf("got %v", err)
 	}
@@ -100,7 +100,7 @@ func TestEventsResumeWithoutGapOrRepeat(t *testing.T) {
 		answer(t, "/v1/bridge/events?after=7", "id: 8\ndata: {\"id\":\"8\"}\n\n"),
 		answer(t, "/v1/bridge/events?after=8", `{"error":{"code":"event_cursor_expired","message":"list anew"}}`))
 	var seen []string
-	for event, err := range c.Events(t.Context(), client.EventFilter{}) {
+	for event, err := range c.Events(t.Context(), api.EventFilter{}) {
 		if err != nil {
 			event.ID = string(api.AsError(err).Code)
 		}

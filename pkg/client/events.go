@@ -16,26 +16,13 @@ import (
 // maxFrameBytes is the default of limits.attempt_output, since a buffered answer may come as one frame.
 const maxFrameBytes = 256 << 20
 
-// OldestEvent is the [EventFilter.After] that starts from the oldest event still retained.
-const OldestEvent = "oldest"
-
-// EventFilter selects notifications.
-type EventFilter struct {
-	// After is the ID of the last event seen, or a list's EventCursor. Empty means from now on.
-	After string
-	// Subject keeps only the events about one job or run, given by its whole ID.
-	Subject string
-	// Stored ends the iteration with the events that exist already, rather than waiting for more.
-	Stored bool
-}
-
 // Events yields notifications in order until ctx ends. When the service restarts
 // it reconnects where it left off, so none is missed or repeated.
 //
 // An error is the last thing yielded. After [api.CodeEventCursorExpired], list
 // the state anew and follow from that list's EventCursor. A service that stays
 // away for two minutes is [api.CodeUnavailable].
-func (c *Client) Events(ctx context.Context, filter EventFilter) iter.Seq2[api.Event, error] {
+func (c *Client) Events(ctx context.Context, filter api.EventFilter) iter.Seq2[api.Event, error] {
 	return func(yield func(api.Event, error) bool) {
 		stream := eventStream{client: c, filter: filter}
 		for {
@@ -54,7 +41,7 @@ func (c *Client) Events(ctx context.Context, filter EventFilter) iter.Seq2[api.E
 // eventStream is a place in the sequence of events, which outlives its connections.
 type eventStream struct {
 	client *Client
-	filter EventFilter
+	filter api.EventFilter
 	down   outage
 }
 

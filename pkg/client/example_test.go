@@ -19,14 +19,14 @@ func must[T any](value T, err error) T {
 // Queue an agent job in a private folder, wait for it, and send a follow-up.
 func Example() {
 	ctx := context.Background()
-	c := must(client.Local(ctx))
+	c := must(client.DialLocal(ctx))
 	defer c.Close()
 
 	job := must(c.SubmitJob(ctx, api.SubmitJob{Prompt: "Write a haiku to haiku.txt"}))
 	job = must(c.WaitJob(ctx, job.ID))
 	fmt.Println("turn", job.Turn, job.State)
 
-	must(c.SendMessage(ctx, job.ID, api.SendMessage{Prompt: "Make it about fireflies"}))
+	must(c.SendJobMessage(ctx, job.ID, api.SendJobMessage{Prompt: "Make it about fireflies"}))
 	job = must(c.WaitJob(ctx, job.ID))
 	fmt.Println("turn", job.Turn, job.State)
 	// Output:
@@ -37,13 +37,13 @@ func Example() {
 // A list gives the cursor from which no later change is missed.
 func ExampleClient_Events() {
 	ctx := context.Background()
-	c := must(client.Local(ctx))
+	c := must(client.DialLocal(ctx))
 	defer c.Close()
 
 	before := must(c.ListJobs(ctx, api.JobFilter{}))
 	job := must(c.SubmitJob(ctx, api.SubmitJob{Prompt: "Name a colour", Execution: api.ExecutionInference}))
 
-	for event, err := range c.Events(ctx, client.EventFilter{After: before.EventCursor, Subject: job.ID}) {
+	for event, err := range c.Events(ctx, api.EventFilter{After: before.EventCursor, Subject: job.ID}) {
 		if must(event, err).Type != api.EventJobState {
 			continue
 		}
@@ -65,7 +65,7 @@ func ExampleClient_Events() {
 // With a key, a program that is unsure whether its request arrived can send it again.
 func ExampleIdempotencyKey() {
 	ctx := context.Background()
-	c := must(client.Local(ctx))
+	c := must(client.DialLocal(ctx))
 	defer c.Close()
 
 	key := client.IdempotencyKey("nightly-report")
@@ -83,14 +83,14 @@ func ExampleIdempotencyKey() {
 }
 
 // Over TCP, a client has only the authority of its token.
-func ExampleURL() {
+func ExampleDial() {
 	ctx := context.Background()
-	owner := must(client.Local(ctx))
+	owner := must(client.DialLocal(ctx))
 	defer owner.Close()
 	address := must(owner.Status(ctx)).URLs[0]
 	token := must(owner.CreateToken(ctx, api.CreateToken{Name: "dashboard", Scopes: []api.Scope{api.ScopeJobsRead}}))
 
-	c := must(client.URL(ctx, address, token.Secret))
+	c := must(client.Dial(ctx, address, token.Secret))
 	defer c.Close()
 	fmt.Println("own jobs:", len(must(client.Collect(c.Jobs(ctx, api.JobFilter{})))))
 	_, err := c.SubmitJob(ctx, api.SubmitJob{Prompt: "Tidy up"})

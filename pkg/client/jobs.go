@@ -50,9 +50,7 @@ func jobQuery(filter api.JobFilter) url.Values {
 // it. It waits through a restart of the service. A job that failed is no error:
 // check its State. When ctx ends, the job goes on.
 func (c *Client) WaitJob(ctx context.Context, id string) (api.Job, error) {
-	return await(ctx, c, route("jobs", id, "wait"), func(job api.Job) bool {
-		return job.State.Ended() || job.State == api.JobPaused && (job.Pause == nil || job.Pause.ResumeAt.IsZero())
-	})
+	return await(ctx, c, route("jobs", id, "wait"), api.Job.Settled)
 }
 
 // JobAttempts yields a job's attempts, oldest first.
@@ -65,8 +63,8 @@ func (c *Client) JobTools(ctx context.Context, id string) iter.Seq2[api.ToolCall
 	return all[api.ToolCall](ctx, c, route("jobs", id, "tools"), nil)
 }
 
-// SendMessage continues a job's session with a follow-up. While the job runs, follow-ups wait in order.
-func (c *Client) SendMessage(ctx context.Context, id string, message api.SendMessage, options ...Option) (api.Job, error) {
+// SendJobMessage continues a job's session with a follow-up. While the job runs, follow-ups wait in order.
+func (c *Client) SendJobMessage(ctx context.Context, id string, message api.SendJobMessage, options ...Option) (api.Job, error) {
 	return post[api.Job](ctx, c, route("jobs", id, "messages"), message, options...)
 }
 

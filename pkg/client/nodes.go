@@ -15,8 +15,8 @@ func (c *Client) Nodes(ctx context.Context) iter.Seq2[api.Node, error] {
 }
 
 // AddNode enrolls a machine. Like every change to a node, it needs the control socket.
-func (c *Client) AddNode(ctx context.Context, node api.AddNode) (api.Node, error) {
-	return post[api.Node](ctx, c, route("nodes"), node)
+func (c *Client) AddNode(ctx context.Context, node api.AddNode, options ...Option) (api.Node, error) {
+	return post[api.Node](ctx, c, route("nodes"), node, options...)
 }
 
 // ReconnectNode connects a node anew, at once.

@@ -16,7 +16,7 @@ import (
 // keysPerMessage keeps a long paste under the service's bound on one message.
 const keysPerMessage = 32 << 10
 
-// Terminals lists the agents' terminals, newest first.
+// Terminals yields the agents' terminals, newest first.
 func (c *Client) Terminals(ctx context.Context) iter.Seq2[api.Terminal, error] {
 	return all[api.Terminal](ctx, c, route("terminals"), nil)
 }
@@ -33,7 +33,7 @@ type Display struct {
 	Term string
 }
 
-// Viewer is attached to a terminal. Read gives its output and Write types.
+// Viewer is attached to a terminal. One goroutine may read while others write or resize.
 //
 // Read returns [io.EOF] once the viewer has detached or the agent has ended. After
 // an error with [api.CodeUnavailable], attaching again may succeed.
@@ -66,6 +66,7 @@ func (c *Client) AttachTerminal(ctx context.Context, id string, display Display)
 	return v, nil
 }
 
+// Read gives the terminal's output, escape sequences included.
 func (v *Viewer) Read(p []byte) (int, error) {
 	for len(v.unread) == 0 {
 		if err := v.receive(); err != nil {
@@ -85,6 +86,7 @@ func (v *Viewer) receive() (err error) {
 	return nil
 }
 
+// Write types keys into the terminal.
 func (v *Viewer) Write(keys []byte) (int, error) {
 	for message := range slices.Chunk(keys, keysPerMessage) {
 		if err := v.conn.Write(v.ctx, websocket.MessageBinary, message); err != nil {

@@ -68,11 +68,11 @@ func (c *Client) WorkflowDiff(ctx context.Context, id string) (api.Diff, error) 
 }
 
 // MergeWorkflow merges a run's branch into the checkout that it came from. A conflict changes nothing.
-func (c *Client) MergeWorkflow(ctx context.Context, id string, options api.MergeOptions) (api.Merge, error) {
-	return post[api.Merge](ctx, c, route("workflows", id, "merge"), options)
+func (c *Client) MergeWorkflow(ctx context.Context, id string, options api.MergeOptions) (api.MergeReport, error) {
+	return post[api.MergeReport](ctx, c, route("workflows", id, "merge"), options)
 }
 
 // CleanWorkflow removes a run's worktree and branch, or its private folder.
-func (c *Client) CleanWorkflow(ctx context.Context, id string, clean api.Clean) (api.Cleaned, error) {
-	return post[api.Cleaned](ctx, c, route("workflows", id, "clean"), clean)
+func (c *Client) CleanWorkflow(ctx context.Context, id string, clean api.CleanOptions) (api.CleanReport, error) {
+	return post[api.CleanReport](ctx, c, route("workflows", id, "clean"), clean)
 }

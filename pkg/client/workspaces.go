@@ -13,12 +13,12 @@ func (c *Client) JobDiff(ctx context.Context, id string) (api.Diff, error) {
 
 // MergeJob merges a job's worktree into the checkout it came from. A conflict is
 // [api.CodeMergeConflict], and changes nothing.
-func (c *Client) MergeJob(ctx context.Context, id string, options api.MergeOptions) (api.Merge, error) {
-	return post[api.Merge](ctx, c, route("jobs", id, "merge"), options)
+func (c *Client) MergeJob(ctx context.Context, id string, options api.MergeOptions) (api.MergeReport, error) {
+	return post[api.MergeReport](ctx, c, route("jobs", id, "merge"), options)
 }
 
 // CleanJob removes a job's worktree and branch, or its private folder. Unless
 // forced, it refuses with [api.CodeUnmergedWork] rather than lose anything.
-func (c *Client) CleanJob(ctx context.Context, id string, request api.Clean) (api.Cleaned, error) {
-	return post[api.Cleaned](ctx, c, route("jobs", id, "clean"), request)
+func (c *Client) CleanJob(ctx context.Context, id string, request api.CleanOptions) (api.CleanReport, error) {
+	return post[api.CleanReport](ctx, c, route("jobs", id, "clean"), request)
 }

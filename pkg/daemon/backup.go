@@ -37,22 +37,22 @@ func onFile[T any](work func(context.Context, paths.Paths, string) (T, error), f
 }
 
 // backup only reads the database, so it needs neither the owner lock nor a running daemon.
-func backup(ctx context.Context, where paths.Paths, file string) (api.Backup, error) {
+func backup(ctx context.Context, where paths.Paths, file string) (api.BackupReport, error) {
 	if _, err := os.Stat(where.Database()); errors.Is(err, fs.ErrNotExist) {
-		return api.Backup{}, fmt.Errorf("there is no database at %s; Firefly has not run yet", where.Database())
+		return api.BackupReport{}, fmt.Errorf("there is no database at %s; Firefly has not run yet", where.Database())
 	}
 	if isLiveDatabase(where, file) {
-		return api.Backup{}, fmt.Errorf("%s is the database itself; name another file", file)
+		return api.BackupReport{}, fmt.Errorf("%s is the database itself; name another file", file)
 	}
 	format, err := store.Copy(ctx, where.Database(), file)
 	if err != nil {
-		return api.Backup{}, fmt.Errorf("cannot copy %s to %s: %w", where.Database(), file, err)
+		return api.BackupReport{}, fmt.Errorf("cannot copy %s to %s: %w", where.Database(), file, err)
 	}
 	written, err := os.Stat(file)
 	if err != nil {
-		return api.Backup{}, err
+		return api.BackupReport{}, err
 	}
-	return api.Backup{Path: file, Bytes: written.Size(), Format: format}, nil
+	return api.BackupReport{Path: file, Bytes: written.Size(), Format: format}, nil
 }
 
 // databaseSuffixes name the files that SQLite keeps a database in.

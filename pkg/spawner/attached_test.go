@@ -53,10 +53,10 @@ func TestFailureToStartNamesTheCause(t *testing.T) {
 		code    api.Code
 		message string
 	}{
-		{spawnerproto.Spec{Argv: []string{"/renamed/codex"}}, api.CodeNotInstalled, "/renamed/codex was not found"},
-		{spawnerproto.Spec{Argv: []string{"sh"}}, api.CodeNotInstalled, "sh was not found"}, // the spawner's PATH is not used
-		{spawnerproto.Spec{Argv: []string{m.path("launcher")}}, api.CodeNotInstalled, "interpreter"},
-		{spawnerproto.Spec{Argv: []string{m.path("text")}}, api.CodeNotInstalled, "permission denied"},
+		{spawnerproto.Spec{Argv: []string{"/renamed/codex"}}, api.CodeCLINotInstalled, "/renamed/codex was not found"},
+		{spawnerproto.Spec{Argv: []string{"sh"}}, api.CodeCLINotInstalled, "sh was not found"}, // the spawner's PATH is not used
+		{spawnerproto.Spec{Argv: []string{m.path("launcher")}}, api.CodeCLINotInstalled, "interpreter"},
+		{spawnerproto.Spec{Argv: []string{m.path("text")}}, api.CodeCLINotInstalled, "permission denied"},
 		{spawnerproto.Spec{Argv: []string{"/bin/sh"}, Dir: "/deleted"}, api.CodeWorkerFailed, "/deleted"},
 		{spawnerproto.Spec{}, api.CodeInvalidRequest, "needs a program"},
 	} {

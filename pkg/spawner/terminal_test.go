@@ -131,7 +131,7 @@ func TestExitIsPushedWithTheLastScreenAndNotLaunchedAgain(t *testing.T) {
 
 func TestFailedLaunchLeavesNoTerminal(t *testing.T) {
 	m := newMachine(t)
-	if _, err := m.Launch(m.ctx, "agent", spawnerproto.Spec{Argv: []string{"/renamed/omp"}}, spawnerproto.Size{}); !api.HasCode(err, api.CodeNotInstalled) {
+	if _, err := m.Launch(m.ctx, "agent", spawnerproto.Spec{Argv: []string{"/renamed/omp"}}, spawnerproto.Size{}); !api.HasCode(err, api.CodeCLINotInstalled) {
 		t.Errorf("launch gave %v", err)
 	}
 	if _, err := m.Terminal(m.ctx, "agent"); !api.HasCode(err, api.CodeNotFound) {

@@ -28,7 +28,7 @@ func (a *idleAgent) ownInterface(ctx context.Context) (handOver, error) {
 	if err != nil {
 		return nil, err
 	}
-	session := a.Direct.Session
+	session := a.Direct.SessionID
 	switch a.Adapter {
 	case api.AdapterCodex:
 		return codexQueue(ctx, filepath.Join(filepath.Dir(at.Socket), "app"), session)

@@ -27,16 +27,16 @@ func TestEachRefusalNamesItsFix(t *testing.T) {
 		s.Serve(t)
 		token := s.Token(t)
 		ask := func(prompt string) suite.Response { return s.Ask(t, token, string(p), prompt) }
-		assert.Mentions(t, ask("hello").WantError(t, api.CodeNotInstalled).Message, "not installed", "executable")
+		assert.Mentions(t, ask("hello").WantError(t, api.CodeCLINotInstalled).Message, "not installed", "executable")
 
 		assert.NoError(t, s.Home.Add(t.Context(), p))
 		assert.NoError(t, s.Home.SignOut(p))
 		s.Run(t, "reload")
-		assert.Mentions(t, ask("hello").WantError(t, api.CodeNotSignedIn).Message, "signed", "login")
+		assert.Mentions(t, ask("hello").WantError(t, api.CodeCLINotSignedIn).Message, "signed", "login")
 
 		assert.NoError(t, s.Home.SignInWithKey(p, "sk-ant-made-up"))
 		s.Run(t, "reload")
-		assert.Mentions(t, ask("hello").WantError(t, api.CodeNotSubscription).Message, "allow_api_billing")
+		assert.Mentions(t, ask("hello").WantError(t, api.CodeCLINotSubscription).Message, "allow_api_billing")
 		if n := len(s.Model.Requests()); n != 0 {
 			t.Fatalf("%d refused requests reached the model", n)
 		}
@@ -63,7 +63,7 @@ func TestSigningInIsNoticedWithoutAReload(t *testing.T) {
 		assert.NoError(t, s.Home.SignOut(p))
 		s.Serve(t)
 		token := s.Token(t)
-		s.Ask(t, token, string(p), "hello").WantError(t, api.CodeNotSignedIn)
+		s.Ask(t, token, string(p), "hello").WantError(t, api.CodeCLINotSignedIn)
 		assert.NoError(t, s.Home.SignIn(p, time.Now().AddDate(1, 0, 0)))
 		suite.Eventually(t, "the sign-in to be noticed", func() bool {
 			return s.Ask(t, token, string(p), "hello").Status == http.StatusOK
@@ -123,5 +123,5 @@ func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 		worker.Signal(syscall.SIGKILL)
 		suite.Eventually(t, "the worker to die", func() bool { return !worker.Alive() })
 	}
-	assert.Mentions(t, s.Ask(t, token, "codex", "hello").WantError(t, api.CodeNotInstalled).Message, filepath.Join(tools, "codex"), "firefly reload")
+	assert.Mentions(t, s.Ask(t, token, "codex", "hello").WantError(t, api.CodeCLINotInstalled).Message, filepath.Join(tools, "codex"), "firefly reload")
 }

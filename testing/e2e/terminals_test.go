@@ -122,7 +122,7 @@ func TestAttachTypesResizesOutlastsRestartsAndDetaches(t *testing.T) {
 	if err := <-w.exit; err != nil {
 		t.Errorf("the agent's exit ended the viewer with %v", err)
 	}
-	suite.Eventually(t, "the exit to be recorded", func() bool { return awaitDesk(t, s, "goodbye").State == string(api.AgentExited) })
+	suite.Eventually(t, "the exit to be recorded", func() bool { return awaitDesk(t, s, "goodbye").State == api.AgentExited })
 	w = openWindow(t, s, 80, 24)
 	w.await(t, "has ended")
 
@@ -227,7 +227,7 @@ func TestTerminalSocketAdmitsOnlyAFreshTicketOfALivingToken(t *testing.T) {
 	}
 	suite.Eventually(t, "the agent to run on, unwatched", func() bool {
 		terminal := awaitDesk(t, s, "ready")
-		return terminal.Viewers == 0 && terminal.State == string(api.AgentRunning)
+		return terminal.Viewers == 0 && terminal.State == api.AgentRunning
 	})
 }
 
@@ -257,5 +257,5 @@ func TestTerminalOutputWaitsForAcknowledgments(t *testing.T) {
 	}
 	s.Run(t, "stop", "--all")
 	s.Serve(t)
-	suite.Eventually(t, "the agent to be stopped", func() bool { return awaitDesk(t, s, "finished").State == string(api.AgentStopped) })
+	suite.Eventually(t, "the agent to be stopped", func() bool { return awaitDesk(t, s, "finished").State == api.AgentStopped })
 }

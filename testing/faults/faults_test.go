@@ -213,7 +213,7 @@ func (w *world) checkRecords() {
 	for _, job := range insist(w, "list the jobs", func(ctx context.Context) ([]api.Job, error) {
 		return client.Collect(w.Client.Jobs(ctx, api.JobFilter{All: true}))
 	}) {
-		if job.Execution == api.ExecutionAgent && job.Workflow == "" && names[job.Name] {
+		if job.Execution == api.ExecutionAgent && job.WorkflowID == "" && names[job.Name] {
 			t.Errorf("the job %s was admitted twice", job.Name)
 		}
 		names[job.Name] = true

@@ -136,7 +136,7 @@ func (s *Suite) connect(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for {
-		owner, err := client.Socket(ctx, s.ControlSocket())
+		owner, err := client.DialSocket(ctx, s.ControlSocket())
 		if err == nil {
 			if s.Client != nil {
 				s.Client.Close()

@@ -228,7 +228,7 @@ func TestCLIThatOnlyTheLoginShellKnows(t *testing.T) {
 
 		g.dev("mv ~/toolbox ~/renamed")
 		_, err := g.complete(defaultURL, "codex", "hello")
-		assert.Mentions(t, fmt.Sprint(err), string(api.CodeNotInstalled), "codex", "firefly reload")
+		assert.Mentions(t, fmt.Sprint(err), string(api.CodeCLINotInstalled), "codex", "firefly reload")
 	})
 }
 

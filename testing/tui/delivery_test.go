@@ -74,7 +74,7 @@ func theStart(t *testing.T, a *agent, task *turns) {
 	}
 	a.awaitFate(t, early, api.DeliveryIncluded)
 	wantOnce(t, a, text)
-	if direct := a.awaitDirect(t, api.DirectReady); direct.Untested || direct.Session == "" {
+	if direct := a.awaitDirect(t, api.DirectReady); direct.Untested || direct.SessionID == "" {
 		t.Errorf("direct delivery is %+v", direct)
 	}
 	if left, _ := os.ReadDir(a.state(t).Workspace); len(left) > 0 {
@@ -215,14 +215,14 @@ func killedHelper(t *testing.T, a *agent) {
 }
 
 func switchedSession(t *testing.T, a *agent) {
-	old := a.awaitDirect(t, api.DirectReady).Session
+	old := a.awaitDirect(t, api.DirectReady).SessionID
 	command := "/new"
 	if a.Adapter == api.AdapterClaude {
 		command = "/clear"
 	}
 	a.enter(t, command)
 	suspended := a.awaitDirect(t, api.DirectSuspended)
-	if suspended.Session != old || suspended.ObservedSession == old {
+	if suspended.SessionID != old || suspended.ObservedSessionID == old {
 		t.Errorf("direct delivery is %+v", suspended)
 	}
 
@@ -239,7 +239,7 @@ func switchedSession(t *testing.T, a *agent) {
 	if sent := message.request(t, 1); sent.Contains("first task") || !sent.Contains("firefly-agent-tool") || awaitMessage(t, a.Suite, before+1).Sender != a.id {
 		t.Errorf("the new session has the old history, or lacks the tool: %+v", sent.Last())
 	}
-	if bound := a.awaitDirect(t, api.DirectReady).Session; bound != suspended.ObservedSession {
+	if bound := a.awaitDirect(t, api.DirectReady).SessionID; bound != suspended.ObservedSessionID {
 		t.Errorf("%s is bound", bound)
 	}
 }

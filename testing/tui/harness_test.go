@@ -159,7 +159,7 @@ func (a *agent) awaitActivity(t *testing.T, want api.Activity) {
 	suite.Eventually(t, a.name+" to be "+string(want), func() bool { return a.state(t).Activity == want })
 }
 
-func (a *agent) awaitDirect(t *testing.T, want api.DirectState) api.Direct {
+func (a *agent) awaitDirect(t *testing.T, want api.DirectState) api.DirectDelivery {
 	t.Helper()
 	suite.Eventually(t, "direct delivery to be "+string(want), func() bool { return a.state(t).Direct.State == want })
 	return *a.state(t).Direct

@@ -45,9 +45,9 @@ type AdapterLaunch struct {
 
 // Runtime is what an agent's runtime was last seen doing.
 type Runtime struct {
-	AgentID  string       `json:"agent_id"`
-	Activity api.Activity `json:"activity"`
-	Direct   api.Direct   `json:"direct"`
+	AgentID  string             `json:"agent_id"`
+	Activity api.Activity       `json:"activity"`
+	Direct   api.DirectDelivery `json:"direct"`
 }
 
 // Runtimes are those of a controller's agents on one node.

@@ -19,12 +19,12 @@ const (
 	FindCLIsMethod   transport.Method[Request[transport.None], Inventory] = "/v1/clis/find"
 	PrepareCLIMethod transport.Method[Request[CLISpec], Installation]     = "/v1/clis/prepare"
 
-	ResolveMethod transport.Method[Request[ResolveRequest], Resolved]  = "/v1/workspaces/resolve"
-	PrepareMethod transport.Method[Request[Workspace], Prepared]       = "/v1/workspaces/prepare"
-	CommitMethod  transport.Method[Request[CommitRequest], Committed]  = "/v1/workspaces/commit"
-	DiffMethod    transport.Method[Request[DiffRequest], api.Diff]     = "/v1/workspaces/diff"
-	MergeMethod   transport.Method[Request[Workspace], api.Merge]      = "/v1/workspaces/merge"
-	CleanMethod   transport.Method[Request[CleanRequest], api.Cleaned] = "/v1/workspaces/clean"
+	ResolveMethod transport.Method[Request[ResolveRequest], Resolved]      = "/v1/workspaces/resolve"
+	PrepareMethod transport.Method[Request[Workspace], Prepared]           = "/v1/workspaces/prepare"
+	CommitMethod  transport.Method[Request[CommitRequest], Committed]      = "/v1/workspaces/commit"
+	DiffMethod    transport.Method[Request[DiffRequest], api.Diff]         = "/v1/workspaces/diff"
+	MergeMethod   transport.Method[Request[Workspace], api.MergeReport]    = "/v1/workspaces/merge"
+	CleanMethod   transport.Method[Request[CleanRequest], api.CleanReport] = "/v1/workspaces/clean"
 )
 
 // A call that the helper drops by restarting is made again, this many times.
@@ -85,12 +85,12 @@ func (c *Client) DiffWorkspace(ctx context.Context, request DiffRequest) (api.Di
 }
 
 // MergeWorkspace merges a worktree into the checkout it came from, or changes nothing.
-func (c *Client) MergeWorkspace(ctx context.Context, workspace Workspace) (api.Merge, error) {
+func (c *Client) MergeWorkspace(ctx context.Context, workspace Workspace) (api.MergeReport, error) {
 	return call(ctx, c, MergeMethod, workspace)
 }
 
 // CleanWorkspace removes what was made for the work. Without Force it loses nothing.
-func (c *Client) CleanWorkspace(ctx context.Context, request CleanRequest) (api.Cleaned, error) {
+func (c *Client) CleanWorkspace(ctx context.Context, request CleanRequest) (api.CleanReport, error) {
 	return call(ctx, c, CleanMethod, request)
 }
 

@@ -11,7 +11,7 @@ import (
 const (
 	ListCommitsMethod transport.Method[Request[ListCommitsRequest], []string]      = "/v1/branches/commits"
 	ExportMethod      transport.Method[Request[ExportRequest], Export]             = "/v1/branches/export"
-	ImportMethod      transport.Method[Request[ImportRequest], api.Merge]          = "/v1/branches/import"
+	ImportMethod      transport.Method[Request[ImportRequest], api.MergeReport]    = "/v1/branches/import"
 	NoteMergedMethod  transport.Method[Request[NoteMergedRequest], transport.None] = "/v1/branches/merged"
 )
 
@@ -55,14 +55,14 @@ type NoteMergedRequest struct {
 // MergeFrom fetches a worktree's work from another node's helper, and merges it into
 // the checkout around dir on this one's machine. A conflict changes nothing there but
 // the remote-tracking branch.
-func (c *Client) MergeFrom(ctx context.Context, node string, from *Client, workspace Workspace, dir string) (api.Merge, error) {
+func (c *Client) MergeFrom(ctx context.Context, node string, from *Client, workspace Workspace, dir string) (api.MergeReport, error) {
 	have, err := call(ctx, c, ListCommitsMethod, ListCommitsRequest{Dir: dir, Base: workspace.Base})
 	if err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	export, err := call(ctx, from, ExportMethod, ExportRequest{Workspace: workspace, Have: have})
 	if err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	merge, err := call(ctx, c, ImportMethod, ImportRequest{Dir: dir, Node: node, Export: export})
 	if err == nil {

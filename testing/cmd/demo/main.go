@@ -60,7 +60,7 @@ func main() {
 }
 
 func run(ctx context.Context, opts options) error {
-	if running, err := client.Local(ctx); err == nil {
+	if running, err := client.DialLocal(ctx); err == nil {
 		running.Close()
 		return fmt.Errorf("a Firefly service is already running; use it (%[1]s/firefly env), or end it first (%[1]s/firefly stop)", opts.bin)
 	}

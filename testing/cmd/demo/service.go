@@ -51,7 +51,7 @@ func serve(ctx context.Context, opts options, env []string) (*service, error) {
 }
 
 func (s *service) connect(ctx context.Context) (err error) {
-	if s.client, err = client.Local(ctx); err == nil {
+	if s.client, err = client.DialLocal(ctx); err == nil {
 		s.status, err = s.client.Status(ctx)
 	}
 	return err

@@ -59,7 +59,7 @@ func BenchmarkLatency(b *testing.B) {
 	look := func(agent string) float64 {
 		return medianMillis(func(int) time.Duration {
 			start := time.Now()
-			must(client.Collect(c.Client.Outbox(b.Context(), "run", agent)))(b)
+			must(client.Collect(c.Client.BusOutbox(b.Context(), "run", agent)))(b)
 			return time.Since(start)
 		})
 	}

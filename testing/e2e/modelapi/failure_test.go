@@ -58,7 +58,7 @@ func TestSignedOutCLIIsAnError(t *testing.T) {
 	for _, provider := range scripted.Providers() {
 		onEachRoute(t, s, string(provider), func(t *testing.T, c caller) {
 			q := prompt("Hello")
-			c.refused(t, q, http.StatusServiceUnavailable, string(api.CodeNotSignedIn))
+			c.refused(t, q, http.StatusServiceUnavailable, string(api.CodeCLINotSignedIn))
 			q.stream = true
 			if got := c.try(t, q); got.failure == "" || got.text != "" {
 				t.Errorf("got %d %s, want an error and no text", got.Status, got.Body)

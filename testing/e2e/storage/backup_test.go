@@ -91,7 +91,7 @@ func TestBackupUnderLoadRestoresWholeAndRepeatsNothing(t *testing.T) {
 	if status := must(s.Client.Status(t.Context())); !status.Scheduler.Paused || !report.SchedulerPaused || report.Interrupted != 1 || len(script.Requests()) != 1 {
 		t.Errorf("after %+v the scheduler is %+v, and the model was asked %d times", report, status.Scheduler, len(script.Requests()))
 	}
-	must(must(client.URL(t.Context(), s.URL, token)).Status(t.Context()))
+	must(must(client.Dial(t.Context(), s.URL, token)).Status(t.Context()))
 	s.Run(t, "audit", "verify")
 
 	// What was replaced has been kept, and can come back.

@@ -29,7 +29,7 @@ func writeFixture(t *testing.T) {
 	s.Run(t, "job", "submit", "--name", "waiting", "--execution", "host", "For a host")
 	s.Run(t, "ask", "A completion")
 	saveTwoSteps(t, s)
-	backup := runJSON[api.Backup](t, s, "backup", "fixture.db")
+	backup := runJSON[api.BackupReport](t, s, "backup", "fixture.db")
 	var packed bytes.Buffer
 	packer := gzip.NewWriter(&packed)
 	must(packer.Write(must(os.ReadFile(backup.Path))))
@@ -66,7 +66,7 @@ func TestEveryFixtureOpensAndIsBackedUpBeforeItsMigration(t *testing.T) {
 			finishTwoSteps(t, s, startTwoSteps(t, s, "go on"))
 			s.Run(t, "audit", "verify")
 
-			migrated := name != fmt.Sprintf("format-%d.db", runJSON[api.Backup](t, s, "backup", "now.db").Format)
+			migrated := name != fmt.Sprintf("format-%d.db", runJSON[api.BackupReport](t, s, "backup", "now.db").Format)
 			if kept, _ := os.ReadFile(filepath.Join(s.StateDir(), "backups", name)); migrated != (len(kept) == len(content)) {
 				t.Errorf("migrated: %t, yet a copy of %d bytes was kept of %d", migrated, len(kept), len(content))
 			}

@@ -56,7 +56,7 @@ func runRebind(ctx context.Context, env *command.Env, opts rebindOptions) error 
 			return err
 		}
 	}
-	agent, err := c.RebindAgent(ctx, opts.Agent, opts.Session)
+	agent, err := c.RebindAgent(ctx, opts.Agent, api.RebindAgent{SessionID: opts.Session})
 	if err != nil {
 		return err
 	}
@@ -73,15 +73,15 @@ func confirmSession(ctx context.Context, env *command.Env, c *client.Client, opt
 	if err != nil {
 		return "", err
 	}
-	if agent.Direct == nil || agent.Direct.Session == "" {
+	if agent.Direct == nil || agent.Direct.SessionID == "" {
 		return "", fmt.Errorf("%s has no session to bind; see why with: firefly agent show %s", agent.Name, agent.ID)
 	}
-	session := cmp.Or(agent.Direct.ObservedSession, agent.Direct.Session)
+	session := cmp.Or(agent.Direct.ObservedSessionID, agent.Direct.SessionID)
 	if opts.Yes || !isSuspended(agent) || !env.CanAsk() {
 		return session, nil
 	}
 	env.Err.Linef("Direct delivery to %s is suspended: %s.", agent.Name, agent.Direct.Reason)
-	env.Err.Linef("It was bound to %s, and now shows %s.", agent.Direct.Session, session)
+	env.Err.Linef("It was bound to %s, and now shows %s.", agent.Direct.SessionID, session)
 	agreed, err := env.Confirm(ctx, "Send its messages there?")
 	if err == nil && !agreed {
 		err = errors.New("nothing was rebound")

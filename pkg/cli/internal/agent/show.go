@@ -101,7 +101,7 @@ func concern(agent api.Agent) string {
 	return ""
 }
 
-func direct(d *api.Direct) string {
+func direct(d *api.DirectDelivery) string {
 	if d == nil {
 		return ""
 	}
@@ -147,8 +147,8 @@ func printAgent(out *render.Output, agent api.Agent, now time.Time) {
 	out.Field("Terminal", agent.TerminalID)
 	out.Field("Direct", direct(agent.Direct))
 	if agent.Direct != nil {
-		out.Field("Session", agent.Direct.Session)
-		out.Field("Now shows", agent.Direct.ObservedSession)
+		out.Field("Session", agent.Direct.SessionID)
+		out.Field("Now shows", agent.Direct.ObservedSessionID)
 	}
 	out.Field("Inbox", inbox(agent.Mailbox))
 	out.Field("Sends as", agent.Grant.Principal)

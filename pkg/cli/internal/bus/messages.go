@@ -119,9 +119,9 @@ func runOutbox(ctx context.Context, env *command.Env, flag runFlag, agent string
 		return err
 	}
 	if asJSON {
-		return command.PrintList(env, c.Outbox(ctx, run.ID, agent))
+		return command.PrintList(env, c.BusOutbox(ctx, run.ID, agent))
 	}
-	messages, err := client.Collect(c.Outbox(ctx, run.ID, agent))
+	messages, err := client.Collect(c.BusOutbox(ctx, run.ID, agent))
 	if err == nil && len(messages) == 0 {
 		env.Hintf("The outbox is empty.")
 	}

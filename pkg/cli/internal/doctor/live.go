@@ -131,7 +131,7 @@ func (t trial) run(ctx context.Context, daemon *transport.Client, profile api.Pr
 // modeFix suggests the mode that asks less of a CLI, unless the failure has another cause.
 func modeFix(profile api.ProfileStatus, err error) string {
 	switch api.AsError(err).Code {
-	case api.CodeQuotaExceeded, api.CodeNotSignedIn, api.CodeNotSubscription, api.CodeNotInstalled, api.CodeProviderUnreachable, api.CodeUnavailable:
+	case api.CodeQuotaExceeded, api.CodeCLINotSignedIn, api.CodeCLINotSubscription, api.CodeCLINotInstalled, api.CodeProviderUnreachable, api.CodeUnavailable:
 		return ""
 	default:
 	}

@@ -76,7 +76,7 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("Profile", job.Profile)
 	out.Field("Model", job.Model)
 	out.Field("Principal", job.Principal)
-	out.Field("Workflow", job.Workflow)
+	out.Field("Workflow", job.WorkflowID)
 	out.Field("Node", job.Node)
 	out.Field("Workspace", job.Workspace)
 	out.Field("Branch", job.Branch)

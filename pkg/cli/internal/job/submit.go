@@ -90,7 +90,7 @@ func runSend(ctx context.Context, env *command.Env, opts startOptions, id, text 
 		return err
 	}
 	return start(ctx, env, opts, func(c *client.Client, key client.Option) (api.Job, error) {
-		return c.SendMessage(ctx, id, api.SendMessage{Prompt: prompt}, key)
+		return c.SendJobMessage(ctx, id, api.SendJobMessage{Prompt: prompt}, key)
 	})
 }
 

@@ -29,10 +29,10 @@ type Options struct {
 
 // Follow shows job's progress until it has ended or waits for a person, and returns it as it then is.
 func Follow(ctx context.Context, c *client.Client, job api.Job, opts Options) (api.Job, error) {
-	f := follower{client: c, view: newView(job, opts), filter: client.EventFilter{Subject: job.ID, After: opts.After}}
+	f := follower{client: c, view: newView(job, opts), filter: api.EventFilter{Subject: job.ID, After: opts.After}}
 	defer opts.Out.ClearStatus()
 	if f.filter.After == "" {
-		f.filter.After = client.OldestEvent
+		f.filter.After = api.OldestEvent
 	}
 	settled, err := f.live(ctx)
 	if err != nil {
@@ -51,7 +51,7 @@ type follower struct {
 	client *client.Client
 	view   *view
 	// filter.After is the last event shown.
-	filter client.EventFilter
+	filter api.EventFilter
 }
 
 var errSettled = errors.New("the job has settled")
@@ -79,9 +79,9 @@ func (f *follower) live(ctx context.Context) (api.Job, error) {
 
 func (f *follower) read(ctx context.Context) error {
 	for event, err := range f.client.Events(ctx, f.filter) {
-		if api.HasCode(err, api.CodeEventCursorExpired) && f.filter.After != client.OldestEvent {
+		if api.HasCode(err, api.CodeEventCursorExpired) && f.filter.After != api.OldestEvent {
 			f.view.gap()
-			f.filter.After = client.OldestEvent
+			f.filter.After = api.OldestEvent
 			return f.read(ctx)
 		}
 		if err != nil {

@@ -53,7 +53,7 @@ func runBackup(ctx context.Context, env *command.Env, opts backupOptions, file s
 	if _, err := os.Stat(filepath.Dir(file)); err != nil {
 		return fmt.Errorf("there is no folder to write %s in: %w", file, err)
 	}
-	backup, err := service.AskDaemonProgram[api.Backup](ctx, "-backup", file)
+	backup, err := service.AskDaemonProgram[api.BackupReport](ctx, "-backup", file)
 	if err != nil {
 		return err
 	}

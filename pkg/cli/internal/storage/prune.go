@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
@@ -47,7 +48,7 @@ func runPrune(ctx context.Context, env *command.Env, opts pruneOptions) error {
 	if err != nil {
 		return err
 	}
-	report, err := c.Prune(ctx, before)
+	report, err := c.Prune(ctx, api.PruneOptions{Before: before})
 	if err != nil {
 		return err
 	}

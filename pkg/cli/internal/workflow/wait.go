@@ -83,7 +83,7 @@ func awaitJob(ctx context.Context, c *client.Client, id string, index int) (stri
 	if err != nil {
 		return "", err
 	}
-	next, stop := iter.Pull2(c.Events(ctx, client.EventFilter{Subject: id, After: before.EventCursor}))
+	next, stop := iter.Pull2(c.Events(ctx, api.EventFilter{Subject: id, After: before.EventCursor}))
 	defer stop()
 	for {
 		run, err := c.Workflow(ctx, id)

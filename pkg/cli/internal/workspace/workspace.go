@@ -22,8 +22,8 @@ type Noun struct {
 	Name     string
 	Complete cobra.CompletionFunc
 	Diff     func(*client.Client, context.Context, string) (api.Diff, error)
-	Merge    func(*client.Client, context.Context, string, api.MergeOptions) (api.Merge, error)
-	Clean    func(*client.Client, context.Context, string, api.Clean) (api.Cleaned, error)
+	Merge    func(*client.Client, context.Context, string, api.MergeOptions) (api.MergeReport, error)
+	Clean    func(*client.Client, context.Context, string, api.CleanOptions) (api.CleanReport, error)
 }
 
 // describe puts the noun into a command's help, wherever that says NOUN.
@@ -180,7 +180,7 @@ func (n Noun) runMerge(ctx context.Context, env *command.Env, opts mergeOptions,
 }
 
 type cleanOptions struct {
-	api.Clean
+	api.CleanOptions
 	JSON bool
 }
 
@@ -210,7 +210,7 @@ func (n Noun) runClean(ctx context.Context, env *command.Env, opts cleanOptions,
 		return err
 	}
 	return env.Each(ctx, ids, func(id string) error {
-		removed, err := n.Clean(c, ctx, id, opts.Clean)
+		removed, err := n.Clean(c, ctx, id, opts.CleanOptions)
 		switch {
 		case err != nil:
 			return err

@@ -126,11 +126,11 @@ func (m *Manager) checkRoom(retained []Agent, node string) error {
 	}
 	switch limits := m.Limits(); {
 	case len(retained) >= limits.RetainedAgents:
-		return api.Errorf(api.CodeCapacity, "%d agents are on record, which is the limit; close and archive a run, or raise limits.retained_agents", len(retained))
+		return api.Errorf(api.CodeCapacityReached, "%d agents are on record, which is the limit; close and archive a run, or raise limits.retained_agents", len(retained))
 	case active >= limits.ActiveTerminals:
-		return api.Errorf(api.CodeCapacity, "%d agents are active, which is the limit; stop one, or raise limits.active_terminals", active)
+		return api.Errorf(api.CodeCapacityReached, "%d agents are active, which is the limit; stop one, or raise limits.active_terminals", active)
 	case here >= limits.NodeTerminals:
-		return api.Errorf(api.CodeCapacity, "%d agents are active on %s, which is the limit; stop one, or raise limits.node_terminals", here, node)
+		return api.Errorf(api.CodeCapacityReached, "%d agents are active on %s, which is the limit; stop one, or raise limits.node_terminals", here, node)
 	}
 	return nil
 }

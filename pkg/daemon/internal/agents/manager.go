@@ -92,7 +92,7 @@ func (m *Manager) announce(ctx context.Context, tx *store.Tx, agent Agent) error
 	if agent.Direct != nil {
 		change.Direct = agent.Direct.State
 	}
-	return m.Events.Publish(ctx, tx, events.Event{Type: api.EventAgent, Subject: agent.ID, Audience: audience(agent.Node), Data: change})
+	return m.Events.Publish(ctx, tx, events.Event{Type: api.EventAgentState, Subject: agent.ID, Audience: audience(agent.Node), Data: change})
 }
 
 func audience(node string) events.Audience {

@@ -172,8 +172,8 @@ func TestFindMatchesWholeNamesOnPermittedNodes(t *testing.T) {
 		})
 		return agent.ID
 	}
-	ended, err := f.launch("web", api.Errorf(api.CodeNotInstalled, "no tmux"))
-	if ended.State != api.AgentExited || !api.HasCode(err, api.CodeNotInstalled) {
+	ended, err := f.launch("web", api.Errorf(api.CodeCLINotInstalled, "no tmux"))
+	if ended.State != api.AgentExited || !api.HasCode(err, api.CodeCLINotInstalled) {
 		t.Fatalf("a refused launch left the agent %s: %v", ended.State, err)
 	}
 	other, _ := f.launch("web2", nil)

@@ -69,13 +69,13 @@ func checkRegistered(profile api.AgentProfile, now nodeproto.Command) *api.Error
 }
 
 // directAtLaunch is nil for a generic agent, which has no runtime to deliver to.
-func directAtLaunch(profile api.AgentProfile, version string) *api.Direct {
+func directAtLaunch(profile api.AgentProfile, version string) *api.DirectDelivery {
 	if profile.Adapter == api.AdapterGeneric {
 		return nil
 	}
 	support := nodeproto.DirectSupport(profile.Adapter, version, profile.TrackUpdates)
 	if !support.Available {
-		return &api.Direct{State: api.DirectUnavailable, Reason: support.Reason}
+		return &api.DirectDelivery{State: api.DirectUnavailable, Reason: support.Reason}
 	}
-	return &api.Direct{State: api.DirectStarting, Reason: support.Reason, Untested: support.Untested}
+	return &api.DirectDelivery{State: api.DirectStarting, Reason: support.Reason, Untested: support.Untested}
 }

@@ -109,7 +109,7 @@ func (m *Manager) insertProfile(ctx context.Context, tx *store.Tx, profile api.A
 		return profile, api.Errorf(api.CodeNameTaken, "an agent profile is already named %q; choose another name, or refresh or remove that one", profile.Name).WithParam("name")
 	}
 	if limit := m.Limits().AgentProfiles; len(others) >= limit {
-		return profile, api.Errorf(api.CodeCapacity, "%d agent profiles are registered, which is the limit; remove one, or raise limits.agent_profiles", limit)
+		return profile, api.Errorf(api.CodeCapacityReached, "%d agent profiles are registered, which is the limit; remove one, or raise limits.agent_profiles", limit)
 	}
 	detail, err := json.Marshal(profile)
 	if err != nil {

@@ -59,7 +59,7 @@ func (m *Manager) setRuntimes(ctx context.Context, tx *store.Tx, node *nodes.Nod
 			direct.State = api.DirectUnavailable
 		}
 		direct.Reason = clip.Start(direct.Reason, maxReasonBytes)
-		direct.Session, direct.ObservedSession = clip.Start(direct.Session, maxSessionBytes), clip.Start(direct.ObservedSession, maxSessionBytes)
+		direct.SessionID, direct.ObservedSessionID = clip.Start(direct.SessionID, maxSessionBytes), clip.Start(direct.ObservedSessionID, maxSessionBytes)
 		if err := m.setRuntime(ctx, tx, agent.ID, activity, &direct); err != nil {
 			return err
 		}
@@ -96,7 +96,7 @@ func (m *Manager) awaitBinding(ctx context.Context, id, session string) (Agent, 
 	for patience := time.After(5 * time.Second); ; {
 		committed := m.Store.Committed()
 		agent, err := store.Get(ctx, m.Store, func(ctx context.Context, tx *store.Tx) (Agent, error) { return Get(ctx, tx, id) })
-		if err != nil || agent.Direct == nil || agent.Direct.State == api.DirectReady && agent.Direct.Session == session {
+		if err != nil || agent.Direct == nil || agent.Direct.State == api.DirectReady && agent.Direct.SessionID == session {
 			return agent, err
 		}
 		select {
@@ -129,7 +129,7 @@ func (m *Manager) askRuntime(agent Agent, ask func(*nodeproto.Client) error) err
 }
 
 // setRuntime stores what an agent's runtime reports of itself. A late report of an ended agent is dropped.
-func (m *Manager) setRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.Direct) error {
+func (m *Manager) setRuntime(ctx context.Context, tx *store.Tx, id string, activity api.Activity, direct *api.DirectDelivery) error {
 	agent, err := Get(ctx, tx, id)
 	if err != nil || agent.State.Ended() {
 		return err
@@ -147,6 +147,6 @@ func (m *Manager) setRuntime(ctx context.Context, tx *store.Tx, id string, activ
 	return m.save(ctx, tx, agent)
 }
 
-func takesDirect(direct *api.Direct) bool {
+func takesDirect(direct *api.DirectDelivery) bool {
 	return direct != nil && direct.State != api.DirectUnavailable
 }

@@ -52,7 +52,7 @@ func (r *run) setUp(ctx context.Context, profile *profiles.Profile, spec spawner
 		}
 	}
 	output, exit, err := r.runSetup(ctx, spec)
-	if api.HasCode(err, api.CodeNotInstalled) {
+	if api.HasCode(err, api.CodeCLINotInstalled) {
 		return api.Errorf(api.CodeSetupFailed, "profiles.%s.setup cannot start: %v, and resume the job", profile.Name, err)
 	}
 	if err != nil {

@@ -59,7 +59,7 @@ func (b *Bus) advance(ctx context.Context, tx *store.Tx, delivery db.BusDelivery
 	}
 	return b.record(ctx, tx, entry, change{
 		event: api.EventBusDelivery, run: message.RunID, node: node,
-		BusChange: api.BusChange{MessageID: message.ID, DeliveryID: delivery.ID, Agent: delivery.Recipient, State: string(seen.state)},
+		BusChange: api.BusChange{MessageID: message.ID, DeliveryID: delivery.ID, AgentID: delivery.Recipient, State: string(seen.state)},
 	})
 }
 

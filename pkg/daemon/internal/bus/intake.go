@@ -139,7 +139,7 @@ func (b *Bus) refuse(ctx context.Context, tx *store.Tx, member db.BusMember, key
 	}
 	return nodeproto.Receipt{Refusal: &api.Refusal{ID: key, Code: why.Code, Detail: why.Message, Time: tx.Now}},
 		b.record(ctx, tx, audit.Entry{Kind: "bus.refuse"}, change{
-			event: api.EventBusRefusal, run: member.RunID, node: member.Node, BusChange: api.BusChange{Agent: member.ID},
+			event: api.EventBusRefusal, run: member.RunID, node: member.Node, BusChange: api.BusChange{AgentID: member.ID},
 		})
 }
 

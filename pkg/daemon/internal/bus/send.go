@@ -153,6 +153,6 @@ func (b *Bus) commit(ctx context.Context, tx *store.Tx, authority auth.Principal
 		}
 	})
 	return b.record(ctx, tx, audit.Entry{Kind: "bus.send", Provenance: api.ProvenanceCaller, Actor: authority.ID, Payload: text}, change{
-		event: api.EventBusMessage, run: d.Run, node: d.sender.Node, BusChange: api.BusChange{MessageID: d.ID, Agent: d.Sender},
+		event: api.EventBusMessage, run: d.Run, node: d.sender.Node, BusChange: api.BusChange{MessageID: d.ID, AgentID: d.Sender},
 	})
 }

@@ -131,7 +131,7 @@ func (g *Gates) record(ctx context.Context, tx *store.Tx, kind string, status ap
 		return err
 	}
 	return g.events.Publish(ctx, tx, events.Event{
-		Type: api.EventProvider, Subject: status.Name, Audience: events.Audience{Scope: api.ScopeInfer}, Data: status,
+		Type: api.EventProviderState, Subject: status.Name, Audience: events.Audience{Scope: api.ScopeInfer}, Data: status,
 	})
 }
 

@@ -20,7 +20,7 @@ const (
 var reasons = map[api.Code]api.PauseReason{
 	api.CodeQuotaExceeded:       api.PauseQuota,
 	api.CodePaidOverage:         api.PauseOverage,
-	api.CodeNotSignedIn:         api.PauseSignedOut,
+	api.CodeCLINotSignedIn:      api.PauseSignedOut,
 	api.CodeProviderUnreachable: api.PauseUnreachable,
 }
 

@@ -22,7 +22,7 @@ func (j Job) Summary() api.Job {
 		Node:            j.Node,
 		Workspace:       j.Place.Dir,
 		Branch:          j.Place.Branch,
-		Workflow:        j.Workflow,
+		WorkflowID:      j.Workflow,
 		SessionID:       j.SessionID,
 		Turn:            j.Turn,
 		AttemptCount:    int(j.Fence),

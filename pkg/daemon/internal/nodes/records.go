@@ -50,7 +50,7 @@ func record(ctx context.Context, tx *store.Tx, kind, actor string, settings node
 
 func (f *Fleet) publish(ctx context.Context, tx *store.Tx, name string, data any) error {
 	return f.records.Events.Publish(ctx, tx, events.Event{
-		Type: api.EventNode, Subject: name, Audience: events.Audience{Scope: api.ScopeAgentsRead, Node: name}, Data: data,
+		Type: api.EventNodeState, Subject: name, Audience: events.Audience{Scope: api.ScopeAgentsRead, Node: name}, Data: data,
 	})
 }
 

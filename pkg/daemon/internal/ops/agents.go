@@ -218,6 +218,6 @@ type rebindAgentInput struct {
 
 func (o *Ops) rebindAgent(ctx context.Context, in rebindAgentInput) (api.Agent, error) {
 	return o.askAbout(func(m *agents.Manager, ctx context.Context, agent agents.Agent, actor string) (agents.Agent, error) {
-		return m.Rebind(ctx, agent, actor, in.Body.Session)
+		return m.Rebind(ctx, agent, actor, in.Body.SessionID)
 	})(ctx, in.Ref)
 }

@@ -14,15 +14,15 @@ func (o *Ops) busOperations() []Operation {
 	read, send, owner := scopes(api.ScopeBusRead), scopes(api.ScopeBusSend), scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "bus_create", Route: "POST /bus/runs", Status: http.StatusCreated, Scopes: send, Effect: Starts,
+			Name: "bus_run_create", Route: "POST /bus/runs", Status: http.StatusCreated, Scopes: send, Effect: Starts,
 			Summary: "Create a run: a group of agents that may message each other",
 		}, o.createBusRun),
 		define(Operation{
-			Name: "bus_list", Route: "GET /bus/runs", Scopes: read, Effect: Reads,
+			Name: "bus_run_list", Route: "GET /bus/runs", Scopes: read, Effect: Reads,
 			Summary: "List the runs of the bus, newest first",
 		}, o.listBusRuns),
 		define(Operation{
-			Name: "bus_get", Route: "GET /bus/runs/{id}", Scopes: read, Effect: Reads,
+			Name: "bus_run_get", Route: "GET /bus/runs/{id}", Scopes: read, Effect: Reads,
 			Summary: "Show a run of the bus, with its members",
 		}, o.getBusRun),
 		define(Operation{
@@ -34,15 +34,15 @@ func (o *Ops) busOperations() []Operation {
 			Summary: "List a run's messages, oldest first, with the state of each delivery",
 		}, o.listBusMessages),
 		define(Operation{
-			Name: "bus_read", Route: "POST /bus/runs/{id}/read", Scopes: read, Effect: Sets,
+			Name: "bus_mark_read", Route: "POST /bus/runs/{id}/read", Scopes: read, Effect: Sets,
 			Summary: "Mark a run's messages to the operator as read",
 		}, o.markBusRead),
 		define(Operation{
-			Name: "bus_close", Route: "POST /bus/runs/{id}/close", Scopes: send, Effect: Destroys,
+			Name: "bus_run_close", Route: "POST /bus/runs/{id}/close", Scopes: send, Effect: Destroys,
 			Summary: "Close a run for good to new agents and messages",
 		}, o.closeBusRun),
 		define(Operation{
-			Name: "bus_archive", Route: "POST /bus/runs/{id}/archive", Scopes: send, Effect: Destroys,
+			Name: "bus_run_archive", Route: "POST /bus/runs/{id}/archive", Scopes: send, Effect: Destroys,
 			Summary: "Archive a closed run whose agents have ended, freeing their capacity; repeat it if it is cut off",
 		}, o.archiveBusRun),
 		define(Operation{
@@ -95,7 +95,7 @@ type createBusRunInput struct {
 
 func (o *Ops) createBusRun(ctx context.Context, in createBusRunInput) (api.BusRun, error) {
 	actor := auth.Caller(ctx).ID
-	return o.addBusRun(ctx, in.Keyed, "bus_create", in.Body, func(ctx context.Context, tx *store.Tx) (bus.Run, error) {
+	return o.addBusRun(ctx, in.Keyed, "bus_run_create", in.Body, func(ctx context.Context, tx *store.Tx) (bus.Run, error) {
 		return o.deps.Bus.CreateRun(ctx, tx, in.Body.Name, actor)
 	})
 }

@@ -160,7 +160,7 @@ func (o *Ops) controlJob(control jobControl, rule jobRule) func(context.Context,
 type sendMessageInput struct {
 	Ref
 	Keyed
-	Body api.SendMessage
+	Body api.SendJobMessage
 }
 
 func (o *Ops) sendMessage(ctx context.Context, in sendMessageInput) (api.Job, error) {

@@ -29,7 +29,7 @@ func (o *Ops) serviceOperations() []Operation {
 			Summary: "Read the config and find the CLIs again, keeping running work",
 		}, o.reload),
 		define(Operation{
-			Name: "database_check", Route: "GET /database", Scopes: owner, Effect: Reads, NoTool: true,
+			Name: "database_check", Route: "POST /database/check", Scopes: owner, Effect: Reads, NoTool: true,
 			Summary: "Read the whole database in search of damage",
 		}, func(ctx context.Context, _ none) (api.DatabaseReport, error) { return o.deps.Store.Check(ctx) }),
 		define(Operation{

@@ -17,7 +17,7 @@ func (o *Ops) storageOperations() []Operation {
 	}
 }
 
-func (o *Ops) prune(ctx context.Context, in struct{ Body api.Prune }) (api.PruneReport, error) {
+func (o *Ops) prune(ctx context.Context, in struct{ Body api.PruneOptions }) (api.PruneReport, error) {
 	// A mistyped year would otherwise delete everything, answers that callers are about to read included.
 	if in.Body.Before.After(time.Now()) {
 		return api.PruneReport{}, api.Errorf(api.CodeInvalidRequest,

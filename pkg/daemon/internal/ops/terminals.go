@@ -42,7 +42,7 @@ func (o *Ops) terminalOperations() []Operation {
 
 func (o *Ops) terminalOf(agent agents.Agent) api.Terminal {
 	return api.Terminal{
-		ID: agent.TerminalID, AgentID: agent.ID, Name: agent.Name, State: string(agent.State), Node: agent.Node,
+		ID: agent.TerminalID, AgentID: agent.ID, Name: agent.Name, State: agent.State, Node: agent.Node,
 		Viewers: o.deps.Terminals.Viewers(agent.ID),
 	}
 }

@@ -133,11 +133,11 @@ type mergeInput struct {
 	Body *api.MergeOptions
 }
 
-func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput) (api.Merge, error) {
-	return func(ctx context.Context, in mergeInput) (api.Merge, error) {
+func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput) (api.MergeReport, error) {
+	return func(ctx context.Context, in mergeInput) (api.MergeReport, error) {
 		at, helper, release, err := o.hold(ctx, find, in.ID)
 		if err != nil {
-			return api.Merge{}, err
+			return api.MergeReport{}, err
 		}
 		defer release()
 		// Once begun it is seen through and recorded, even if the caller leaves.
@@ -152,34 +152,34 @@ func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput)
 	}
 }
 
-func (o *Ops) merge(ctx context.Context, at place, helper *nodeproto.Client, options *api.MergeOptions) (api.Merge, error) {
+func (o *Ops) merge(ctx context.Context, at place, helper *nodeproto.Client, options *api.MergeOptions) (api.MergeReport, error) {
 	local := o.deps.Fleet.Local().Helper
 	if helper == local || options == nil || options.FetchInto == "" {
 		return helper.MergeWorkspace(ctx, at.workspace)
 	}
 	// No profile's workspace_roots has vouched for that checkout.
 	if err := auth.Caller(ctx).Require(api.ScopeOwner); err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	return local.MergeFrom(ctx, at.node, helper, at.workspace, options.FetchInto)
 }
 
 type cleanInput struct {
 	Ref
-	Body *api.Clean
+	Body *api.CleanOptions
 }
 
-func (o *Ops) cleanWorkspace(find placeFinder) func(context.Context, cleanInput) (api.Cleaned, error) {
-	return func(ctx context.Context, in cleanInput) (api.Cleaned, error) {
+func (o *Ops) cleanWorkspace(find placeFinder) func(context.Context, cleanInput) (api.CleanReport, error) {
+	return func(ctx context.Context, in cleanInput) (api.CleanReport, error) {
 		at, helper, release, err := o.hold(ctx, find, in.ID)
 		if err != nil {
-			return api.Cleaned{}, err
+			return api.CleanReport{}, err
 		}
 		defer release()
 		ctx = context.WithoutCancel(ctx)
 		force := in.Body != nil && in.Body.Force
 		removed, err := helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: at.workspace, Force: force})
-		if err != nil || removed == (api.Cleaned{}) {
+		if err != nil || removed == (api.CleanReport{}) {
 			return removed, err
 		}
 		return removed, o.recordChange(ctx, "workspace.clean", at, map[string]any{"branch": removed.Branch, "force": force})

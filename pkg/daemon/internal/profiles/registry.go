@@ -137,7 +137,7 @@ func (c *catalog) missing(name string) *api.Error {
 		return api.Errorf(api.CodeNotFound,
 			"the profile %q is turned off; set profiles.%s.enabled = true and run `firefly reload`", name, name)
 	case config.IsProvider(name):
-		return api.Errorf(api.CodeNotInstalled,
+		return api.Errorf(api.CodeCLINotInstalled,
 			"%s is not installed: no program named %q was found; run `%s` or set profiles.%s.executable, then run `firefly reload`",
 			provider.Title(), name, provider.InstallCommand(), name)
 	case len(c.sorted) > 0:
@@ -146,7 +146,7 @@ func (c *catalog) missing(name string) *api.Error {
 	case len(c.disabled) > 0:
 		return api.Errorf(api.CodeNotFound, "every profile is turned off; set enabled = true on one and run `firefly reload`")
 	default:
-		return api.Errorf(api.CodeNotInstalled,
+		return api.Errorf(api.CodeCLINotInstalled,
 			"neither Codex nor Claude Code is installed; run `%s` or `%s`, sign in, then run `firefly reload`",
 			config.Codex.InstallCommand(), config.Claude.InstallCommand())
 	}

@@ -55,13 +55,13 @@ func TestTheDefaultIsAProfileThatCanWork(t *testing.T) {
 
 func TestAMissingProfileSaysWhy(t *testing.T) {
 	_, err := load(NewRegistry(nil), config.Config{}, nil).Get("")
-	assert.Refused(t, err, api.CodeNotInstalled, "neither Codex nor Claude Code")
+	assert.Refused(t, err, api.CodeCLINotInstalled, "neither Codex nor Claude Code")
 
 	r := load(NewRegistry(nil), config.Config{Profiles: map[string]config.Profile{
 		"old": table(config.Codex, func(p *config.Profile) { p.Enabled = false }),
 	}}, signedIn{config.Codex: true})
 	_, err = r.Get("claude")
-	assert.Refused(t, err, api.CodeNotInstalled, "npm install -g @anthropic-ai/claude-code")
+	assert.Refused(t, err, api.CodeCLINotInstalled, "npm install -g @anthropic-ai/claude-code")
 	_, err = r.Get("old")
 	assert.Refused(t, err, api.CodeNotFound, "profiles.old.enabled")
 	_, err = r.Get("typo")

@@ -58,7 +58,7 @@ func (p *Pruner) Prune(ctx context.Context, before time.Time, actor string) (api
 func (p *Pruner) retire(ctx context.Context, report *api.PruneReport, actor string) error {
 	// The entry comes first, so that nothing is ever missing without one.
 	err := p.store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		if _, err := audit.Append(ctx, tx, audit.Entry{Kind: "database.prune", Actor: actor, Detail: api.Prune{Before: report.Before}}); err != nil {
+		if _, err := audit.Append(ctx, tx, audit.Entry{Kind: "database.prune", Actor: actor, Detail: api.PruneOptions{Before: report.Before}}); err != nil {
 			return err
 		}
 		return events.Prune(ctx, tx, report.Before)

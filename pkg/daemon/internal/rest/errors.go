@@ -15,13 +15,13 @@ import (
 // maxFaults bounds how many of a request's faults one message lists.
 const maxFaults = 5
 
-// failure is an [api.ErrorResponse] that huma can send.
-type failure struct {
+// errorResponse is an [api.ErrorResponse] that huma can send.
+type errorResponse struct {
 	Cause *api.Error `json:"error"`
 }
 
-func (f *failure) Error() string  { return f.Cause.Message }
-func (f *failure) GetStatus() int { return f.Cause.Type.HTTPStatus() }
+func (f *errorResponse) Error() string  { return f.Cause.Message }
+func (f *errorResponse) GetStatus() int { return f.Cause.Type.HTTPStatus() }
 
 // fail gives an operation's error its HTTP form.
 func fail(ctx context.Context, err error) error {
@@ -29,14 +29,14 @@ func fail(ctx context.Context, err error) error {
 	if cause.Code == api.CodeInternal && ctx.Err() == nil {
 		slog.Error("an operation failed", "error", err)
 	}
-	return &failure{Cause: cause}
+	return &errorResponse{Cause: cause}
 }
 
 // newHumaError describes a request that huma itself refused. It names each
 // field at fault, and never repeats a value, which may be a whole prompt.
 func newHumaError(status int, message string, faults ...error) huma.StatusError {
 	if status >= http.StatusInternalServerError {
-		return &failure{Cause: api.Errorf(api.CodeInternal, "%s", message)}
+		return &errorResponse{Cause: api.Errorf(api.CodeInternal, "%s", message)}
 	}
 	var param string
 	var described []string
@@ -52,5 +52,5 @@ func newHumaError(status int, message string, faults ...error) huma.StatusError 
 	if len(described) > 0 {
 		message = strings.Join(described, "; ")
 	}
-	return &failure{Cause: api.Errorf(api.CodeInvalidRequest, "%s (see %sopenapi.json)", message, Prefix).WithParam(param)}
+	return &errorResponse{Cause: api.Errorf(api.CodeInvalidRequest, "%s (see %sopenapi.json)", message, Prefix).WithParam(param)}
 }

@@ -29,5 +29,5 @@ func (s *Scheduler) SetState(ctx context.Context, tx *store.Tx, state api.Schedu
 	if _, err := audit.Append(ctx, tx, audit.Entry{Kind: kind, Actor: actor}); err != nil {
 		return err
 	}
-	return s.Events.Publish(ctx, tx, events.Event{Type: api.EventScheduler, Audience: events.Audience{Scope: api.ScopeInfer}, Data: state})
+	return s.Events.Publish(ctx, tx, events.Event{Type: api.EventSchedulerState, Audience: events.Audience{Scope: api.ScopeInfer}, Data: state})
 }

@@ -85,17 +85,17 @@ func (b *binding) wokenSince(start time.Time) []time.Time {
 	return slices.DeleteFunc(slices.Clone(b.woken), func(at time.Time) bool { return at.Before(start) })
 }
 
-func (b *binding) direct(support nodeproto.Support) api.Direct {
-	direct := api.Direct{State: api.DirectReady, Reason: support.Reason, Untested: support.Untested, Session: b.bound}
+func (b *binding) direct(support nodeproto.Support) api.DirectDelivery {
+	direct := api.DirectDelivery{State: api.DirectReady, Reason: support.Reason, Untested: support.Untested, SessionID: b.bound}
 	switch {
 	case !support.Available:
-		return api.Direct{State: api.DirectUnavailable, Reason: support.Reason}
+		return api.DirectDelivery{State: api.DirectUnavailable, Reason: support.Reason}
 	case b.unavailable != "":
-		return api.Direct{State: api.DirectUnavailable, Reason: b.unavailable, Untested: support.Untested}
+		return api.DirectDelivery{State: api.DirectUnavailable, Reason: b.unavailable, Untested: support.Untested}
 	case b.bound == "":
 		direct.State = api.DirectStarting
 	case b.suspension != "":
-		direct.State, direct.Reason, direct.ObservedSession = api.DirectSuspended, b.suspension, b.observed
+		direct.State, direct.Reason, direct.ObservedSessionID = api.DirectSuspended, b.suspension, b.observed
 	}
 	return direct
 }

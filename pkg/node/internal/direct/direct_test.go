@@ -144,7 +144,7 @@ func (r *rig) await(letter nodeproto.Letter, want api.DeliveryState) {
 	}
 }
 
-func (r *rig) awaitDirect(want api.DirectState) api.Direct {
+func (r *rig) awaitDirect(want api.DirectState) api.DirectDelivery {
 	r.Helper()
 	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
 	defer cancel()
@@ -259,7 +259,7 @@ func TestSwitchSuspendsUntilAConfirmedRebind(t *testing.T) {
 	r.must(r.journal.Append(adapter.Entry{Kind: adapter.KindSession, At: beforeSwitch, Session: "one"}))
 	r.restart()
 	r.await(r.direct(), api.DeliverySubmitted)
-	if bound := r.awaitDirect(api.DirectReady).Session; bound != "two" {
+	if bound := r.awaitDirect(api.DirectReady).SessionID; bound != "two" {
 		t.Errorf("a stale observation left %s bound", bound)
 	}
 }

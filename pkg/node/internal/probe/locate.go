@@ -31,7 +31,7 @@ func (p *Prober) locate(path userenv.Path, spec nodeproto.CLISpec) (string, erro
 	if former != "" {
 		cause = former + " is gone, and " + cause
 	}
-	return "", api.Errorf(api.CodeNotInstalled,
+	return "", api.Errorf(api.CodeCLINotInstalled,
 		"%s is not installed: %s; run `%s` or set profiles.%s.executable, then run `firefly reload`",
 		spec.Provider.Title(), cause, spec.Provider.InstallCommand(), spec.Profile)
 }
@@ -56,7 +56,7 @@ func checkConfigured(spec nodeproto.CLISpec) error {
 	if _, err := os.Stat(spec.Executable); err != nil {
 		problem = "does not exist"
 	}
-	return api.Errorf(api.CodeNotInstalled,
+	return api.Errorf(api.CodeCLINotInstalled,
 		"%s is not installed: %s %s; correct profiles.%s.executable, or remove that key to have it searched for, then run `firefly reload`",
 		spec.Provider.Title(), spec.Executable, problem, spec.Profile)
 }
@@ -78,7 +78,7 @@ func commandLine(path userenv.Path, spec nodeproto.CLISpec, executable string) (
 	} else if userenv.IsProgram(needed) {
 		return []string{executable}, nil
 	}
-	return nil, api.Errorf(api.CodeNotInstalled,
+	return nil, api.Errorf(api.CodeCLINotInstalled,
 		"%s cannot start: %s needs the program %q, which was not found; install it or add its folder to PATH in your shell's profile, then run `firefly reload`",
 		spec.Provider.Title(), executable, needed)
 }

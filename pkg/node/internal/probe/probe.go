@@ -154,7 +154,7 @@ func (e *examined) lostCatalog() bool {
 func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, dir string, cli subprocess.Command) error {
 	out, err := query(ctx, cli, "--version")
 	if err != nil {
-		return api.Errorf(api.CodeNotInstalled,
+		return api.Errorf(api.CodeCLINotInstalled,
 			"%s does not start: `%s --version` failed (%v); reinstall it with `%s`, or set profiles.%s.executable to the real program",
 			spec.Provider.Title(), cli.Argv[len(cli.Argv)-1], err, spec.Provider.InstallCommand(), spec.Profile)
 	}

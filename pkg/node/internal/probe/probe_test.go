@@ -66,7 +66,7 @@ func (s *service) notInstalled(spec nodeproto.CLISpec, mentions ...string) {
 	s.t.Helper()
 	_, err := s.try(spec)
 	for _, text := range mentions {
-		if !api.HasCode(err, api.CodeNotInstalled) || !strings.Contains(err.Error(), text) {
+		if !api.HasCode(err, api.CodeCLINotInstalled) || !strings.Contains(err.Error(), text) {
 			s.t.Errorf("got %v, want cli_not_installed with %q", err, text)
 		}
 	}

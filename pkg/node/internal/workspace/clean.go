@@ -15,11 +15,11 @@ import (
 
 // Clean removes a worktree and its branch, or a private folder. Unless forced, it
 // refuses to lose work. It leaves a user's directory alone.
-func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cleaned, error) {
+func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.CleanReport, error) {
 	ws := request.Workspace
 	unlock, err := a.lock(ctx, ws)
 	if err != nil {
-		return api.Cleaned{}, err
+		return api.CleanReport{}, err
 	}
 	defer unlock()
 	if ws.Kind == nodeproto.Private {
@@ -27,20 +27,20 @@ func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cl
 	}
 	w, err := a.loadWorktree(ws)
 	if err != nil || ws.Kind != nodeproto.Worktree || w.Stage == unmade || w.Stage == cleaned {
-		return api.Cleaned{}, err
+		return api.CleanReport{}, err
 	}
 	if w.Stage == ready {
 		if err := w.release(ctx, request.Force); err != nil {
-			return api.Cleaned{}, err
+			return api.CleanReport{}, err
 		}
 	}
 	if err := w.enter(cleaning); err != nil {
-		return api.Cleaned{}, err
+		return api.CleanReport{}, err
 	}
-	removed := api.Cleaned{Workspace: w.top}
+	removed := api.CleanReport{Workspace: w.top}
 	deleted, err := w.discard(ctx)
 	if err != nil {
-		return api.Cleaned{}, err
+		return api.CleanReport{}, err
 	}
 	if deleted {
 		removed.Branch = w.Branch
@@ -48,16 +48,16 @@ func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cl
 	return removed, w.enter(cleaned)
 }
 
-func cleanPrivate(dir string, force bool) (api.Cleaned, error) {
+func cleanPrivate(dir string, force bool) (api.CleanReport, error) {
 	files, err := os.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return api.Cleaned{}, nil
+		return api.CleanReport{}, nil
 	case !force && (err != nil || len(files) > 0):
-		return api.Cleaned{}, api.Errorf(api.CodeUnmergedWork,
+		return api.CleanReport{}, api.Errorf(api.CodeUnmergedWork,
 			"%s holds files that exist nowhere else; copy what you need, then clean with --force", dir)
 	default:
-		return api.Cleaned{Workspace: dir}, removeTree(dir)
+		return api.CleanReport{Workspace: dir}, removeTree(dir)
 	}
 }
 

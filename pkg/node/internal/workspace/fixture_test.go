@@ -111,7 +111,7 @@ func (f *fixture) merge(ws nodeproto.Workspace, want api.MergeOutcome) {
 	}
 }
 
-func (f *fixture) clean(ws nodeproto.Workspace, force bool) (api.Cleaned, error) {
+func (f *fixture) clean(ws nodeproto.Workspace, force bool) (api.CleanReport, error) {
 	return f.Clean(f.t.Context(), nodeproto.CleanRequest{Workspace: ws, Force: force})
 }
 

@@ -15,7 +15,7 @@ import (
 const gitUsageStatus = 129
 
 // Merge merges what [Area.Diff] shows into the branch that the user's checkout is on.
-func (a Area) Merge(ctx context.Context, ws nodeproto.Workspace) (merge api.Merge, err error) {
+func (a Area) Merge(ctx context.Context, ws nodeproto.Workspace) (merge api.MergeReport, err error) {
 	err = a.withWork(ctx, ws, func(state *inspection, work string) error {
 		into, err := a.target(ctx, ws.Checkout, &state.w.Repository)
 		if err == nil {
@@ -94,7 +94,7 @@ func (m *Manager) target(ctx context.Context, checkout string, known *repository
 
 // merge works the result out apart from the checkout, which then only moves forward
 // to it, so a conflict changes nothing.
-func (t target) merge(ctx context.Context, branch, work string) (api.Merge, error) {
+func (t target) merge(ctx context.Context, branch, work string) (api.MergeReport, error) {
 	merge, err := t.plan(ctx, branch, work)
 	if err != nil || merge.Outcome == api.MergeUpToDate {
 		return merge, err
@@ -111,8 +111,8 @@ func (t target) merge(ctx context.Context, branch, work string) (api.Merge, erro
 }
 
 // plan returns the merge, with a commit that no branch points to yet.
-func (t target) plan(ctx context.Context, branch, work string) (api.Merge, error) {
-	merge := api.Merge{Outcome: api.MergeUpToDate, Branch: branch, Into: t.branch, Checkout: t.git.dir, Commit: t.head}
+func (t target) plan(ctx context.Context, branch, work string) (api.MergeReport, error) {
+	merge := api.MergeReport{Outcome: api.MergeUpToDate, Branch: branch, Into: t.branch, Checkout: t.git.dir, Commit: t.head}
 	s, err := t.manager.newShadow(ctx, t.repo, merge.Checkout, keepObjects)
 	if err != nil {
 		return merge, err

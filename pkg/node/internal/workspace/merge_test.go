@@ -59,7 +59,7 @@ func TestCleanRefusesUntilTheWorkIsMerged(t *testing.T) {
 	f.merge(ws, api.MergeFastForward)
 	removed, err := f.clean(ws, false)
 	assert.NoError(t, err)
-	if want := (api.Cleaned{Workspace: ws.Dir, Branch: "firefly/fix"}); removed != want || exists(ws.Dir) {
+	if want := (api.CleanReport{Workspace: ws.Dir, Branch: "firefly/fix"}); removed != want || exists(ws.Dir) {
 		t.Errorf("removed %+v, want %+v", removed, want)
 	}
 	f.expect(f.checkout, `git branch --format='%(refname:short)'; git worktree list | wc -l; cat x`, "main\n1\nx")
@@ -67,7 +67,7 @@ func TestCleanRefusesUntilTheWorkIsMerged(t *testing.T) {
 	f.refused(err, api.CodeWorkspaceMissing, "has been cleaned")
 
 	f.sh(f.checkout, `git branch firefly/fix`)
-	if again, err := f.clean(ws, true); err != nil || again != (api.Cleaned{}) {
+	if again, err := f.clean(ws, true); err != nil || again != (api.CleanReport{}) {
 		t.Errorf("a second clean removed %+v, %v", again, err)
 	}
 	f.sh(f.checkout, `git rev-parse --verify firefly/fix`)
@@ -132,7 +132,7 @@ func TestAWorktreeWhoseRepositoryIsGoneNeedsForce(t *testing.T) {
 func TestCleanOfOtherKinds(t *testing.T) {
 	f := newFixture(t)
 	directory := f.resolve("job_1", "", api.Place{Workspace: f.checkout})
-	if removed, err := f.clean(directory, true); err != nil || removed != (api.Cleaned{}) || !exists(f.checkout) {
+	if removed, err := f.clean(directory, true); err != nil || removed != (api.CleanReport{}) || !exists(f.checkout) {
 		t.Errorf("cleaning the user's directory gave %+v, %v", removed, err)
 	}
 

@@ -88,33 +88,33 @@ func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (node
 }
 
 // Import stores another node's branch as NODE/BRANCH, as a fetch would, and merges it.
-func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.Merge, error) {
+func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.MergeReport, error) {
 	export := request.Export
 	name, ours := strings.CutPrefix(export.Branch, branchFolder+"/")
 	if !ours || strings.Contains(name, "/") || !objectID.MatchString(export.Head) || checkID(request.Node) != nil {
-		return api.Merge{}, api.Errorf(api.CodeGitFailed, "the node %s sent something other than a branch of Firefly's", request.Node)
+		return api.MergeReport{}, api.Errorf(api.CodeGitFailed, "the node %s sent something other than a branch of Firefly's", request.Node)
 	}
 	g, err := a.checkoutAround(ctx, request.Dir)
 	if err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	unlock, err := a.locks.Lock(ctx, g.dir)
 	if err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	defer unlock()
 	into, err := a.target(ctx, g.dir, nil)
 	if err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	// --strict refuses broken links, and trees with such names as ".git" or "..".
 	g.stdin = export.Pack
 	if err := g.run(ctx, "index-pack", "--stdin", "--strict", "--fix-thin"); err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	branch := request.Node + "/" + export.Branch
 	if err := into.git.run(ctx, "update-ref", "--no-deref", "-m", "firefly: fetch", "refs/remotes/"+branch, export.Head+"^{commit}"); err != nil {
-		return api.Merge{}, err
+		return api.MergeReport{}, err
 	}
 	return into.merge(ctx, branch, export.Head)
 }

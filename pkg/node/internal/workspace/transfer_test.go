@@ -27,7 +27,7 @@ func TestABranchIsCarriedToAnotherCheckout(t *testing.T) {
 	clone := f.clone()
 	f.sh(f.checkout, `echo unpushed > u; git add u; git commit -qm "Only on the node"`)
 	f.sh(clone, `echo mine > b.txt; git commit -qam "Only here"`)
-	carry := func(ws nodeproto.Workspace) (api.Merge, error) {
+	carry := func(ws nodeproto.Workspace) (api.MergeReport, error) {
 		export, err := f.export(ws, clone+"/src")
 		assert.NoError(t, err)
 		return f.Import(t.Context(), nodeproto.ImportRequest{Dir: clone + "/src", Node: "far", Export: export})

@@ -30,11 +30,11 @@ func command(o order, stdio Stdio) (*exec.Cmd, error) {
 	program := o.Spec.Argv[0]
 	path, err := exec.LookPath(program)
 	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, fs.ErrNotExist) {
-		return nil, api.Errorf(api.CodeNotInstalled,
+		return nil, api.Errorf(api.CodeCLINotInstalled,
 			"the program %s was not found; install it or correct its path in the config file, then run `firefly reload`", program)
 	}
 	if err != nil {
-		return nil, api.Errorf(api.CodeNotInstalled, "the program %s cannot be run: %v", program, err)
+		return nil, api.Errorf(api.CodeCLINotInstalled, "the program %s cannot be run: %v", program, err)
 	}
 	// Without its shim a worker has nobody to report to, so it must not go on.
 	attributes := &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setsid: !stdio.isTerminal, Foreground: stdio.isTerminal}
@@ -51,7 +51,7 @@ func command(o order, stdio Stdio) (*exec.Cmd, error) {
 
 func explainStart(cmd *exec.Cmd, err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == cmd.Path && errors.Is(err, fs.ErrNotExist) {
-		return api.Errorf(api.CodeNotInstalled,
+		return api.Errorf(api.CodeCLINotInstalled,
 			"%s exists, but the interpreter or loader that it names does not; reinstall it, then run `firefly reload`", cmd.Path)
 	}
 	return err

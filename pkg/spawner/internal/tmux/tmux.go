@@ -51,7 +51,7 @@ func (s Server) Start(ctx context.Context, group cgroup.Group, size spawnerproto
 	cmd.Stderr = &complaint
 	err := group.Start(cmd)
 	if errors.Is(err, exec.ErrNotFound) {
-		return api.Errorf(api.CodeNotInstalled, "tmux is not installed on this machine; install version 3.2 or later, as with `sudo apt install tmux`")
+		return api.Errorf(api.CodeCLINotInstalled, "tmux is not installed on this machine; install version 3.2 or later, as with `sudo apt install tmux`")
 	}
 	if err == nil {
 		err = cmd.Wait()

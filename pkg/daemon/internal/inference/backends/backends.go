@@ -125,7 +125,7 @@ func (s *Set) pool(ctx context.Context, profile *profiles.Profile) (*pool.Pool, 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err != nil {
-		if api.HasCode(err, api.CodeNotInstalled) {
+		if api.HasCode(err, api.CodeCLINotInstalled) {
 			s.drain(profile)
 		}
 		return nil, installation, err

@@ -31,7 +31,7 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 			equal(t, "model calls", len(r.Model.Requests()), 1)
 		}
 		must(t, r.Home.SignOut(r.provider))
-		notReady(api.CodeNotSignedIn, "login")
+		notReady(api.CodeCLINotSignedIn, "login")
 
 		// Claude Code keeps a key in a file that a running process may write back.
 		awaitNoWorker := func() {
@@ -42,7 +42,7 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		subscribe := func() { must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0))) }
 		subscribe()
 		must(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
-		notReady(api.CodeNotSubscription, "allow_api_billing")
+		notReady(api.CodeCLINotSubscription, "allow_api_billing")
 
 		r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = true })
 		equal(t, "billing", r.set.Status(t.Context(), r.profile).Billing, "api_key")
@@ -54,7 +54,7 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		r.fail(t, hello(), api.CodeProviderUnreachable, "network")
 
 		must(t, os.Remove(r.Home.Executable(r.provider)))
-		notReady(api.CodeNotInstalled, "install")
+		notReady(api.CodeCLINotInstalled, "install")
 		awaitNoWorker()
 	})
 }

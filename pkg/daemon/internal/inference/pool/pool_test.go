@@ -286,10 +286,10 @@ func TestIdlePoolEmptiesAndStartsAgain(t *testing.T) {
 }
 
 func TestRefusalToStartIsSharedForAMoment(t *testing.T) {
-	d := &driver{refusal: api.Errorf(api.CodeNotSignedIn, "signed out")}
+	d := &driver{refusal: api.Errorf(api.CodeCLINotSignedIn, "signed out")}
 	simulate(t, d, 3, func(r *rig) {
 		for range 5 {
-			if _, err := r.Pool.Run(r.Context(), inference.Turn{}); !api.HasCode(err, api.CodeNotSignedIn) {
+			if _, err := r.Pool.Run(r.Context(), inference.Turn{}); !api.HasCode(err, api.CodeCLINotSignedIn) {
 				r.Errorf("got %v", err)
 			}
 		}

@@ -24,7 +24,7 @@ func CheckAccount(account streamjson.Account, allowAPIBilling bool) (billing str
 	if allowAPIBilling {
 		return billing, nil
 	}
-	return billing, api.Errorf(api.CodeNotSubscription,
+	return billing, api.Errorf(api.CodeCLINotSubscription,
 		"Claude Code is signed in by %s, which may be billed by use; run `claude auth login` to use a subscription, or set allow_api_billing = true in the profile", billing)
 }
 
@@ -32,7 +32,7 @@ func signedOut(detail string) *api.Error {
 	if detail != "" {
 		detail = " (" + detail + ")"
 	}
-	return api.Errorf(api.CodeNotSignedIn, "Claude Code is not signed in%s; run `claude auth login`", detail)
+	return api.Errorf(api.CodeCLINotSignedIn, "Claude Code is not signed in%s; run `claude auth login`", detail)
 }
 
 // Usage converts Claude Code's token counts.

@@ -23,7 +23,7 @@ func CheckAccount(account *codexrpc.Account, allowAPIBilling bool) (billing stri
 	if allowAPIBilling {
 		return billing, nil
 	}
-	return billing, api.Errorf(api.CodeNotSubscription,
+	return billing, api.Errorf(api.CodeCLINotSubscription,
 		"Codex is signed in by %s, which is billed by use; run `codex login` to use a subscription, or set allow_api_billing = true in the profile", billing)
 }
 
@@ -31,7 +31,7 @@ func signedOut(detail string) *api.Error {
 	if detail != "" {
 		detail = " (" + detail + ")"
 	}
-	return api.Errorf(api.CodeNotSignedIn, "Codex is not signed in%s; run `codex login`", detail)
+	return api.Errorf(api.CodeCLINotSignedIn, "Codex is not signed in%s; run `codex login`", detail)
 }
 
 // Usage converts Codex's token counts.

@@ -46,7 +46,7 @@ func running(t *testing.T, task driver.Task) *drivertest.Conversation {
 }
 
 func TestUnusableAccountGetsNoPrompt(t *testing.T) {
-	for account, code := range map[string]api.Code{`{"tokenSource":"none"}`: api.CodeNotSignedIn, `{"apiKeySource":"ANTHROPIC_API_KEY"}`: api.CodeNotSubscription} {
+	for account, code := range map[string]api.Code{`{"tokenSource":"none"}`: api.CodeCLINotSignedIn, `{"apiKeySource":"ANTHROPIC_API_KEY"}`: api.CodeCLINotSubscription} {
 		c := start(t, driver.Task{}).Play(initialized(account))
 		c.WantSent()
 		c.WantError(code)
@@ -68,7 +68,7 @@ func TestFailureDressedAsSuccess(t *testing.T) {
 		trouble, status string
 		want            api.Code
 	}{
-		{`"error":"authentication_failed"`, "null", api.CodeNotSignedIn},
+		{`"error":"authentication_failed"`, "null", api.CodeCLINotSignedIn},
 		{`"error":"rate_limit","api_error":"usage_limit_reached"`, "429", api.CodeQuotaExceeded},
 		{`"error":"rate_limit"`, "429", api.CodeProviderUnreachable},
 		{`"error":"server_error"`, "529", api.CodeProviderUnreachable},

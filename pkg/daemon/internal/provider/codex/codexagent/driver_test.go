@@ -59,7 +59,7 @@ func TestSessionIsReportedOnlyOnceItCanBeResumed(t *testing.T) {
 }
 
 func TestUnusableAccountGetsNoPrompt(t *testing.T) {
-	for account, code := range map[string]api.Code{`null`: api.CodeNotSignedIn, `{"type":"apiKey"}`: api.CodeNotSubscription} {
+	for account, code := range map[string]api.Code{`null`: api.CodeCLINotSignedIn, `{"type":"apiKey"}`: api.CodeCLINotSubscription} {
 		c := start(t, driver.Task{}).Play(initialized).Play(`{"id":"account/read","result":{"account":` + account + `}}`)
 		c.WantSent()
 		c.WantError(code)
@@ -103,7 +103,7 @@ func TestOutagesAreToldFromFailuresOfTheJob(t *testing.T) {
 		`"internalServerError"`: api.CodeProviderUnreachable,
 		`{"responseTooManyFailedAttempts":{"httpStatusCode":429}}`: api.CodeProviderUnreachable,
 		`{"httpConnectionFailed":{"httpStatusCode":null}}`:         api.CodeProviderUnreachable,
-		`{"httpConnectionFailed":{"httpStatusCode":401}}`:          api.CodeNotSignedIn,
+		`{"httpConnectionFailed":{"httpStatusCode":401}}`:          api.CodeCLINotSignedIn,
 		`"contextWindowExceeded"`:                                  api.CodeContextLengthExceeded,
 		`"other"`:                                                  api.CodeProviderFailed,
 	} {
