@@ -94,7 +94,7 @@ func (r *rig) reportLatency(all []*series) {
 	if r.provider == scripted.Claude {
 		same, varied = 12, 8
 	}
-	r.atMost("p50 above the floor", "%.1f ms", millis(p50[firefly]-p50[floor]), 8)
+	r.atMost("p50 above the floor", "%.1f ms", millis(p50[firefly]-p50[floor]), 4)
 	r.atLeast("faster than a start per request", "%.1f×", ratio(p50[perRequest], p50[firefly]), same)
 	r.atLeast("the same, with new prompt and functions", "%.1f×", ratio(p50[perRequest], p50[varying]), varied)
 	r.atMost("a one-line request at the model", "%.1f KB", float64(sent[firefly])/1000, 4)

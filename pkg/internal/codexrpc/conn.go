@@ -37,7 +37,7 @@ type Conn struct {
 // Connect speaks the protocol on stream until [Conn.Close]. It calls handle for
 // each message in order, on the goroutine that reads, so handle must not make a call.
 func Connect(stream jsonrpc2.ObjectStream, handle func(Message)) *Conn {
-	watched := &watchedStream{ObjectStream: stream}
+	watched := &watchedStream{ObjectStream: stream, handle: handle}
 	// The library logs each answer that comes after its caller gave up, which is routine here.
 	quiet := jsonrpc2.SetLogger(log.New(io.Discard, "", 0))
 	return &Conn{stream: watched, rpc: jsonrpc2.NewConn(context.Background(), watched, handler(handle), quiet)}
@@ -90,16 +90,44 @@ func (h handler) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.R
 	h(message)
 }
 
-// watchedStream keeps the read error, which the library only logs.
+// watchedStream keeps the read error, which the library only logs. It also hands
+// notifications over itself: they are nearly all of the traffic, and the library
+// would decode each one into maps and encode it again.
 type watchedStream struct {
 	jsonrpc2.ObjectStream
+	handle  func(Message)
 	failure atomic.Pointer[error]
 }
 
 func (s *watchedStream) ReadObject(v any) error {
-	err := s.ObjectStream.ReadObject(v)
+	err := s.readUpToCall(v)
 	if err != nil {
 		s.failure.Store(&err)
 	}
 	return err
+}
+
+// readUpToCall decodes the next request or response into v.
+func (s *watchedStream) readUpToCall(v any) error {
+	for {
+		var frame struct {
+			ID     json.RawMessage `json:"id,omitempty"`
+			Method string          `json:"method,omitempty"`
+			Params json.RawMessage `json:"params,omitempty"`
+			Result json.RawMessage `json:"result,omitempty"`
+			Error  json.RawMessage `json:"error,omitempty"`
+		}
+		if err := s.ObjectStream.ReadObject(&frame); err != nil {
+			return err
+		}
+		if frame.ID == nil && frame.Method != "" {
+			s.handle(Message{Method: frame.Method, Params: frame.Params})
+			continue
+		}
+		data, err := json.Marshal(frame)
+		if err != nil {
+			return err
+		}
+		return json.Unmarshal(data, v)
+	}
 }
