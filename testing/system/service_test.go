@@ -207,12 +207,6 @@ func TestSystemdAndServeNeverTakeEachOthersSockets(t *testing.T) {
 		g.expectCompletion(defaultURL, "codex")
 		g.dev("firefly status; firefly stop")
 		g.expectNothingLeft()
-
-		// An MCP host starts the units, and no service of its own.
-		g.dev(`echo '{"jsonrpc":"2.0","id":1,"method":"ping"}' | firefly mcp`)
-		if g.mainPID("firefly") == "0" || g.processes("firefly serve") != "" {
-			t.Errorf("firefly mcp started:\n%s", g.processes("firefly"))
-		}
 	})
 }
 

@@ -11,6 +11,7 @@ test-guest: system-inputs ## Test the packages under a real systemd; needs root,
 system-inputs: deb rpm $(SYSTEM)/prometheus/usr/bin/promtool
 	$(MAKE) --no-print-directory deb RELEASE=2 PACKAGE_DIR=$(SYSTEM)/upgrade
 	$(GO) test -trimpath -tags system -c -o $(SYSTEM)/ ./pkg/spawner
+	$(GO_BUILD) -o $(SYSTEM)/ ./testing/cmd/demo
 
 # Unpacked and not installed, since the package would also start a server.
 $(SYSTEM)/prometheus/usr/bin/promtool:

@@ -27,7 +27,7 @@ func TestRealCLIsSubmitAJobAndReadItsResult(t *testing.T) {
 		},
 		{
 			cli: scripted.Codex, worker: scripted.Claude,
-			register: []string{"mcp", "add", "firefly"}, run: []string{"exec", "--skip-git-repo-check", "-c", `mcp_servers.firefly.default_tools_approval_mode="approve"`},
+			register: []string{"mcp", "add", "firefly"}, run: []string{"exec", "--skip-git-repo-check", "-c", "mcp_servers.firefly.required=true", "-c", `mcp_servers.firefly.default_tools_approval_mode="approve"`},
 		},
 	} {
 		t.Run(string(host.cli), func(t *testing.T) {
