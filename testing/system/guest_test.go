@@ -37,7 +37,7 @@ const (
 	home       = "/home/dev"
 	defaultURL = "http://127.0.0.1:8766"
 	// scriptTimeout allows for an emulated machine on a busy host.
-	scriptTimeout = 5 * time.Minute
+	scriptTimeout = 10 * time.Minute
 )
 
 // guest is a test's view from inside. Commands run in the checkout, of which
@@ -52,6 +52,7 @@ type guest struct {
 // inGuest runs body in a fresh guest, where the user dev is signed in to both CLIs.
 func inGuest(t *testing.T, body func(*guest), options ...string) {
 	if !*inside {
+		t.Parallel()
 		boot(t, options)
 		return
 	}
@@ -88,7 +89,7 @@ func boot(t *testing.T, options []string) {
 	}
 	cmd := exec.CommandContext(t.Context(), filepath.Join(root, "testing", "systemd-guest"), append(options, script)...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGTERM} // no guest outlives a test run that is cut off
-	cmd.Dir, cmd.Env = root, append(os.Environ(), "SYSTEMD_GUEST_TIMEOUT=1200")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "SYSTEMD_GUEST_TIMEOUT=1800")
 	if output, err := cmd.CombinedOutput(); err != nil || !bytes.Contains(output, []byte("--- PASS: "+t.Name())) {
 		t.Fatalf("the guest ended with %v:\n%s", err, output)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/manual"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
@@ -81,14 +82,14 @@ func follow(t *testing.T, path string, named scripted.Provider, body func(*reade
 // setUp gives the reader sudo, a git identity, their CLI and a checkout.
 func (r *reader) setUp() {
 	model, err := scripted.Start(scripted.Options{Default: oblige})
-	check(r.t, err)
+	assert.NoError(r.t, err)
 	r.t.Cleanup(func() { _ = model.Close() })
 	r.root("rm -r " + home + "/{.local/bin,.codex,.claude,.claude.json}")
-	check(r.t, (&realcli.Home{Dir: home, ModelURL: model.URL()}).Add(r.t.Context(), r.cli))
+	assert.NoError(r.t, (&realcli.Home{Dir: home, ModelURL: model.URL()}).Add(r.t.Context(), r.cli))
 	r.root("chown -R dev: " + home + "; echo 'dev ALL=(ALL) NOPASSWD: ALL' >/etc/sudoers.d/dev")
 
 	// The guest has no Go. CI itself runs `make test`, and `make deb` has made dist/.
-	check(r.t, realcli.WriteExecutable("/usr/local/bin/make", `#!/bin/sh
+	assert.NoError(r.t, realcli.WriteExecutable("/usr/local/bin/make", `#!/bin/sh
 case $* in
 test | deb) ;;
 *) exec /usr/bin/make GO=true "$@" ;;
@@ -117,17 +118,17 @@ func (r *reader) next() string {
 func (r *reader) run(printed ...string) string {
 	r.t.Helper()
 	stdout, stderr := shell(r.t, "", r.next(), "as-dev")
-	expectText(r.t, stdout+stderr, printed...)
+	assert.Mentions(r.t, stdout+stderr, printed...)
 	return stdout
 }
 
 // tryMakeRun runs the block of `make run` on the reader's CLI, and then with none signed in.
 func (r *reader) tryMakeRun() {
-	check(r.t, os.WriteFile(home+"/run.sh", []byte(r.next()), 0o644))
+	assert.NoError(r.t, os.WriteFile(home+"/run.sh", []byte(r.next()), 0o644))
 	try := func(answer string) {
 		r.dev(`FIREFLY_TEST_CACHE=` + realcli.Quote(os.Getenv("FIREFLY_TEST_CACHE")) + ` tmux -L desk new -d 'bash -e ~/run.sh &>~/run.log'
 			until grep -qs ^Ctrl-C ~/run.log; do tmux -L desk has || { cat ~/run.log; exit 1; }; sleep 0.1; done`)
-		expectText(r.t, r.dev("grep ^curl ~/run.log | sh"), answer)
+		assert.Mentions(r.t, r.dev("grep ^curl ~/run.log | sh"), answer)
 		r.dev("tmux -L desk send-keys C-c; rm ~/run.log")
 		suite.Eventually(r.t, "Ctrl-C to stop it", func() bool { return r.processes("tmux") == "" })
 		r.expectNothingLeft()
@@ -146,7 +147,7 @@ func (r *reader) install() {
 
 func (r *reader) expectMerged(file string) {
 	r.t.Helper()
-	expectText(r.t, r.dev(`cd "$(<~/.directory)"; git diff --quiet; git show HEAD:`+file), "Written by a job.")
+	assert.Mentions(r.t, r.dev(`cd "$(<~/.directory)"; git diff --quiet; git show HEAD:`+file), "Written by a job.")
 }
 
 // awaitConversation attaches to both agents, and trusts the folder where Claude Code asks.
@@ -180,7 +181,7 @@ func (r *reader) expectConsole(text, job string) {
 	if link == nil {
 		r.t.Fatalf("no link to the console in:\n%s", text)
 	}
-	expectText(r.t, r.dev(fmt.Sprintf(`url=%s
+	assert.Mentions(r.t, r.dev(fmt.Sprintf(`url=%s
 		files=$(curl -fsS $url/ | grep -oP '(src|href)="/?\K[^"]+\.(js|css)')
 		for file in $files; do curl -fsS -o /dev/null -w '%%{content_type}\n' $url/$file; done
 		token=$(curl -fsS $url/console/sign-in -d %s | jq -r .secret)

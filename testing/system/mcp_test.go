@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/manual"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 )
@@ -35,8 +36,8 @@ func TestMCPHostsStartTheUnitsAndRunAJob(t *testing.T) {
 				scripted.Text("The errand is done."),
 			})
 			conversation := g.model.Script(replies[0], replies[1:]...)
-			expectText(t, g.dev("cd; "+strings.Join([]string{".local/bin/" + host.name, host.flags, conversation.Marker}, " ")), "The errand is done.")
-			expectText(t, conversation.Request(t, len(replies)-1).Last().Text, scripted.DefaultText)
+			assert.Mentions(t, g.dev("cd; "+strings.Join([]string{".local/bin/" + host.name, host.flags, conversation.Marker}, " ")), "The errand is done.")
+			assert.Mentions(t, conversation.Request(t, len(replies)-1).Last().Text, scripted.DefaultText)
 			if g.mainPID("firefly") == "0" || g.processes("firefly serve") != "" {
 				t.Fatalf("%s started, in place of the units:\n%s", host.name, g.processes("firefly"))
 			}

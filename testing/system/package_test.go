@@ -14,6 +14,7 @@ import (
 )
 
 func TestPackagesPassTheirLinters(t *testing.T) {
+	t.Parallel()
 	root := checkout(t)
 	shell(t, root, "lintian --allow-root --fail-on error dist/firefly_*.deb")
 	if stdout, stderr := shell(t, root, "mandoc -Tlint dist/man/man*/*"); stdout+stderr != "" {

@@ -30,9 +30,8 @@ func TestInstallStartAndComplete(t *testing.T) {
 			"control": func() { g.dev("firefly status") },
 		} {
 			g.dev("systemctl --user stop firefly")
-			if left := g.processes("firefly|codex|claude|sleep"); left != "" {
-				t.Errorf("the stopped service left:\n%s", left)
-			}
+			// systemctl waits only for the unit that it was given, and the others stop after that.
+			suite.Eventually(t, "every part and worker to end", func() bool { return g.processes("firefly|codex|claude|sleep") == "" })
 			connect()
 			if g.mainPID("firefly") == "0" {
 				t.Errorf("a connection to the %s socket did not start the service", name)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -29,6 +30,6 @@ func TestEachShellCompletesCommandsFlagsAndJobs(t *testing.T) {
 				})
 			}
 		}
-		expectText(t, g.dev(`fish -c 'firefly env --format fish | source; printenv OPENAI_BASE_URL'`), defaultURL+"/v1")
+		assert.Mentions(t, g.dev(`fish -c 'firefly env --format fish | source; printenv OPENAI_BASE_URL'`), defaultURL+"/v1")
 	})
 }

@@ -4,9 +4,9 @@ SYSTEM := $(CURDIR)/.cache/system
 
 test-system: test-guest
 
-# ARGS goes to go test, as in ARGS='-run Upgrade'.
+# Two guests at a time, as each spends much of its time waiting. ARGS goes to go test, as in ARGS='-run Upgrade'.
 test-guest: system-inputs ## Test the packages under a real systemd; needs root, on Debian
-	$(GO) test -trimpath -tags system -count=1 -timeout 40m ./testing/system $(ARGS)
+	$(GO) test -trimpath -tags system -count=1 -parallel 2 -timeout 60m ./testing/system $(ARGS)
 
 system-inputs: deb rpm $(SYSTEM)/prometheus/usr/bin/promtool
 	$(MAKE) --no-print-directory deb RELEASE=2 PACKAGE_DIR=$(SYSTEM)/upgrade
