@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -135,8 +136,11 @@ func TestChangedCommandNeedsANewRegistration(t *testing.T) {
 	install := func(version string) { putFiles(t, dir, map[string]string{"tool": "#!/bin/sh\n# " + version + "\n"}) }
 	argv := []string{filepath.Join(dir, "tool")}
 	c.refused("installs nothing", "agent", "profile", "add", "--name", "x", "--adapter", "generic", "--workspace", dir, "--argv-json", `["`+argv[0]+`"]`)
+	account, err := user.Current()
+	noError(t, err)
 	install("one")
 	pinned, tracking := c.register("pinned", dir, argv), c.register("tracking", dir, argv, "--track-updates")
+	wantMentions(t, c.Run(t, "agent", "preview", "pinned"), argv[0], dir, account.Username, "sha256:", "inbox")
 	c.launch("pinned")
 	previewed, err := c.Client.PreviewAgent(t.Context(), "tracking")
 	if err != nil {
@@ -205,6 +209,8 @@ func TestAgentAuthorityAndLimits(t *testing.T) {
 		{"agents", c.Token(t, api.ScopeAgentsExecute), request},
 		{"agents", c.Token(t, api.ScopeAgentsRead, api.ScopeAgentsStop, api.ScopeBusSend), request},
 		{"agents/idle/stop", launcher, nil},
+		{"agents/idle/reconcile", c.Token(t, api.ScopeAgentsRead, api.ScopeAgentsStop), nil},
+		{"bus/runs/run/messages", c.Token(t, api.ScopeBusRead), api.SendBusMessage{Recipients: []string{"idle"}, Text: "x"}},
 		{"agents/idle/revoke", launcher, nil},
 		{"agent-profiles/idle/refresh", c.Token(t, api.ScopeOwner), nil},
 		{"agent-profiles", c.Token(t, api.ScopeOwner), api.AddAgentProfile{Name: "x", Adapter: api.AdapterGeneric, Workspace: "/", Argv: []string{"/bin/sh"}}},
@@ -214,8 +220,17 @@ func TestAgentAuthorityAndLimits(t *testing.T) {
 		}
 	}
 
+	for _, path := range []string{"agents", "bus/runs/run/messages"} {
+		c.Do(t, http.MethodGet, "/v1/bridge/"+path, launcher, nil).WantError(t, api.CodeForbidden)
+	}
+
 	own := c.launch("idle")
 	c.refused("limits.node_terminals", "agent", "launch", "idle", "--run", "run", "--yes")
+	for _, key := range []string{"active_terminals", "retained_agents"} {
+		c.WriteConfig(t, "[limits]\n"+key+" = 2\n")
+		c.Run(t, "reload")
+		c.refused("limits."+key, "agent", "launch", "idle", "--run", "run", "--yes")
+	}
 	lapsed := func(id string) string { return c.becomes(id, api.AgentRunning).Grant.Lapsed }
 	if c.Run(t, "token", "rotate", "launcher"); lapsed(agent.ID) != "" {
 		t.Error("rotating the token ended the grant")
@@ -230,4 +245,45 @@ func TestAgentAuthorityAndLimits(t *testing.T) {
 	if listed, err := client.Collect(c.Client.Agents(t.Context(), api.AgentFilter{Run: "run", Page: api.Page{Limit: 1}})); len(listed) != 2 || listed[0].ID != own {
 		t.Errorf("the agents are %+v: %v", listed, err)
 	}
+}
+
+func TestAgentOnANodeOutlivesItsLinkAndHoldsTheNode(t *testing.T) {
+	c := newCrew(t, "")
+	far := c.AddNode(t, "far")
+	c.register("desk", far.Home.Dir, []string{"/bin/sh", "-c", deskScript}, "--node", "far")
+	c.register("near", t.TempDir(), []string{"/bin/sh", "-c", "exec sleep 300"})
+	id := c.launch("desk")
+	c.refused("agent stop "+id, "node", "upgrade", "far")
+	if _, err := c.Client.ForgetNode(t.Context(), "far", api.ForgetNode{Force: true}); !api.HasCode(err, api.CodeNodeBusy) {
+		t.Errorf("forgetting the agent's node gave %v", err)
+	}
+	w := openWindow(t, c.Suite, 100, 30)
+	w.await(t, "ready")
+	_, _ = w.WriteString("word=quince; stty size\r")
+	w.await(t, "30 100")
+
+	// A message that is stuck on its way to the silent node holds up nothing here.
+	far.Hang(t)
+	c.Run(t, "bus", "send", "--run", "run", "--recipient", "desk", "held")
+	c.launch("near")
+	c.Run(t, "bus", "send", "--run", "run", "--recipient", "near", "passing")
+	receipts := func(want ...string) {
+		t.Helper()
+		suite.Eventually(t, "the receipts", func() bool {
+			shown := c.Run(t, "bus", "messages", "--run", "run")
+			return !slices.ContainsFunc(want, func(receipt string) bool { return !strings.Contains(shown, receipt) })
+		})
+	}
+	receipts("desk: queued", "near: on_node")
+	c.Run(t, "agent", "stop", "near")
+
+	far.Cut(t)
+	w.await(t, "attaching again")
+	far.Mend(t)
+	receipts("desk: on_node")
+	w.await(t, "30 100")
+	_, _ = w.WriteString("echo still $word\r")
+	w.await(t, "still quince")
+	c.Run(t, "agent", "stop", "desk")
+	c.Run(t, "node", "forget", "far")
 }
