@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -100,7 +101,8 @@ func wantOnlyGateClosed(t *testing.T, s *suite.Suite, limited scripted.Provider)
 
 func TestOverageSignOutAndOutagePauseAJobButAWarningDoesNot(t *testing.T) {
 	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
-		s, reset := suite.Start(t, agentOptions(p, `env = {CLAUDE_CODE_MAX_RETRIES = "0"}`)), wholeSecondsFromNow(3600)
+		paying := fmt.Sprintf("\n[profiles.paying]\nprovider = %q\nallow_overage = true", p)
+		s, reset := suite.Start(t, agentOptions(p, `env = {CLAUDE_CODE_MAX_RETRIES = "0"}`+paying)), wholeSecondsFromNow(3600)
 		script := s.Model.Script(
 			scripted.UsageWarning(reset).Then(scripted.Shell("true")),
 			scripted.Overage(reset).Then(scripted.Shell("true")),
@@ -111,6 +113,10 @@ func TestOverageSignOutAndOutagePauseAJobButAWarningDoesNot(t *testing.T) {
 		if pause.Reason != api.PauseOverage || !strings.Contains(pause.Message, "allow_overage") || len(script.Requests()) < 2 {
 			t.Errorf("after %d requests the pause is %+v", len(script.Requests()), pause)
 		}
+
+		// The owner's word lifts the gate for the profile that has it.
+		paid := s.Model.Script(scripted.Overage(reset).Then(scripted.Shell("true")), scripted.Text("paid for"))
+		submitAgent(t, s, "--scratch", "--profile", "paying", paid.Marker).settles(api.JobSucceeded)
 
 		if err := s.Home.SignOut(p); err != nil {
 			t.Fatal(err)

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -125,7 +126,8 @@ func TestAgentDenialsShowEvenOnSuccess(t *testing.T) {
 	onEachCLI(t, func(t *testing.T, p scripted.Provider) {
 		s := suite.Start(t, suite.Options{Providers: []scripted.Provider{p}})
 		forbidden := outsideSandbox(t)
-		script := s.Model.Script(scripted.WriteFile(forbidden, "x\n"), scripted.Text("no luck"), scripted.Shell("touch "+forbidden), scripted.Text("none"))
+		script := s.Model.Script(scripted.WriteFile(forbidden, "x\n"), scripted.Text("no luck"), scripted.Shell("touch "+forbidden), scripted.Text("none"),
+			scripted.WriteFile(forbidden, "x\n"), scripted.Text("at last"))
 		j := submitAgent(t, s, "--scratch", script.Marker)
 		first := j.settles(api.JobSucceeded)
 		// A resumed session must report its denials too.
@@ -149,7 +151,34 @@ func TestAgentDenialsShowEvenOnSuccess(t *testing.T) {
 		if _, err := os.Stat(forbidden); err == nil {
 			t.Error("the agent wrote outside its workspace")
 		}
+
+		// The key that was named does allow it.
+		allow := map[scripted.Provider]string{scripted.Codex: "writable = [%q]", scripted.Claude: `tools = ["Write", "Edit(/%s/**)"]`}[p]
+		s.WriteConfig(t, fmt.Sprintf("[profiles.%s]\n"+allow, p, filepath.Dir(forbidden)))
+		s.Run(t, "reload")
+		j.run("send", "try again")
+		if job := j.settles(api.JobSucceeded); len(job.Denials) != 0 || contentOf(t, forbidden) != "x\n" {
+			t.Errorf("denials = %+v", job.Denials)
+		}
 	})
+}
+
+// Claude Code refuses to bypass its permissions as root, so its driver's tests cover that.
+func TestOnlyTheConfigNarrowsOrLiftsCodexsSandbox(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, agentOptions(scripted.Codex, "sandbox = \"read-only\"\n[profiles.trusted]\nprovider = \"codex\"\nbypass = true"))
+	dir, outside := t.TempDir(), outsideSandbox(t)
+	asked := s.Do(t, http.MethodPost, jobsPath, s.Token(t, api.ScopeOwner), suite.Object{"prompt": "x", "bypass": true})
+	assert.Mentions(t, asked.WantError(t, api.CodeInvalidRequest).Message, "bypass")
+
+	narrow := submitAgent(t, s, "--workspace", dir, s.Model.Script(scripted.WriteFile("made", "x\n"), scripted.Text("no luck")).Marker)
+	lifted := submitAgent(t, s, "--scratch", "--profile", "trusted", s.Model.Script(scripted.Shell("echo x > "+outside), scripted.Text("done")).Marker)
+	if denials := narrow.settles(api.JobSucceeded).Denials; len(denials) != 1 || !strings.Contains(denials[0].AllowWith, "profiles.codex.sandbox") {
+		t.Errorf("in the read-only sandbox, denials = %+v", denials)
+	}
+	if denials := lifted.settles(api.JobSucceeded).Denials; len(denials) != 0 || contentOf(t, outside) != "x\n" {
+		t.Errorf("with bypass, denials = %+v", denials)
+	}
 }
 
 func TestAgentUsesTheProfilesMCPServer(t *testing.T) {
@@ -176,13 +205,19 @@ func TestClaudeDelegatesWithinItsTurnLimit(t *testing.T) {
 	t.Parallel()
 	s := suite.Start(t, agentOptions(scripted.Claude, "max_turns = 1\n"+`agents.reviewer = {description = "Reviews.", prompt = "You are strict."}`))
 	review := s.Model.Script(scripted.Shell("echo checked"), scripted.Text("fine"))
-	script := s.Model.Script(scripted.Call("Agent", `{"description":"review","subagent_type":"reviewer","prompt":"`+review.Marker+`"}`))
+	script := s.Model.Script(scripted.Call("Agent", `{"description":"review","subagent_type":"reviewer","prompt":"`+review.Marker+`"}`), scripted.Text("reviewed"))
 	j := submitAgent(t, s, "--scratch", script.Marker)
-	if job := j.fails(api.JobFailed, api.CodeLimitExceeded); !strings.Contains(job.Error.Message, "profiles.claude.max_turns") {
-		t.Errorf("the error does not name the key: %s", job.Error)
+	failed := j.fails(api.JobFailed, api.CodeLimitExceeded)
+	if !strings.Contains(failed.Error.Message, "profiles.claude.max_turns") {
+		t.Errorf("the error does not name the key: %s", failed.Error)
 	}
 	calls := j.wantCalls("other succeeded", "command succeeded")
 	if calls[1].ParentID != calls[0].ID || !strings.Contains(review.Request(t, 0).System, "You are strict.") {
 		t.Errorf("calls = %+v", calls)
+	}
+
+	j.run("resume")
+	if job := j.settles(api.JobSucceeded); job.SessionID != failed.SessionID || job.SessionID == "" {
+		t.Errorf("the failed job went on in the session %q, not %q", job.SessionID, failed.SessionID)
 	}
 }

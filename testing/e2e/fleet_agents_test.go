@@ -13,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/client"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -137,10 +138,10 @@ func TestChangedCommandNeedsANewRegistration(t *testing.T) {
 	argv := []string{filepath.Join(dir, "tool")}
 	c.refused("installs nothing", "agent", "profile", "add", "--name", "x", "--adapter", "generic", "--workspace", dir, "--argv-json", `["`+argv[0]+`"]`)
 	account, err := user.Current()
-	noError(t, err)
+	assert.NoError(t, err)
 	install("one")
 	pinned, tracking := c.register("pinned", dir, argv), c.register("tracking", dir, argv, "--track-updates")
-	wantMentions(t, c.Run(t, "agent", "preview", "pinned"), argv[0], dir, account.Username, "sha256:", "inbox")
+	assert.Mentions(t, c.Run(t, "agent", "preview", "pinned"), argv[0], dir, account.Username, "sha256:", "inbox")
 	c.launch("pinned")
 	previewed, err := c.Client.PreviewAgent(t.Context(), "tracking")
 	if err != nil {

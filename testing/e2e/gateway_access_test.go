@@ -143,3 +143,28 @@ func TestIdempotencyKeyAdmitsOneJob(t *testing.T) {
 		t.Errorf("the model was asked %d times, want once for each principal", n)
 	}
 }
+
+func TestWorkGoesOnUntilItsLastWaiterLeaves(t *testing.T) {
+	t.Parallel()
+	s := suite.Shared(t)
+	token, script := s.Token(t), s.Model.Script(scripted.Text("Once").Then(scripted.Hang()))
+	body := suite.Chat("codex", script.Marker)
+	body["stream"] = true
+	var waiters []*http.Response
+	for range 2 {
+		response, err := s.Open(t.Context(), http.MethodPost, suite.ChatPath, token, body, "Idempotency-Key", "shared")
+		assert.NoError(t, err)
+		defer response.Body.Close()
+		waiters = append(waiters, response)
+	}
+	turn := script.Request(t, 0)
+	assert.NoError(t, waiters[0].Body.Close())
+	s.Ask(t, token, "codex", "meanwhile").WantAnswer(t, scripted.DefaultText)
+	if job := jobHolding(t, s, script.Marker); job.State != api.JobRunning {
+		t.Errorf("with one waiter left, the job is %s", job.State)
+	}
+	assert.NoError(t, waiters[1].Body.Close())
+	if !turn.Abandoned(t) {
+		t.Error("the model call went on with nobody waiting")
+	}
+}

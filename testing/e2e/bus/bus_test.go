@@ -49,6 +49,31 @@ func TestAgentsAndOperatorExchangeMessages(t *testing.T) {
 	if got := web2.take(); got.SenderName != api.Operator || len(web2.call("list").Data) != 0 {
 		t.Errorf("web2 read %+v, and has more", got)
 	}
+	c.awaitStates("read read read read")
+	wantAllOnRecord(t, c)
+}
+
+// wantAllOnRecord looks for an exchange, in which one of two agents was stopped, in each view of the service.
+func wantAllOnRecord(t *testing.T, c *crew) {
+	t.Helper()
+	owner := c.Token(t, api.ScopeOwner)
+	const events = "/v1/bridge/events?after=oldest&stored=true"
+	assert.Mentions(t, c.Do(t, http.MethodGet, events, owner, nil).Body,
+		`"agent.profile"`, `"agent.state"`, `"bus.run"`, `"bus.message"`, `"bus.delivery"`, `"bus.refusal"`)
+	if seen := c.Do(t, http.MethodGet, events, c.Token(t, api.ScopeJobsRead), nil).Body; strings.Contains(seen, `"agent.`) || strings.Contains(seen, `"bus.`) {
+		t.Errorf("a token for jobs is told:\n%s", seen)
+	}
+	assert.Mentions(t, c.Run(t, "audit", "export"), `"agent_profile.add"`, `"agent.launch"`, `"agent.state"`, `"bus.send"`, `"bus.delivery"`, `"bus.refuse"`, "né 雪")
+	assert.Mentions(t, c.Do(t, http.MethodGet, "/metrics", owner, nil).Body, `firefly_agents{state="running"} 1`, `firefly_agents{state="stopped"} 1`,
+		`firefly_agent_activity{activity="unknown"} 1`, `firefly_bus_deliveries{state="read"} 3`)
+	call := suite.Object{"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": suite.Object{"name": "bridge_bus_messages", "arguments": suite.Object{"id": "run"}}}
+	assert.Mentions(t, c.Do(t, http.MethodPost, "/mcp", owner, call, "Accept", "application/json, text/event-stream").Body, "né 雪")
+
+	for _, dir := range []string{c.StateDir(), filepath.Dir(c.ControlSocket())} {
+		if mode := must(os.Stat(dir))(t).Mode().Perm(); mode != 0o700 {
+			t.Errorf("%s is open to other accounts: %v", dir, mode)
+		}
+	}
 }
 
 func TestRefusalsAreLocalOrKeptApart(t *testing.T) {
@@ -130,6 +155,23 @@ func TestRevokedOutboxStaysOnTheNodeForTheOwner(t *testing.T) {
 	c.awaitStates("queued read")
 	assert.Mentions(t, c.Run(t, "bus", "outbox", "--run", "run", "web"), "too late")
 	c.Do(t, http.MethodGet, "/v1/bridge/bus/runs/run/outboxes/web", c.Token(t, api.ScopeBusRead), nil).WantError(t, api.CodeForbidden)
+}
+
+func TestGrantEndsWithItsTokenUnlessTheOwnerLaunched(t *testing.T) {
+	t.Parallel()
+	c := newCrew(t, "")
+	owned := c.launch("owned", "local", c.Run(t, "token", "create", "sign-in", "--scope", "owner"))
+	brief := c.launch("brief", "local", c.Run(t, "token", "create", "brief", "--scope", "agents:execute,bus:send", "--expires", "5s"))
+	c.Run(t, "token", "revoke", "sign-in")
+	suite.Eventually(t, "the grant to expire", func() bool {
+		return strings.Contains(must(c.Client.Agent(t.Context(), brief.id))(t).Grant.Lapsed, "expired")
+	})
+	suite.Eventually(t, "the lapse to be reported", func() bool { return strings.Contains(brief.try("k", "operator", "too late").Detail, "expired") })
+	assert.Mentions(t, c.Run(t, "bus", "outbox", "--run", "run", "brief"), "too late")
+	owned.send("k", "operator", "still allowed")
+	if stored := c.messages(); len(stored) != 1 || stored[0].Sender != owned.id {
+		t.Errorf("the run has %+v", stored)
+	}
 }
 
 func TestNodeRestrictionCoversEveryParticipant(t *testing.T) {

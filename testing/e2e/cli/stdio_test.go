@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -54,6 +55,22 @@ func TestTenHostsStartOneServiceThatLeavesAfterThemAndTheirWork(t *testing.T) {
 	if job = call[api.Job](t, later, "bridge_job_get", suite.Object{"id": job.ID}); job.State != api.JobSucceeded || job.AttemptCount != 1 {
 		t.Errorf("the job is %s after %d attempts", job.State, job.AttemptCount)
 	}
+}
+
+func TestServiceThatAHostStartedStaysForALiveAgent(t *testing.T) {
+	t.Parallel()
+	const longerThanItLingers = 7 * time.Second
+	s := suite.New(t, suite.Options{Providers: []scripted.Provider{}})
+	host := open(t, overStdio(s, "--scope", "agents:execute,bus:send"))
+	s.Run(t, "agent", "profile", "add", "--name", "idle", "--adapter", "generic", "--workspace", s.Home.Dir, "--argv-json", `["/bin/sleep", "300"]`)
+	call[api.BusRun](t, host, "bridge_bus_run_create", suite.Object{"name": "run"})
+	call[api.Agent](t, host, "bridge_agent_launch", suite.Object{"profile": "idle", "run": "run"})
+	if err := host.Close(); err != nil {
+		t.Fatal(err)
+	}
+	time.Sleep(longerThanItLingers)
+	s.Run(t, "agent", "stop", "idle")
+	suite.Eventually(t, "every process to leave", func() bool { return len(s.Processes()) == 0 })
 }
 
 func TestHostWaitsAcrossADaemonCrashAndAStop(t *testing.T) {

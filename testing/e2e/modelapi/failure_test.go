@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -115,7 +116,7 @@ func TestUsageLimitRefusesRequestsAndHoldsBackgroundWork(t *testing.T) {
 
 func TestFallbackAnswersUnderItsOwnName(t *testing.T) {
 	t.Parallel()
-	s := suite.Start(t, suite.Options{Config: "[profiles.codex]\nfallback = \"claude\"\n"})
+	s := suite.Start(t, suite.Options{Config: "[profiles.codex]\nfallback = \"claude\"\n[profiles.claude]\nstream = \"buffered\"\n[aliases]\n\"gpt-4o\" = \"bridge/claude\"\n"})
 	script := s.Model.ScriptFunc(func(request *scripted.Request) scripted.Reply {
 		if request.Provider == scripted.Codex {
 			return scripted.UsageLimit(time.Now().Add(time.Hour))
@@ -142,4 +143,20 @@ func TestFallbackAnswersUnderItsOwnName(t *testing.T) {
 	}
 	c := caller{Suite: s, route: routes()[0], profile: "codex", token: restricted.Secret}
 	c.refused(t, prompt(script.Marker), http.StatusTooManyRequests, string(api.CodeQuotaExceeded))
+
+	// An alias is no way round that either.
+	aliased := prompt(script.Marker)
+	aliased.extra = object{"model": "gpt-4o"}
+	c.refused(t, aliased, http.StatusForbidden, "claude")
+	c.token = s.Token(t)
+	if got := c.ask(t, aliased); got.text != "From Claude." || !strings.Contains(s.Do(t, http.MethodGet, "/v1/models", c.token, nil).Body, `"gpt-4o"`) {
+		t.Errorf("the alias is not listed, or got %s", got.Body)
+	}
+
+	// The profile behind it buffers, so words that come before a refused call are never sent.
+	aliased.turns = prompt(s.Model.Script(scripted.Text("Half").Then(scripted.Call("undeclared", `{}`))).Marker).turns
+	aliased.functions, aliased.stream = []string{"add"}, true
+	if got := c.try(t, aliased); got.failure == "" || got.text != "" {
+		t.Errorf("got %d %s", got.Status, got.Body)
+	}
 }

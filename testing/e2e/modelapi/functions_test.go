@@ -8,7 +8,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/client"
 	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
 // The model's first answer breaks each choice, as far as it can.
@@ -80,5 +83,39 @@ func TestLooseSchemaIsAdaptedAndStillEnforced(t *testing.T) {
 		if json.Unmarshal(asked, &sent) != nil || len(sent.Required) != 2 || sent.AdditionalProperties == nil || *sent.AdditionalProperties {
 			t.Errorf("the model was given %s, which strict mode refuses", asked)
 		}
+	})
+}
+
+// The model's words come before a call that can never be accepted.
+func TestBufferedStreamReleasesNothingOfARefusedAnswer(t *testing.T) {
+	t.Parallel()
+	onEachRoute(t, suite.Shared(t), "codex", func(t *testing.T, c caller) {
+		for mode, sent := range map[string]bool{"live": true, "buffered": false} {
+			q := prompt(c.Model.Script(scripted.Text("Half").Then(scripted.Call("undeclared", `{}`))).Marker)
+			q.functions, q.stream, q.extra = []string{"add"}, true, object{"bridge": object{"stream": mode}}
+			if got := c.try(t, q); got.failure == "" || strings.Contains(got.Body, "Half") != sent {
+				t.Errorf("%s: got %d %s", mode, got.Status, got.Body)
+			}
+		}
+	})
+}
+
+func TestCallersFunctionsAreAuditedAsTheCallers(t *testing.T) {
+	t.Parallel()
+	onEachRoute(t, suite.Shared(t), "codex", func(t *testing.T, c caller) {
+		q := prompt(c.Model.Script(scripted.Call("add", `{"n":1}`), scripted.Text("Done.")).Marker)
+		q.functions = []string{"add"}
+		asked := c.ask(t, q)
+		wantOutcome := func(want api.ToolOutcome) {
+			t.Helper()
+			calls, err := client.Collect(c.Client.JobTools(t.Context(), asked.Header.Get("X-Bridge-Job-Id")))
+			if err != nil || len(calls) != 1 || calls[0].Provenance != api.ProvenanceCaller || calls[0].Outcome != want {
+				t.Errorf("got %+v and %v, want one call that is %s", calls, err, want)
+			}
+		}
+		wantOutcome(api.ToolUnknown)
+		q.turns = append(q.turns, turn{role: "assistant", call: asked.calls[0]}, turn{role: "tool", texts: []string{"2"}, call: asked.calls[0]})
+		c.ask(t, q)
+		wantOutcome(api.ToolReported)
 	})
 }

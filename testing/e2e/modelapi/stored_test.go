@@ -2,6 +2,8 @@ package modelapi
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -98,6 +100,19 @@ func TestAgentWorkNeedsItsScopeAndIsNotRetriedBlindly(t *testing.T) {
 			if got.Header.Get("X-Should-Retry") != "false" || got.Header.Get("X-Bridge-Job-Id") != "" {
 				t.Errorf("got the headers %v, want no job and no further retry", got.Header)
 			}
+		}
+	})
+}
+
+func TestAgentExecutionWorksInTheNamedWorkspace(t *testing.T) {
+	everywhere(t, func(t *testing.T, c caller) {
+		dir := t.TempDir()
+		c.token = c.Token(t, api.ScopeJobsSubmit)
+		q := prompt(c.Model.Script(scripted.WriteFile(filepath.Join(dir, "made"), "x\n"), scripted.Text("Written.")).Marker)
+		q.stream, q.extra = c.profile == "claude", object{"bridge": object{"execution": "agent", "workspace": dir}}
+		got := c.ask(t, q)
+		if made, err := os.ReadFile(filepath.Join(dir, "made")); string(made) != "x\n" || got.text != "Written." || len(got.calls) != 0 {
+			t.Errorf("the file holds %q (%v) after %s", made, err, got.Body)
 		}
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -60,7 +61,9 @@ func TestEveryFixtureOpensAndIsBackedUpBeforeItsMigration(t *testing.T) {
 				t.Errorf("the job is %+v", job)
 			}
 			wantState(t, s, "waiting", api.JobQueued)
-			s.Run(t, "token", "rotate", "kept")
+			if kept := runJSON[api.Token](t, s, "token", "rotate", "kept"); !slices.Equal(kept.Scopes, []api.Scope{api.ScopeJobsRead}) {
+				t.Errorf("the token now has the scopes %v", kept.Scopes)
+			}
 			s.Run(t, "job", "retry", "answered")
 			s.Run(t, "job", "wait", "answered")
 			finishTwoSteps(t, s, startTwoSteps(t, s, "go on"))

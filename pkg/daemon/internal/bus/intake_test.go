@@ -2,6 +2,8 @@ package bus
 
 import (
 	"context"
+	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -11,6 +13,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store/storetest"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/testing/mangle"
 )
 
 // pair is a run with the agent "a" on the node "alpha" and "b" on "beta", and a message from the operator to a.
@@ -103,4 +106,45 @@ func TestReceiptFollowsEvidenceAndNeverGoesBack(t *testing.T) {
 			t.Fatalf("after %s the delivery is %s, want %s", step[0], got, step[1])
 		}
 	}
+}
+
+func TestMessageStaysWithinItsRun(t *testing.T) {
+	p := newPair(t)
+	storetest.Write(t, p.Store, func(ctx context.Context, tx *store.Tx) error {
+		other, err := p.CreateRun(ctx, tx, "other", "owner")
+		if err != nil {
+			return err
+		}
+		return p.Join(ctx, tx, other.ID, api.BusMember{ID: "c", Node: "alpha"})
+	})
+	reply := outgoing("c", api.Operator)
+	reply.Messages[0].ReplyTo = p.sent.ID
+	for _, astray := range []nodeproto.Collected{outgoing("a", "c"), reply} {
+		if receipt := p.hear("alpha", astray).Receipts[0]; receipt.Refusal == nil || receipt.Refusal.Code != api.CodeNotFound {
+			t.Errorf("%+v got %+v", astray, receipt)
+		}
+	}
+}
+
+// Whatever a node says that it has collected, the commit holds, and stores nothing in the name of another node's agent.
+func FuzzCollectedFromANode(f *testing.F) {
+	mangle.Seed(f, `{"agent":"a","reports":[{"file":"r","delivery_id":"DELIVERY","state":"read","detail":"b"}],
+		"messages":[{"file":"f","idempotency_key":"k","recipients":["b","operator"],"text":"x","delivery":"inbox","reply_to":"MESSAGE"},{"file":"g","fault":"b"}]}`)
+	f.Fuzz(func(t *testing.T, text string, edits []byte) {
+		p := newPair(t)
+		text = strings.NewReplacer("DELIVERY", p.sent.Deliveries[0].ID, "MESSAGE", p.sent.ID).Replace(text)
+		var found nodeproto.Collected
+		if json.Unmarshal([]byte(mangle.JSON(text, edits)), &found) != nil {
+			return
+		}
+		settlement := p.hear("alpha", found)
+		if settlement.Held == nil && len(settlement.Receipts) != len(found.Messages) {
+			t.Errorf("%+v is left unanswered by %+v", found, settlement)
+		}
+		for _, receipt := range settlement.Receipts {
+			if (receipt.Message == nil) == (receipt.Refusal == nil) || receipt.Message != nil && receipt.Message.Sender != "a" {
+				t.Errorf("%+v got %+v", found, receipt)
+			}
+		}
+	})
 }

@@ -114,3 +114,16 @@ func TestOutageFailsNoQueuedJobAndCallersAreNotKeptAtTheGate(t *testing.T) {
 	r.end(waiting.ID, nil) // an answer shows that the outage is over
 	r.expect(api.JobRunning, second)
 }
+
+// An idle service may leave only if nothing would go on by itself.
+func TestOnlyATimedPauseIsOutstandingWork(t *testing.T) {
+	for _, timed := range []bool{false, true} {
+		r := newRig(t, storetest.Open(t))
+		held := r.admit(r.draft("a", "claude", api.ExecutionAgent))
+		must(r, r.pass)
+		r.end(held, quota(map[bool]time.Time{true: r.now.Add(time.Hour)}[timed]))
+		if got := must(r, jobs.Outstanding); got != timed {
+			t.Errorf("with a reset known: %t, work is outstanding: %t", timed, got)
+		}
+	}
+}

@@ -2,6 +2,9 @@ package spool_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -82,5 +85,47 @@ func TestRackKeepsToItsFolderAndItsLimit(t *testing.T) {
 		if _, err := rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: agent}, Limits: nodeproto.SpoolLimits{NodeSpools: 1}}); !api.HasCode(err, want) {
 			t.Errorf("%s gives %v, want %s", agent, err, want)
 		}
+	}
+}
+
+func TestEachBoundOfASpoolRefusesByItsKeyAndDropsNothing(t *testing.T) {
+	text := strings.Repeat("x", 1000)
+	for key, lower := range map[string]func(*nodeproto.SpoolLimits){
+		"limits.spool_files": func(l *nodeproto.SpoolLimits) { l.SpoolFiles = 4 },
+		"limits.spool_size":  func(l *nodeproto.SpoolLimits) { l.SpoolSize = 5000 },
+	} {
+		rack, files := openRack(t, t.TempDir())
+		limits := nodeproto.SpoolLimits{InboxMessages: 9, OutboxMessages: 9, BusMessage: 8192, SpoolFile: nodeproto.HeaderRoom + 1000, SpoolFiles: 99, SpoolSize: 1 << 20}
+		lower(&limits)
+		_, err := rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: "a"}, Limits: limits})
+		post := func(key, text string) error {
+			_, err := files.Post(api.OutboxMessage{IdempotencyKey: key, SendBusMessage: api.SendBusMessage{Recipients: []string{"b"}, Text: text, Delivery: api.DeliverInbox}})
+			return err
+		}
+		assert.NoError(t, err, post("1", text), post("2", text))
+		assert.Refused(t, post("3", text), api.CodeQueueFull, key)
+		assert.Refused(t, post("4", text+"x"), api.CodeLimitExceeded, "limits.spool_file")
+
+		// The other half is the inbox's.
+		letters := []nodeproto.Letter{{Seq: 1, DeliveryID: "x", Text: text}, {Seq: 2, DeliveryID: "y", Text: text}, {Seq: 3, DeliveryID: "z", Text: text}}
+		pushed, pushErr := rack.Push(t.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{"a": letters}})
+		pending, err := rack.ReadOutbox(t.Context(), "a")
+		assert.NoError(t, pushErr, err)
+		if pushed.Stored["a"] != 2 || !strings.Contains(pushed.Problems["a"], key) || len(pending) != 2 {
+			t.Errorf("under %s, got %+v, with %d messages pending", key, pushed, len(pending))
+		}
+	}
+}
+
+func TestArchivingFreesAPlaceUntilTheArchiveIsFull(t *testing.T) {
+	dir := t.TempDir()
+	rack, _ := openRack(t, dir)
+	assert.NoError(t, rack.Archive(t.Context(), nodeproto.ArchiveRequest{Agent: "a", NodeArchives: 1}))
+	second, err := rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: "b"}, Limits: nodeproto.SpoolLimits{NodeSpools: 1}})
+	assert.NoError(t, err)
+	assert.Refused(t, rack.Archive(t.Context(), nodeproto.ArchiveRequest{Agent: "b", NodeArchives: 1}), api.CodeLimitExceeded, "limits.node_archives")
+	for _, kept := range []string{filepath.Join(dir, "archived-spools", "a"), second.Dir} {
+		_, err := os.Stat(filepath.Join(kept, "roster.json"))
+		assert.NoError(t, err)
 	}
 }

@@ -132,3 +132,11 @@ func TestEditsAreAllowedOnlyInTheWorkspaceOrByPath(t *testing.T) {
 		t.Errorf("args = %q", args)
 	}
 }
+
+func TestPermissionsAreBypassedOnlyIfTheProfileSaysSo(t *testing.T) {
+	for bypass, want := range map[bool]string{false: "acceptEdits", true: "bypassPermissions"} {
+		if args, _ := claudeagent.New(driver.Task{Bypass: bypass}).Command(); !slices.Contains(args, "--permission-mode="+want) {
+			t.Errorf("with bypass %t, args = %q", bypass, args)
+		}
+	}
+}
