@@ -55,7 +55,7 @@ test("the illustration moves until it is paused", async (t) => {
   await page.getByRole("button", { name: "Pause" }).waitFor();
   assert.ok(await moves(page));
   await page.getByRole("button", { name: "Pause" }).click();
-  await page.screenshot({ path: `${screenshots}/site-home.png` });
+  await page.screenshot({ path: `${screenshots}/site-home.png`, fullPage: true });
   assert.ok(!(await moves(page)));
 });
 
@@ -88,5 +88,13 @@ test("search finds a page, whose placeholders are text", async (t) => {
   await page.getByRole("searchbox").fill("writing a template");
   await page.getByRole("link", { name: /Writing a template/ }).click();
   await page.getByText("{{run.diff}}").first().waitFor();
-  await page.screenshot({ path: `${screenshots}/site-page.png` });
+  await page.screenshot({ path: `${screenshots}/site-page.png`, animations: "disabled" });
 });
+
+for (const name of ["index", "configuration"]) {
+  test(`${name} fits a phone`, async (t) => {
+    const page = await open(t, `/${name}.html`, { viewport: { width: 390, height: 844 }, reducedMotion: "reduce" });
+    await page.screenshot({ path: `${screenshots}/site-phone-${name}.png` });
+    assert.equal(await page.evaluate("document.documentElement.scrollWidth"), 390);
+  });
+}

@@ -48,7 +48,7 @@ function side(z: number): Mesh[] {
     parts.push(box([0.025, cableHeight(x), 0.025], [x, cableHeight(x) / 2, z]));
   }
   for (const x of [-towerAt, towerAt]) {
-    parts.push(box([0.4, towerHeight + 6.3, 0.3], [x, (towerHeight - 5.7) / 2, z]));
+    parts.push(box([0.4, towerHeight + 12.3, 0.3], [x, (towerHeight - 11.7) / 2, z]));
   }
   return [...parts, box([2 * halfLength, 0.12, 0.08], [0, -0.05, z])];
 }
