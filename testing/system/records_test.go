@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/manual"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -16,19 +18,17 @@ func TestPrometheusScrapes(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		g.start()
 		g.expectCompletion(defaultURL, "codex")
-		g.dev(`PATH=$PWD/.cache/system/prometheus/usr/bin:$PATH
-			cp -r /usr/share/firefly/monitoring ~; cd ~/monitoring
-			firefly token create prometheus --scope metrics >firefly.token
-			promtool check config prometheus.yml
-			promtool check rules alerts.yml
-			sed -i "s/15s/1s/" prometheus.yml
-			curl -fsS -H "Authorization: Bearer $(<firefly.token)" ` + defaultURL + `/metrics | promtool check metrics
-			systemd-run --user --same-dir $(command -v prometheus) --config.file=prometheus.yml --storage.tsdb.path=data --web.listen-address=127.0.0.1:9090`)
+		g.root("ln -s $PWD/.cache/system/prometheus/usr/bin/* /usr/local/bin")
+		g.dev("systemd-run --user bash -ec " + realcli.Quote(manual.Read(t, "docs/monitoring.md").Blocks("sh")[0]))
 		suite.Eventually(t, "Prometheus to hold the request", func() bool {
 			answer, _ := exec.CommandContext(t.Context(), "curl", "-sS", "127.0.0.1:9090/api/v1/query",
 				"--data-urlencode", `query=sum(firefly_jobs{state="succeeded"}) == 1 and on() up == 1`).Output()
 			return strings.Contains(string(answer), `"value"`)
 		})
+		g.dev(`cd ~/monitoring
+			promtool check config prometheus.yml
+			promtool check rules alerts.yml
+			curl -fsS -H "Authorization: Bearer $(<firefly.token)" ` + defaultURL + `/metrics | promtool check metrics`)
 	})
 }
 
