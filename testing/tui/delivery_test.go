@@ -50,16 +50,18 @@ func TestDelivery(t *testing.T) {
 	}
 }
 
-// wantOnce checks that the model, when next it is asked, has had the text exactly once.
-func wantOnce(t *testing.T, a *agent, text string) {
+// wantOnce checks that the model, when next it is asked, has had each text exactly once.
+func wantOnce(t *testing.T, a *agent, texts ...string) {
 	t.Helper()
 	a.awaitActivity(t, api.ActivityIdle)
 	next := script(a.Suite, scripted.Text("Noted."))
 	a.awaitFate(t, a.send(t, next.Marker), api.DeliveryIncluded)
-	encoded, err := json.Marshal(text)
-	must(t, err)
-	if n := strings.Count(string(next.request(t, 0).Body), string(encoded[1:len(encoded)-1])); n != 1 {
-		t.Errorf("the model had %q %d times", text, n)
+	for _, text := range texts {
+		encoded, err := json.Marshal(text)
+		must(t, err)
+		if n := strings.Count(string(next.request(t, 0).Body), string(encoded[1:len(encoded)-1])); n != 1 {
+			t.Errorf("the model had %q %d times", text, n)
+		}
 	}
 }
 
@@ -109,6 +111,15 @@ func toBusyAgent(t *testing.T, a *agent) {
 	a.awaitActivity(t, api.ActivityWorking)
 	ids := []string{a.send(t, message.Marker), a.send(t, "and another thing")}
 	a.awaitFate(t, ids[1], api.DeliverySubmitted)
+	// A sender who sees no inclusion may well repeat itself.
+	repeat := func() string {
+		return a.Run(t, "bus", "send", "--run", runName, "--recipient", a.name, "--delivery", "direct", "--idempotency-key", "k", "said twice")
+	}
+	ids = append(ids, repeat())
+	a.awaitFate(t, ids[2], api.DeliverySubmitted)
+	if again := repeat(); again != ids[2] {
+		t.Errorf("the repeat of %s is %s", ids[2], again)
+	}
 
 	// Neither a restart nor a reconcile makes the receipt claim more, or less, than was seen.
 	a.Kill(t, suite.Daemon)
@@ -124,7 +135,7 @@ func toBusyAgent(t *testing.T, a *agent) {
 		t.Error("the message interrupted the turn")
 	}
 	message.request(t, 0)
-	wantOnce(t, a, message.Marker)
+	wantOnce(t, a, message.Marker, "said twice")
 }
 
 func toInterruptedAgent(t *testing.T, a *agent) {

@@ -18,6 +18,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/client"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 	"github.com/firefly-bridge/firefly/testing/tui"
@@ -60,6 +61,9 @@ type placement struct {
 	name, prompt, node string
 	host               *suite.Suite
 	args               []string
+	// before is shell script that runs ahead of the runtime, with its arguments.
+	before       string
+	trackUpdates bool
 }
 
 func launch(t *testing.T, s *suite.Suite, runtime tui.Runtime, place placement) *agent {
@@ -70,10 +74,16 @@ func launch(t *testing.T, s *suite.Suite, runtime tui.Runtime, place placement) 
 	}
 	argv, err := runtime.Command(t.Context(), a.host.Home)
 	must(t, err)
+	if place.before != "" {
+		wrapper := filepath.Join(a.host.Dir, "before-"+a.name)
+		must(t, realcli.WriteExecutable(wrapper, "#!/bin/sh\n"+place.before+"\nexec \"$@\"\n"))
+		argv = append([]string{wrapper}, argv...)
+	}
 	workspace := filepath.Join(a.host.Dir, "work", a.name)
 	must(t, os.MkdirAll(workspace, 0o700))
 	_, err = s.Client.AddAgentProfile(t.Context(), api.AddAgentProfile{
 		Name: a.name, Node: place.node, Adapter: runtime.Adapter, Workspace: workspace, Argv: append(argv, place.args...),
+		TrackUpdates: place.trackUpdates,
 	})
 	must(t, err)
 	launched, err := s.Client.LaunchAgent(t.Context(), api.LaunchAgent{Profile: a.name, Run: runName, Prompt: place.prompt})

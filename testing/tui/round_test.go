@@ -4,6 +4,7 @@ package tui_test
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -102,20 +103,27 @@ func TestTwoAgentsStopAnsweringEachOther(t *testing.T) {
 	}
 }
 
+// asksFirst returns the arguments with which a runtime asks before it acts. Codex does by default.
+func asksFirst(runtime tui.Runtime) []string {
+	return map[api.Adapter][]string{
+		api.AdapterOMP:    {"--approval-mode", "always-ask"},
+		api.AdapterClaude: {"--permission-mode", "default"},
+	}[runtime.Adapter]
+}
+
 // The person at the terminal answers an approval, and nobody else.
 func TestApprovalIsLeftToThePerson(t *testing.T) {
 	for _, runtime := range tui.Latest() {
 		t.Run(runtime.String(), func(t *testing.T) {
 			t.Parallel()
 			s := start(t, "")
-			place, act := placement{name: "asker"}, scripted.Shell("touch approved")
+			place, act := placement{name: "asker", args: asksFirst(runtime)}, scripted.Shell("touch approved")
 			switch runtime.Adapter {
 			case api.AdapterCodex:
 				act = scripted.Call("exec_command", `{"cmd":"touch approved","sandbox_permissions":"require_escalated","justification":"May I?"}`)
 			case api.AdapterOMP:
-				place.args, act = []string{"--approval-mode", "always-ask"}, scripted.Call("bash", `{"command":"touch approved"}`)
+				act = scripted.Call("bash", `{"command":"touch approved"}`)
 			default:
-				place.args = []string{"--permission-mode", "default"}
 			}
 			a := launch(t, s, runtime, place)
 			work := script(s, a.sendByTool(t, api.Operator, "inbox", "Starting."), act, scripted.Text("Done."))
@@ -125,11 +133,26 @@ func TestApprovalIsLeftToThePerson(t *testing.T) {
 			if work.count() != 2 {
 				t.Error("the turn went on")
 			}
+			wantActivityPublished(t, a, api.ActivityNeedsInput)
 			suite.Eventually(t, "the approval to be taken", func() bool {
 				a.press(t, "\r")
 				return work.count() > 2
 			})
 			a.awaitActivity(t, api.ActivityIdle)
 		})
+	}
+}
+
+func wantActivityPublished(t *testing.T, a *agent, activity api.Activity) {
+	t.Helper()
+	owner := a.Token(t, api.ScopeOwner)
+	for text, want := range map[string]string{
+		a.Run(t, "agent", "list"): string(activity),
+		a.Do(t, http.MethodGet, "/v1/bridge/events?after=oldest&stored=true", owner, nil).Body: fmt.Sprintf(`"activity":%q`, activity),
+		a.Do(t, http.MethodGet, "/metrics", owner, nil).Body:                                   fmt.Sprintf("firefly_agent_activity{activity=%q} 1", activity),
+	} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s is missing from:\n%s", want, text)
+		}
 	}
 }

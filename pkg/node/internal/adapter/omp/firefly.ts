@@ -41,6 +41,7 @@ interface Launch {
   sockets: string;
   tool: string;
   prompt?: string;
+  support: { available: boolean };
 }
 
 interface Request {
@@ -75,7 +76,7 @@ export default function firefly(host: Host): void {
   if (!file) return;
   const launch: Launch = JSON.parse(readFileSync(file, "utf8"));
   host.registerTool(busTool(launch.tool));
-  follow(host, launch);
+  if (launch.support.available) follow(host, launch);
 }
 
 function follow(host: Host, launch: Launch): void {

@@ -17,17 +17,12 @@ var extension []byte
 
 // Prepare writes the extension, and returns the command that loads it.
 func Prepare(launch adapter.Launch) (nodeproto.AdapterLaunch, error) {
-	argv := slices.Concat(launch.Argv, []string{"--append-system-prompt", launch.Instructions})
-	if !launch.Support.Available {
-		if launch.Prompt != "" {
-			// The space keeps the prompt from being read as a flag, a subcommand or an @file.
-			argv = append(argv, " "+launch.Prompt)
-		}
-		return nodeproto.AdapterLaunch{Argv: argv}, nil
-	}
 	file := filepath.Join(launch.Dir, "firefly.ts")
-	return nodeproto.AdapterLaunch{
-		Argv: append(argv, "--extension", file),
-		Env:  []string{"FIREFLY_AGENT_LAUNCH=" + launch.File()},
-	}, atomicfile.Write(file, extension)
+	// Without direct delivery, the extension only adds the tool.
+	argv := slices.Concat(launch.Argv, []string{"--append-system-prompt", launch.Instructions, "--extension", file})
+	if !launch.Support.Available && launch.Prompt != "" {
+		// The space keeps the prompt from being read as a flag, a subcommand or an @file.
+		argv = append(argv, " "+launch.Prompt)
+	}
+	return nodeproto.AdapterLaunch{Argv: argv, Env: []string{"FIREFLY_AGENT_LAUNCH=" + launch.File()}}, atomicfile.Write(file, extension)
 }
