@@ -44,8 +44,8 @@ func (s *Store) truncateLog(ctx context.Context) error {
 	defer func() { <-s.turn }()
 	ctx = context.WithoutCancel(ctx)
 	return errors.Join(
-		s.exec(ctx, "PRAGMA busy_timeout = 200"),
-		s.exec(ctx, "PRAGMA wal_checkpoint(TRUNCATE)"),
-		s.exec(ctx, "PRAGMA busy_timeout = "+busyTimeoutMillis),
+		s.conn.pragma(ctx, "busy_timeout = 200"),
+		s.conn.pragma(ctx, "wal_checkpoint(TRUNCATE)"),
+		s.conn.pragma(ctx, "busy_timeout = "+busyTimeoutMillis),
 	)
 }

@@ -33,7 +33,7 @@ type Store struct {
 
 	// turn is held by the one goroutine that is using conn to commit a group.
 	turn    chan struct{}
-	conn    *sql.Conn
+	conn    *preparedConn
 	observe func(Commit)
 
 	mu      sync.Mutex
@@ -64,11 +64,13 @@ func (s *Store) open(ctx context.Context, path string) (err error) {
 	if err := migrate(ctx, path, s.writers); err != nil {
 		return err
 	}
-	if s.conn, err = s.writers.Conn(ctx); err != nil {
+	conn, err := s.writers.Conn(ctx)
+	if err != nil {
 		return err
 	}
+	s.conn = newPreparedConn(conn)
 	// A savepoint's journal is needed only until the commit, so it stays off the disk.
-	if _, err := s.conn.ExecContext(ctx, "PRAGMA temp_store = MEMORY"); err != nil {
+	if err := s.conn.pragma(ctx, "temp_store = MEMORY"); err != nil {
 		return err
 	}
 	if s.readers, err = sql.Open("sqlite3", dsn(path, "_query_only=true")); err != nil {

@@ -28,7 +28,7 @@ type Tx struct {
 // SQLite would interrupt the whole connection, and with it the rest of the group.
 type Func func(ctx context.Context, tx *Tx) error
 
-func newTx(conn *sql.Conn) *Tx {
+func newTx(conn querier) *Tx {
 	return &Tx{querier: conn, Now: Time(Stamp(time.Now()))}
 }
 
