@@ -45,7 +45,7 @@ bench: ## Measure speed and memory; ARGS=-help lists the options
 lint: lint-go lint-generated lint-shell ## Run the linters, and check that generated code is current
 
 lint-go: $(GOLANGCI)
-	$(GOLANGCI) run $(addsuffix /...,$(shell $(GO) list -m -f '{{.Dir}}'))
+	$(GOLANGCI) run --allow-parallel-runners $(addsuffix /...,$(shell $(GO) list -m -f '{{.Dir}}'))
 
 lint-generated: $(SQLC)
 	@set -e; for config in $(SQLC_CONFIGS); do $(SQLC) diff -f $$config; done
