@@ -5,6 +5,7 @@ package system
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -18,6 +19,25 @@ const spawnerTests = "systemd-run --user --wait --pipe --quiet $PWD/.cache/syste
 func TestSpawnerOnCgroups(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		assert.Mentions(t, g.dev(spawnerTests+"-test.skip ^TestLimit"), "--- PASS: TestEachWorkerHasACgroup")
+	})
+}
+
+func TestJobOutlivesARestartAfterEveryKindOfStop(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.configure(agents)
+		g.start()
+		for i, stop := range []string{"systemctl --user restart firefly", "systemctl --user stop firefly", "firefly stop", "firefly stop --all", "systemctl --user stop firefly-pool"} {
+			name := fmt.Sprint("job", i)
+			g.dev(stop + "; systemctl --user start firefly")
+			g.submit("claude", name, "sleep 301")
+			g.awaitProcess("^sleep 301")
+			g.dev("systemctl --user restart firefly")
+			if cgroup := g.root("cat /proc/$(pgrep -f '^sleep 301')/cgroup || true"); !strings.Contains(cgroup, "/firefly-pool.service/worker-") {
+				t.Fatalf("after %q and a restart, the job's command is in %q", stop, cgroup)
+			}
+			g.dev("firefly job cancel " + name)
+			g.awaitJob(name)
+		}
 	})
 }
 

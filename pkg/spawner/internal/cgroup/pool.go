@@ -177,7 +177,8 @@ func startUnit(ctx context.Context, manager *usermanager.Manager, sleep string) 
 		property("CollectMode", "inactive-or-failed"),
 	)
 	if refusal, ok := errors.AsType[dbus.Error](err); ok && refusal.Name == errorExists {
-		return nil
+		// It may exist and be stopped: systemd keeps it for as long as firefly.service, which is ordered after it.
+		return manager.Start(ctx, usermanager.PoolUnit)
 	}
 	return err
 }
