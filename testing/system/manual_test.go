@@ -23,7 +23,7 @@ func TestREADME(t *testing.T) {
 		r.install()
 		r.run(`"content":"Hello."`)
 
-		r.run("+Written by a job.", "No defects.")
+		r.run("+Written by a job.", "\nNo defects.")
 		r.expectMerged("NOTES.md")
 
 		r.run()
@@ -43,14 +43,14 @@ func TestQuickStart(t *testing.T) {
 		if left := r.dev("git -C ~/playground branch --list 'firefly/*'"); left != "" {
 			r.t.Errorf("clean left %s", left)
 		}
-		r.run("No defects.")
+		r.run("\nNo defects.")
 
 		r.run()
 		r.awaitConversation()
 		r.run(question, opinion)
 		r.awaitAgent("author", "stopped stopped")
 		r.awaitAgent("reviewer", "stopped stopped")
-		r.expectConsole(r.run(defaultURL), "greet")
+		r.expectConsole(r.run(defaultURL, "open the link yourself"), "greet")
 	})
 }
 

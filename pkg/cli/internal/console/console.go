@@ -53,7 +53,7 @@ func run(ctx context.Context, env *command.Env, opts options) error {
 	}
 	env.Out.Linef("%s", link.URL)
 	if !opts.PrintURL && open(link.URL) != nil {
-		env.Out.Statusf("No browser could be started; open the link yourself.")
+		env.Warnf("no browser could be started; open the link yourself")
 	}
 	return nil
 }

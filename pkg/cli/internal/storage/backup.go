@@ -31,7 +31,7 @@ running. The copy is checked for damage before it gets its name.
 
 It holds every job, prompt and answer, so only you can read it. The config file,
 the workspaces and the CLIs' own sessions are not in it.`,
-		Example: `  firefly backup ~/backups/firefly-$(date +%F).db`,
+		Example: `  firefly backup ~/firefly-$(date +%F).db`,
 		Args:    command.Args("FILE"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runBackup(cmd.Context(), env, opts, args[0]) },
 	}
@@ -88,7 +88,7 @@ Work that the backup has as unfinished may have been done since, so none of it
 starts by itself: running jobs become interrupted, and if any are queued the
 scheduler is paused. Tokens are as they were, so revoke again any that you have
 revoked since.`,
-		Example: "  firefly stop --all\n  firefly restore ~/backups/firefly.db",
+		Example: "  firefly stop --all\n  firefly restore ~/firefly.db",
 		Args:    command.Args("FILE"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runRestore(cmd.Context(), env, args[0], asJSON) },
 	}
