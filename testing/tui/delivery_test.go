@@ -38,6 +38,7 @@ func TestDelivery(t *testing.T) {
 				{"the tool needs no approval", toolWithoutApproval},
 				{"a killed helper", killedHelper},
 				{"a switch of session", switchedSession},
+				{"a switch with a message under way", switchedWithOpenMessage},
 			} {
 				if !t.Run(step.name, func(t *testing.T) {
 					step.run(t, a)
@@ -225,13 +226,18 @@ func killedHelper(t *testing.T, a *agent) {
 	})
 }
 
-func switchedSession(t *testing.T, a *agent) {
-	old := a.awaitDirect(t, api.DirectReady).SessionID
+func (a *agent) newSession(t *testing.T) {
+	t.Helper()
 	command := "/new"
 	if a.Adapter == api.AdapterClaude {
 		command = "/clear"
 	}
 	a.enter(t, command)
+}
+
+func switchedSession(t *testing.T, a *agent) {
+	old := a.awaitDirect(t, api.DirectReady).SessionID
+	a.newSession(t)
 	suspended := a.awaitDirect(t, api.DirectSuspended)
 	if suspended.SessionID != old || suspended.ObservedSessionID == old {
 		t.Errorf("direct delivery is %+v", suspended)
@@ -252,5 +258,44 @@ func switchedSession(t *testing.T, a *agent) {
 	}
 	if bound := a.awaitDirect(t, api.DirectReady).SessionID; bound != suspended.ObservedSessionID {
 		t.Errorf("%s is bound", bound)
+	}
+}
+
+// The person interrupts a turn that a message waits behind, and starts afresh. Whatever
+// the runtime does with the message, its receipt comes to say so, and a rebind gets through.
+func switchedWithOpenMessage(t *testing.T, a *agent) {
+	work, message := script(a.Suite, scripted.Text("Thinking").Then(scripted.Hang()), scripted.Text("Stopped.")), script(a.Suite, scripted.Text("Seen."))
+	a.send(t, work.Marker)
+	turn := work.request(t, 0)
+	a.awaitActivity(t, api.ActivityWorking)
+	id := a.send(t, message.Marker)
+	a.awaitFate(t, id, api.DeliverySubmitted)
+	a.press(t, "\x1b")
+	turn.Abandoned(t)
+	a.awaitActivity(t, api.ActivityIdle)
+	a.newSession(t)
+	left := a.awaitDirect(t, api.DirectSuspended).SessionID
+
+	suite.Eventually(t, "a rebind to get through", func() bool {
+		a.Run(t, "agent", "reconcile", a.name)
+		return a.Try(t, "agent", "rebind", a.name).Code == 0
+	})
+	a.awaitFate(t, a.send(t, script(a.Suite, scripted.Text("Here.")).Marker), api.DeliveryIncluded)
+	// Only Codex keeps it waiting. The others take it into the session as the turn ends.
+	want := map[bool]api.DeliveryState{true: api.DeliveryFailed, false: api.DeliveryIncluded}[a.Adapter == api.AdapterCodex]
+	a.awaitFate(t, id, want)
+	if a.Adapter != api.AdapterCodex {
+		return
+	}
+
+	// Back in the interrupted thread, a new message gets through, and the failed one stays out.
+	a.awaitActivity(t, api.ActivityIdle)
+	a.enter(t, "/resume "+left)
+	a.awaitDirect(t, api.DirectSuspended)
+	a.Run(t, "agent", "rebind", a.name)
+	back := script(a.Suite, scripted.Text("Back."))
+	a.awaitFate(t, a.send(t, back.Marker), api.DeliveryIncluded)
+	if sent := back.request(t, 0); !sent.Contains(work.Marker) || sent.Contains(message.Marker) {
+		t.Errorf("the resumed thread holds %+v", sent.Messages)
 	}
 }

@@ -148,3 +148,17 @@ func TestClaimOutlivesTheDaemonButNotItsHost(t *testing.T) {
 		t.Errorf("the kept job took %d attempts", job.AttemptCount)
 	}
 }
+
+func TestHostDoesAStepOfAWorkflow(t *testing.T) {
+	t.Parallel()
+	s := suite.Shared(t)
+	host, next := open(t, overStdio(s)), s.Model.Script(scripted.Text("Noted."))
+	saveTemplate(t, s, "hosted", "[[steps]]\nid='pick'\nexecution='host'\nprompt='Pick a pear'\n"+
+		"[[steps]]\nid='note'\nexecution='inference'\nprompt='"+next.Marker+" {{steps.pick}}'")
+	id := s.Run(t, "workflow", "start", "hosted", "--scratch")
+	call[api.HostStatus](t, host, "bridge_host_complete", showing(claimWork(t, host, "Pick a pear"), "text", "A Comice."))
+	s.Run(t, "workflow", "wait", id)
+	if !next.Request(t, 0).Contains("A Comice.") {
+		t.Error("the next step was not given the host's answer")
+	}
+}

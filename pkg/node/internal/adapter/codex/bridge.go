@@ -28,8 +28,8 @@ type bridge struct {
 	mu sync.Mutex
 	// thread is the one that the TUI shows.
 	thread string
-	// stalled says that its last turn was interrupted, after which Codex leaves the queue alone.
-	stalled bool
+	// stalled holds the threads whose last turn was interrupted, after which Codex leaves the queue alone.
+	stalled map[string]bool
 }
 
 func startBridge(ctx context.Context, launch adapter.Launch) (*bridge, error) {
@@ -38,7 +38,7 @@ func startBridge(ctx context.Context, launch adapter.Launch) (*bridge, error) {
 		return nil, err
 	}
 	b := &bridge{
-		launch: launch, server: server, closers: []func(){server.stop},
+		launch: launch, server: server, stalled: map[string]bool{}, closers: []func(){server.stop},
 		tuiSocket: filepath.Join(launch.Sockets, "tui"), endpoint: adapter.Endpoint{Socket: filepath.Join(launch.Sockets, "in")},
 	}
 	if err = b.connect(ctx); err == nil {

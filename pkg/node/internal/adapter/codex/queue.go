@@ -42,11 +42,11 @@ func input(text string) []codexrpc.UserInput { return []codexrpc.UserInput{{Type
 // answer serves the helper. What the server refuses had no effect, but any other failure may have had.
 func (b *bridge) answer(ctx context.Context, request adapter.Request) (reply adapter.Reply, err error) {
 	b.mu.Lock()
-	shown, stalled := b.thread == request.Session, b.stalled
+	shown, stalled := b.thread == request.Session, b.stalled[request.Session]
 	b.mu.Unlock()
 	switch {
 	case request.Op == adapter.OpHolds:
-		reply.Holds, err = b.holds(ctx, request.Session, request.Delivery)
+		reply.Holds, err = b.holds(ctx, request.Session, request.Delivery, stalled && !shown)
 	case !shown:
 		reply.Refusal = "the TUI has switched to another thread"
 	case request.Op == adapter.OpBind:
@@ -76,9 +76,18 @@ func (b *bridge) enqueue(ctx context.Context, request adapter.Request, stalled b
 
 // holds looks in the order in which a message moves, so that it cannot slip past:
 // the queue, a turn that is starting, the thread.
-func (b *bridge) holds(ctx context.Context, threadID, delivery string) (bool, error) {
-	if queued, err := b.queued(ctx, threadID, delivery); queued || err != nil {
-		return queued, err
+//
+// An abandoned thread was interrupted and then left, so its queue will not move. A
+// message there is withdrawn, or it would stand in the way of a rebind for good.
+func (b *bridge) holds(ctx context.Context, threadID, delivery string, abandoned bool) (bool, error) {
+	entry, err := b.queued(ctx, threadID, delivery)
+	if err != nil || entry != "" && !abandoned {
+		return true, err
+	}
+	if entry != "" {
+		if err := b.conn.Call(ctx, "thread/queue/delete", object{"threadId": threadID, "queuedSubmissionId": entry}, nil); err != nil {
+			return true, err
+		}
 	}
 	state, err := b.status(ctx, threadID)
 	if err != nil {
@@ -94,12 +103,15 @@ func (b *bridge) holds(ctx context.Context, threadID, delivery string) (bool, er
 	return state.Type == "active", err
 }
 
-func (b *bridge) queued(ctx context.Context, threadID, delivery string) (found bool, err error) {
-	err = pages(ctx, b.conn, "thread/queue/list", object{"threadId": threadID}, func(entry struct{ ClientUserMessageID string }) bool {
-		found = entry.ClientUserMessageID == delivery
-		return found
+// queued returns the ID of the delivery's entry in the queue, if it has one.
+func (b *bridge) queued(ctx context.Context, threadID, delivery string) (id string, err error) {
+	err = pages(ctx, b.conn, "thread/queue/list", object{"threadId": threadID}, func(entry struct{ ID, ClientUserMessageID string }) bool {
+		if entry.ClientUserMessageID == delivery {
+			id = entry.ID
+		}
+		return id != ""
 	})
-	return found, err
+	return id, err
 }
 
 func (b *bridge) status(ctx context.Context, threadID string) (status, error) {

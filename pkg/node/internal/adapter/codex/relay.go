@@ -105,8 +105,8 @@ func (b *bridge) watch(ctx context.Context, data []byte, opening *sync.Map) {
 	params := message.Params
 	b.mu.Lock()
 	shown := params.ThreadID == b.thread
-	if shown && (message.Method == codexrpc.MethodTurnStarted || message.Method == codexrpc.MethodTurnCompleted) {
-		b.stalled = params.Turn.Status == codexrpc.TurnInterrupted
+	if message.Method == codexrpc.MethodTurnStarted || message.Method == codexrpc.MethodTurnCompleted {
+		b.stalled[params.ThreadID] = params.Turn.Status == codexrpc.TurnInterrupted
 	}
 	b.mu.Unlock()
 
@@ -128,7 +128,7 @@ func (b *bridge) watch(ctx context.Context, data []byte, opening *sync.Map) {
 func (b *bridge) show(ctx context.Context, t thread) {
 	b.mu.Lock()
 	first := b.thread == ""
-	b.thread, b.stalled = t.ID, false
+	b.thread = t.ID
 	b.mu.Unlock()
 	b.record(adapter.Entry{Kind: adapter.KindActivity, Activity: t.Status.activity()})
 	if first {
