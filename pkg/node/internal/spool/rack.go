@@ -118,16 +118,20 @@ func (r *Rack) Open(_ context.Context, roster nodeproto.Roster) (nodeproto.Spool
 
 // furnish links the tool to the program as it is now installed, and writes the roster if it has changed.
 func (s *Spool) furnish(roster nodeproto.Roster, program string) error {
+	known, unread := s.Roster()
+	if api.HasCode(unread, api.CodeProtocolMismatch) {
+		return unread
+	}
 	if target, _ := s.root.Readlink(ToolName); target != program {
 		const temp = ".new-tool"
 		if err := errors.Join(unlessMissing(s.root.Remove(temp)), s.root.Symlink(program, temp), s.root.Rename(temp, ToolName)); err != nil {
 			return err
 		}
 	}
-	if known, err := s.Roster(); err == nil && reflect.DeepEqual(known, roster) {
+	if unread == nil && reflect.DeepEqual(known, roster) {
 		return nil
 	}
-	return s.write(rosterFile, roster, "", durable)
+	return s.write(rosterFile, versionedRoster{version, roster}, "", durable)
 }
 
 func checkShelf(shelf string, limit int, advice string) error {

@@ -129,3 +129,18 @@ func TestArchivingFreesAPlaceUntilTheArchiveIsFull(t *testing.T) {
 		assert.NoError(t, err)
 	}
 }
+
+func TestASpoolOfANewerVersionIsLeftAlone(t *testing.T) {
+	dir := t.TempDir()
+	rack, files := openRack(t, dir)
+	path := filepath.Join(dir, "spools", "a", "roster.json")
+	written, err := os.ReadFile(path)
+	assert.NoError(t, err)
+	assert.Mentions(t, string(written), `"version":1,`)
+	assert.NoError(t, os.WriteFile(path, []byte(`{"version":2,"peers":"of another shape"}`), 0o600))
+
+	_, err = rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: "a"}})
+	assert.Refused(t, err, api.CodeProtocolMismatch, "newer Firefly")
+	_, err = files.Post(api.OutboxMessage{IdempotencyKey: "k", SendBusMessage: api.SendBusMessage{Recipients: []string{"b"}, Text: "hi"}})
+	assert.Refused(t, err, api.CodeProtocolMismatch, "newer Firefly")
+}

@@ -20,12 +20,22 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/dirwatch"
 )
 
 // ToolName is the name of a spool's link to the helper's program, which is the inbox tool when run by it.
 const ToolName = "firefly-agent-tool"
+
+// version is that of a spool's layout and files. A helper reads its own and every earlier one.
+const version = 1
+
+// versionedRoster is the content of rosterFile, which is read before a message is moved either way.
+type versionedRoster struct {
+	Version int `json:"version"`
+	nodeproto.Roster
+}
 
 const (
 	rosterFile  = "roster.json"
@@ -55,9 +65,12 @@ func Open(dir string) (*Spool, error) {
 func (s *Spool) Close() error { return s.root.Close() }
 
 // Roster returns the agent's identity, its peers and its limits.
-func (s *Spool) Roster() (roster nodeproto.Roster, err error) {
-	_, err = s.read(rosterFile, &roster)
-	return roster, err
+func (s *Spool) Roster() (nodeproto.Roster, error) {
+	var stored versionedRoster
+	if _, err := s.read(rosterFile, &stored); stored.Version <= version {
+		return stored.Roster, err
+	}
+	return nodeproto.Roster{}, api.Errorf(api.CodeProtocolMismatch, "%s was written by a newer Firefly; install that version again", s.root.Name())
 }
 
 // Changes returns a channel that receives after a letter, a receipt or a roster
