@@ -20,7 +20,7 @@ func Adapters() []Adapter { return []Adapter{AdapterGeneric, AdapterCodex, Adapt
 type AddAgentProfile struct {
 	Name         string   `json:"name" maxLength:"100" doc:"A name that can stand for the profile's ID."`
 	Node         string   `json:"node,omitempty" doc:"Default: local."`
-	Adapter      Adapter  `json:"adapter" enum:"generic,codex,omp,claude"`
+	Adapter      Adapter  `json:"adapter" enum:"generic,codex,omp,claude" doc:"What the command is. A generic one has only its inbox."`
 	Workspace    string   `json:"workspace" doc:"Absolute path of a directory on the node."`
 	Argv         []string `json:"argv" nullable:"false" doc:"The absolute path of the executable, and its arguments. No shell sees them."`
 	TrackUpdates bool     `json:"track_updates,omitempty" doc:"Register a changed version at launch, instead of refusing it."`

@@ -107,15 +107,15 @@ type CreateBusRun struct {
 // SendBusMessage asks for a message to be sent.
 type SendBusMessage struct {
 	Recipients []string       `json:"recipients" nullable:"false" doc:"The IDs or names of agents in the run."`
-	Text       string         `json:"text"`
+	Text       string         `json:"text" doc:"What to say, in at most limits.bus_message bytes."`
 	Delivery   DeliveryMethod `json:"delivery,omitempty" enum:"inbox,direct" doc:"Default: inbox, which wakes nobody."`
 	ReplyTo    string         `json:"reply_to,omitempty" doc:"The ID of the message that this answers."`
 }
 
 // ImportBusRun is an exported run: its first line, and then the others.
 type ImportBusRun struct {
-	Run      BusRun       `json:"run"`
-	Messages []BusMessage `json:"messages"`
+	Run      BusRun       `json:"run" doc:"The first line's run."`
+	Messages []BusMessage `json:"messages" doc:"The other lines, in order."`
 }
 
 // Mailbox is the state of an agent's inbox and outbox.

@@ -1,7 +1,13 @@
 // Package api holds Firefly's wire types, states, scopes and error codes.
 //
 // Every name here is public and kept for good: a later release may add fields
-// and values, so programs should ignore those they do not know.
+// and values, so programs should ignore those they do not know, and name the
+// fields in a struct literal.
+//
+// A type named with a verb, such as [SubmitJob], or ending in Options is the body
+// of a request, and one ending in Filter is its query. Their doc tags describe the
+// fields, here and in the OpenAPI document. The other types are replies and events.
+// Times are in UTC, and a zero one is left out.
 package api
 
 // ServiceName identifies Firefly in [Health], so that a client can tell it from
@@ -17,6 +23,8 @@ const (
 	HeaderIdempotencyKey = "Idempotency-Key"
 	// HeaderJobID names the job behind a completion.
 	HeaderJobID = "X-Bridge-Job-Id"
+	// HeaderProfile names the profile that answered a completion, which may be a fallback.
+	HeaderProfile = "X-Bridge-Profile"
 	// HeaderIgnored lists the parameters that the CLI cannot apply.
 	HeaderIgnored = "X-Bridge-Ignored"
 )

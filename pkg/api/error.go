@@ -1,6 +1,7 @@
 package api
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -14,9 +15,9 @@ type Error struct {
 	Message string    `json:"message"`
 	Type    ErrorType `json:"type"`
 	// Param is the request field at fault, if one is.
-	Param string `json:"param,omitempty"`
+	Param string `json:"param,omitempty" nullable:"true"`
 	// JobID is the job that failed, if one was admitted.
-	JobID string `json:"job_id,omitempty"`
+	JobID string `json:"job_id,omitempty" nullable:"true"`
 	// RetryAt is when the refusal is expected to lift, if that is known.
 	RetryAt time.Time `json:"retry_at,omitzero"`
 }
@@ -24,6 +25,29 @@ type Error struct {
 // ErrorResponse is the body of every failed request.
 type ErrorResponse struct {
 	Error *Error `json:"error"`
+}
+
+// MarshalJSON writes an empty Param or JobID as null, so that every failure has the same members.
+func (r ErrorResponse) MarshalJSON() ([]byte, error) {
+	type whole struct {
+		*Error
+		Param *string `json:"param"`
+		JobID *string `json:"job_id"`
+	}
+	var body struct {
+		Error *whole `json:"error"`
+	}
+	if r.Error != nil {
+		body.Error = &whole{r.Error, orNull(r.Error.Param), orNull(r.Error.JobID)}
+	}
+	return json.Marshal(body)
+}
+
+func orNull(text string) *string {
+	if text == "" {
+		return nil
+	}
+	return &text
 }
 
 // Errorf returns an error with the given code and that code's type.

@@ -51,7 +51,7 @@ type ReconnectNode struct {
 
 // ForgetNode asks for a node to be removed from the fleet.
 type ForgetNode struct {
-	Force bool `query:"force" json:"force,omitempty" doc:"Give up the work on a node that cannot be reached."`
+	Force bool `query:"force" json:"force,omitempty" doc:"Give up interrupted jobs, and all the work of a disconnected node."`
 }
 
 // UpgradeNode asks for a node to run the controller's version of Firefly.

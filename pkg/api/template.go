@@ -31,7 +31,7 @@ type TemplateStep struct {
 
 // SaveTemplate asks for a template to be created or replaced.
 type SaveTemplate struct {
-	Name   string `json:"name" maxLength:"100"`
+	Name   string `json:"name" maxLength:"100" doc:"Letters, digits, dots, hyphens and underscores."`
 	Source string `json:"source" doc:"TOML or JSON with a list \"steps\", each with id, prompt, and optionally profile, execution, approve and timeout. Prompts may hold {{input.KEY}}, {{steps.ID}} and {{run.diff}}."`
 	File   string `json:"file,omitempty" doc:"What to call the source in an error. Default: the name."`
 }

@@ -50,9 +50,9 @@ type Token struct {
 
 // CreateToken asks for a new token.
 type CreateToken struct {
-	Name             string   `json:"name" maxLength:"100"`
+	Name             string   `json:"name" maxLength:"100" doc:"A name that can stand for the token's ID."`
 	Scopes           []Scope  `json:"scopes,omitempty" doc:"Default: infer."`
-	Profiles         []string `json:"profiles,omitempty"`
-	Nodes            []string `json:"nodes,omitempty"`
+	Profiles         []string `json:"profiles,omitempty" doc:"The only profiles that its work may run on. Default: any."`
+	Nodes            []string `json:"nodes,omitempty" doc:"The only nodes that its work may run on. Default: any."`
 	ExpiresInSeconds int64    `json:"expires_in_seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"Default: never."`
 }

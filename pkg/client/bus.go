@@ -58,5 +58,5 @@ func (c *Client) MarkBusRead(ctx context.Context, run string) (api.BusRun, error
 
 // BusOutbox yields the messages that an agent wrote and that lie unpublished on its node.
 func (c *Client) BusOutbox(ctx context.Context, run, agent string) iter.Seq2[api.OutboxMessage, error] {
-	return all[api.OutboxMessage](ctx, c, busRoute(run, "outboxes", agent), nil)
+	return all[api.OutboxMessage](ctx, c, busRoute(run, "outboxes", agent), pageQuery(api.Page{Limit: 1000}))
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -67,6 +68,28 @@ func TestManagementBodyIsReadAsPeopleTypeIt(t *testing.T) {
 		}
 	}
 	s.Do(t, http.MethodPost, jobsPath, token, suite.Object{"prompt": "third"}).WantError(t, api.CodeQueueFull)
+}
+
+func TestEveryListPagesAndEveryRefusalHasOneShape(t *testing.T) {
+	t.Parallel()
+	s := suite.Shared(t)
+	owner := s.Token(t, api.ScopeOwner)
+	for _, noun := range []string{"jobs", "tokens", "templates", "workflows", "nodes", "agent-profiles", "agents", "bus/runs", "terminals", "audit"} {
+		var page api.List[json.RawMessage]
+		response := s.Do(t, http.MethodGet, "/v1/bridge/"+noun+"?limit=1&after=", owner, nil)
+		if response.Decode(t, &page); page.Data == nil || len(page.Data) > 1 {
+			t.Errorf("%s: %d %s", noun, response.Status, response.Body)
+		}
+	}
+	assert.Mentions(t, s.Do(t, http.MethodGet, "/v1/bridge/nodes?after=1", owner, nil).Body, `{"data":[],"next_cursor":null}`)
+
+	assert.Mentions(t, s.Do(t, http.MethodPost, jobsPath, owner, "{}").Body, `"body.prompt is missing`, `"param":"prompt","job_id":null`)
+	for _, path := range []string{jobsPath + "/none", "/v1/bridge/none", "/v1/embeddings"} {
+		assert.Mentions(t, s.Do(t, http.MethodGet, path, owner, nil).Body, `"type":"not_found_error","param":null,"job_id":null`)
+	}
+	if wrong := s.Do(t, http.MethodPut, jobsPath, owner, nil); wrong.Status != http.StatusMethodNotAllowed || wrong.Header.Get("Allow") != "GET, POST" {
+		t.Errorf("a wrong method got %+v", wrong)
+	}
 }
 
 func TestJobsAreTheirPrincipalsAloneAndNeedTheirScopes(t *testing.T) {

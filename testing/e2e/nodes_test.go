@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/client"
 	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
@@ -46,6 +47,13 @@ func TestEnrollingAndForgettingNodes(t *testing.T) {
 	wantFailure(t, s, "node add far --ssh bare", "already a node")
 	wantFailure(t, s, "node forget local", "this machine")
 	s.Run(t, "node", "add", "far", "--ssh", "far")
+	for range 2 {
+		if node, err := s.Client.AddNode(t.Context(), api.AddNode{Name: "far", SSH: "far"}, client.IdempotencyKey("once")); err != nil || node.Name != "far" {
+			t.Errorf("enrolling with a key gave %+v, %v", node, err)
+		}
+	}
+	_, err := s.Client.AddNode(t.Context(), api.AddNode{Name: "other", SSH: "far"}, client.IdempotencyKey("once"))
+	assert.Refused(t, err, api.CodeIdempotencyConflict)
 	putFile(t, filepath.Join(far.Home.Dir, ".profile"), "touch ~/searched")
 	s.Run(t, "reload")
 	suite.Eventually(t, "a reload to search the node too", func() bool { _, err := os.Stat(far.Home.Dir + "/searched"); return err == nil })

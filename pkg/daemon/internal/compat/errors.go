@@ -19,7 +19,7 @@ type ErrorDetail struct {
 	Message string        `json:"message"`
 	Type    api.ErrorType `json:"type"`
 	Param   Nullable      `json:"param"`
-	JobID   string        `json:"job_id,omitempty"`
+	JobID   Nullable      `json:"job_id"`
 	// Details is where Anthropic's SDKs look for the errors that they recover from.
 	Details map[string]api.Code `json:"details,omitempty"`
 }
@@ -32,7 +32,7 @@ type OpenAIError struct {
 // NewOpenAIError puts failure in OpenAI's shape.
 func NewOpenAIError(failure *api.Error) OpenAIError {
 	return OpenAIError{Error: ErrorDetail{
-		Code: failure.Code, Message: failure.Message, Type: failure.Type, Param: Nullable(failure.Param), JobID: failure.JobID,
+		Code: failure.Code, Message: failure.Message, Type: failure.Type, Param: Nullable(failure.Param), JobID: Nullable(failure.JobID),
 	}}
 }
 

@@ -52,7 +52,7 @@ func (g *Gateway) Complete(w http.ResponseWriter, r *http.Request, body Body, re
 		return g.stream(w, r, completion, renderer)
 	}
 	result, err := completion.Wait(r.Context(), nil)
-	w.Header().Set(headerProfile, completion.Profile())
+	w.Header().Set(api.HeaderProfile, completion.Profile())
 	if err == nil {
 		return WriteJSON(w, http.StatusOK, renderer.Whole(headOf(completion), result))
 	}

@@ -8,7 +8,6 @@ import (
 )
 
 const (
-	headerProfile = "X-Bridge-Profile"
 
 	// The official SDKs obey the first of these, and number their tries in the second.
 	headerShouldRetry = "X-Should-Retry"

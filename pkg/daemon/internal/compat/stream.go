@@ -82,7 +82,7 @@ func (s *relay) wait(ctx context.Context, emit func(inference.Delta)) (inference
 func (s *relay) begin() {
 	if !s.begun {
 		s.begun = true
-		s.events.setHeader(headerProfile, s.completion.Profile())
+		s.events.setHeader(api.HeaderProfile, s.completion.Profile())
 		s.encoder.Begin(headOf(s.completion))
 	}
 }

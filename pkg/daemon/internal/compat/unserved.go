@@ -9,13 +9,19 @@ import (
 
 // unserved answers a request that matches no route, with the likeliest reason.
 func (g *Gateway) unserved(w http.ResponseWriter, r *http.Request) {
-	if allowed := strings.Join(g.allowed(r, r.URL.Path), ", "); allowed != "" {
-		w.Header().Set("Allow", allowed)
-		writeFailure(w, r, http.StatusMethodNotAllowed,
-			api.Errorf(api.CodeInvalidRequest, "%s is not served on %q; use %s", r.Method, r.URL.Path, allowed))
+	if allowed := g.allowed(r, r.URL.Path); len(allowed) > 0 {
+		WriteWrongMethod(w, r, allowed)
 		return
 	}
 	WriteError(w, r, api.Errorf(api.CodeUnsupportedEndpoint, "%q is not served: %s", r.URL.Path, g.whyUnserved(r)))
+}
+
+// WriteWrongMethod answers a request for a path that is served only with other methods.
+func WriteWrongMethod(w http.ResponseWriter, r *http.Request, methods []string) {
+	allowed := strings.Join(methods, ", ")
+	w.Header().Set("Allow", allowed)
+	writeFailure(w, r, http.StatusMethodNotAllowed,
+		api.Errorf(api.CodeInvalidRequest, "%s is not served on %q; use %s", r.Method, r.URL.Path, allowed))
 }
 
 // allowed returns the methods with which path is served.

@@ -202,6 +202,7 @@ func (o *Ops) archiveBusRun(ctx context.Context, in Ref) (api.BusRun, error) {
 type outboxInput struct {
 	Ref
 	Agent string `path:"agent" json:"agent" doc:"The ID or name of an agent in the run."`
+	api.Page
 }
 
 func (o *Ops) readOutbox(ctx context.Context, in outboxInput) (list api.List[api.OutboxMessage], _ error) {
@@ -216,5 +217,8 @@ func (o *Ops) readOutbox(ctx context.Context, in outboxInput) (list api.List[api
 		return list, err
 	}
 	messages, err := node.Helper.ReadOutbox(ctx, member.ID)
-	return listOf(messages, 0), err
+	if err != nil {
+		return list, err
+	}
+	return pageOf(messages, in.Page)
 }

@@ -70,6 +70,16 @@ func listOf[T any](items []T, next int64) api.List[T] {
 	return list
 }
 
+// pageOf returns a page of a collection that is had whole. Its cursor counts the items before.
+func pageOf[T any](items []T, page api.Page) (api.List[T], error) {
+	after, limit, err := readPage(page)
+	rest := items[min(after, int64(len(items))):]
+	if len(rest) <= limit {
+		return listOf(rest, 0), err
+	}
+	return listOf(rest[:limit], after+int64(limit)), err
+}
+
 // ownOnly is the principal to keep a lookup to, which is nobody for the owner.
 func ownOnly(caller auth.Principal) string {
 	if caller.IsOwner() {

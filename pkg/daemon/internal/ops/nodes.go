@@ -7,6 +7,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
 )
 
 func (o *Ops) nodeOperations() []Operation {
@@ -35,15 +36,46 @@ func (o *Ops) nodeOperations() []Operation {
 	}
 }
 
-func (o *Ops) listNodes(ctx context.Context, _ none) (api.List[api.Node], error) {
+func (o *Ops) listNodes(ctx context.Context, page api.Page) (api.List[api.Node], error) {
 	caller := auth.Caller(ctx)
-	return listOf(slices.DeleteFunc(o.deps.Fleet.List(), func(node api.Node) bool { return caller.RequireNode(node.Name) != nil }), 0), nil
+	return pageOf(slices.DeleteFunc(o.deps.Fleet.List(), func(node api.Node) bool { return caller.RequireNode(node.Name) != nil }), page)
 }
 
-type addNodeInput struct{ Body api.AddNode }
+type addNodeInput struct {
+	Keyed
+	Body api.AddNode
+}
 
+// addNode binds its key last, since enrolling takes no single transaction. A repeat in between only reconnects.
 func (o *Ops) addNode(ctx context.Context, in addNodeInput) (api.Node, error) {
-	return o.deps.Fleet.Add(ctx, auth.Caller(ctx).ID, in.Body)
+	key, err := in.key(ctx, "node_add", in.Body)
+	if err != nil {
+		return api.Node{}, err
+	}
+	name, err := store.Get(ctx, o.deps.Store, key.Find)
+	if err != nil {
+		return api.Node{}, err
+	}
+	if name != "" {
+		return o.findNode(name)
+	}
+	node, err := o.deps.Fleet.Add(ctx, auth.Caller(ctx).ID, in.Body)
+	if err != nil {
+		return api.Node{}, err
+	}
+	return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Node, error) {
+		_, err := key.Once(ctx, tx, func() (string, error) { return node.Name, nil })
+		return node, err
+	})
+}
+
+func (o *Ops) findNode(name string) (api.Node, error) {
+	for _, node := range o.deps.Fleet.List() {
+		if node.Name == name {
+			return node, nil
+		}
+	}
+	return api.Node{}, api.Errorf(api.CodeNotFound, "the node %s has been forgotten since; use a new key to enroll it again", name)
 }
 
 type reconnectNodeInput struct {

@@ -1,13 +1,16 @@
 package rest
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/validation"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
@@ -22,6 +25,10 @@ type errorResponse struct {
 
 func (f *errorResponse) Error() string  { return f.Cause.Message }
 func (f *errorResponse) GetStatus() int { return f.Cause.Type.HTTPStatus() }
+
+func (f *errorResponse) MarshalJSON() ([]byte, error) {
+	return api.ErrorResponse{Error: f.Cause}.MarshalJSON()
+}
 
 // fail gives an operation's error its HTTP form.
 func fail(ctx context.Context, err error) error {
@@ -43,10 +50,15 @@ func newHumaError(status int, message string, faults ...error) huma.StatusError 
 	for _, fault := range faults[:min(len(faults), maxFaults)] {
 		if detail, ok := errors.AsType[*huma.ErrorDetail](fault); ok {
 			_, field, _ := strings.Cut(detail.Location, ".")
-			if param == "" {
-				param = field
+			problem := detail.Location + ": " + detail.Message
+			// The place that huma gives for a missing field is the object that lacks it.
+			var missing string
+			if _, err := fmt.Sscanf(detail.Message, validation.MsgExpectedRequiredProperty, &missing); err == nil {
+				field = strings.TrimPrefix(field+"."+missing, ".")
+				problem = detail.Location + "." + missing + " is missing"
 			}
-			described = append(described, detail.Location+": "+detail.Message)
+			param = cmp.Or(param, field)
+			described = append(described, problem)
 		}
 	}
 	if len(described) > 0 {

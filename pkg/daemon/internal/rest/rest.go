@@ -49,10 +49,22 @@ func New(operations *ops.Ops) *API {
 		operation.Mount(a.huma, fail)
 	}
 	a.mountEvents()
-	a.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		compat.WriteError(w, r, api.Errorf(api.CodeNotFound, "there is no route %s %s; GET %sopenapi.json lists them", r.Method, r.URL.Path, Prefix))
-	})
+	a.mux.HandleFunc("/", a.unserved)
 	return a
+}
+
+func (a *API) unserved(w http.ResponseWriter, r *http.Request) {
+	var served []string
+	for _, method := range []string{http.MethodGet, http.MethodPost, http.MethodDelete} {
+		if _, pattern := a.mux.Handler(&http.Request{Method: method, URL: r.URL}); pattern != "/" {
+			served = append(served, method)
+		}
+	}
+	if len(served) > 0 {
+		compat.WriteWrongMethod(w, r, served)
+		return
+	}
+	compat.WriteError(w, r, api.Errorf(api.CodeNotFound, "there is no route %s %s; GET %sopenapi.json lists them", r.Method, r.URL.Path, Prefix))
 }
 
 // OpenAPI returns the document that describes the API.
