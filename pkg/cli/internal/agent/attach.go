@@ -30,7 +30,7 @@ const (
 
 func attachCommand(env *command.Env) *cobra.Command {
 	return &cobra.Command{
-		Use:   "attach ID",
+		Use:   "attach [flags] ID",
 		Short: "Show an agent's terminal in this one",
 		Long: `Show an agent's terminal in this one, wherever the agent runs. Several viewers may
 attach at once, and the terminal takes the size of the one last used.

@@ -21,7 +21,7 @@ type rebindOptions struct {
 func rebindCommand(env *command.Env) *cobra.Command {
 	var opts rebindOptions
 	cmd := &cobra.Command{
-		Use:   "rebind ID",
+		Use:   "rebind [flags] ID",
 		Short: "Resume direct delivery after a change of session",
 		Long: `When an agent's runtime switches to another session or thread, its direct messages
 wait. This confirms the session that it now shows, and they go there.

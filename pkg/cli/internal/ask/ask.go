@@ -3,6 +3,7 @@ package ask
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -54,6 +55,9 @@ func run(ctx context.Context, env *command.Env, opts options, prompt string) err
 	if !opts.JSON && answer.Text != "" && !strings.HasSuffix(answer.Text, "\n") {
 		env.Out.Linef("")
 	}
+	if api.HasCode(err, api.CodeModelNotFound) && api.AsError(err).JobID == "" && opts.Profile != "" {
+		return unknownProfile(ctx, c, opts.Profile)
+	}
 	if err != nil {
 		return err
 	}
@@ -70,4 +74,17 @@ func run(ctx context.Context, env *command.Env, opts options, prompt string) err
 	// A profile that records only metadata has not stored it.
 	job.Result = &api.Result{Text: answer.Text}
 	return env.Out.JSON(job)
+}
+
+// unknownProfile stands in for the service's refusal, which speaks of models and aliases.
+func unknownProfile(ctx context.Context, c *client.Client, asked string) error {
+	status, err := c.Status(ctx)
+	if err != nil {
+		return err
+	}
+	names := make([]string, len(status.Profiles))
+	for i, profile := range status.Profiles {
+		names[i] = profile.Name
+	}
+	return fmt.Errorf("there is no profile %q; the profiles are %s", asked, strings.Join(names, ", "))
 }

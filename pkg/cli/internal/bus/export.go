@@ -24,7 +24,7 @@ type header struct {
 func exportCommand(env *command.Env) *cobra.Command {
 	var run runFlag
 	cmd := &cobra.Command{
-		Use:   "export [--run] RUN",
+		Use:   "export [flags] [--run] RUN",
 		Short: "Print a run as JSON Lines",
 		Long: `Print a run as JSON Lines: first the run with its members, then each message with
 its receipts, oldest first.`,
@@ -44,6 +44,7 @@ its receipts, oldest first.`,
 		},
 	}
 	run.add(env, cmd)
+	cmd.Flags().Bool("json", false, "print JSON, as this command always does")
 	return cmd
 }
 

@@ -14,6 +14,10 @@ func Group(cmd *cobra.Command, verbs ...*cobra.Command) *cobra.Command {
 	cmd.Use += " COMMAND"
 	// An unknown verb is the likelier mistake than the flags that follow it.
 	cmd.FParseErrWhitelist.UnknownFlags = true
+	// Cobra would take the verb in "job --json list" for the value of a flag that it does not know.
+	cmd.InitDefaultHelpFlag()
+	cmd.Flags().Bool("json", false, "")
+	cmd.Flag("json").Hidden = true
 	cmd.Args = cobra.ArbitraryArgs
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 )
@@ -33,6 +35,7 @@ func Execute(ctx context.Context, env *Env, root *cobra.Command, args []string) 
 	var ran bool
 	beforeRun(root, func() { ran = true })
 	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(reword)
 	root.SetArgs(args)
 	root.SetIn(env.In)
 	root.SetOut(env.Out)
@@ -52,6 +55,19 @@ func Execute(ctx context.Context, env *Env, root *cobra.Command, args []string) 
 		env.Report(err)
 	}
 	return exitFailed
+}
+
+// reword says what a flag takes, where pflag would name the Go function that refused the value.
+func reword(_ *cobra.Command, err error) error {
+	invalid, ok := errors.AsType[*pflag.InvalidValueError](err)
+	if _, unparsed := errors.AsType[*strconv.NumError](err); !ok || !unparsed {
+		return err
+	}
+	wanted := "a whole number, 0 or more"
+	if invalid.GetFlag().Value.Type() == "bool" {
+		wanted = "true or false"
+	}
+	return fmt.Errorf("--%s takes %s, not %q", invalid.GetFlag().Name, wanted, invalid.GetValue())
 }
 
 func beforeRun(cmd *cobra.Command, note func()) {

@@ -30,7 +30,7 @@ func ChoicesFlag[T ~string](cmd *cobra.Command, values *[]T, name string, choice
 
 func addChoiceFlag[T ~string](cmd *cobra.Command, name, usage string, value *choiceValue[T]) {
 	cmd.Flags().Var(value, name, usage)
-	CompleteFlag(cmd, name, cobra.FixedCompletions(value.names(), cobra.ShellCompDirectiveNoFileComp))
+	CompleteFlag(cmd, name, cobra.FixedCompletions(value.Choices(), cobra.ShellCompDirectiveNoFileComp))
 }
 
 type choiceValue[T ~string] struct {
@@ -58,14 +58,15 @@ func (v *choiceValue[T]) Set(text string) error {
 	for _, word := range words {
 		chosen := T(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_"))
 		if !slices.Contains(v.choices, chosen) {
-			return fmt.Errorf("choose from %s", strings.Join(v.names(), ", "))
+			return fmt.Errorf("choose from %s", strings.Join(v.Choices(), ", "))
 		}
 		v.keep(chosen)
 	}
 	return nil
 }
 
-func (v *choiceValue[T]) names() []string {
+// Choices returns the words that the flag takes.
+func (v *choiceValue[T]) Choices() []string {
 	names := make([]string, len(v.choices))
 	for i, choice := range v.choices {
 		names[i] = string(choice)

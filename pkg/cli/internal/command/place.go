@@ -43,8 +43,8 @@ func (f *PlaceFlags) Place() (api.Place, error) {
 	case f.scratch:
 		return place, nil
 	}
-	if place.Node != "" && strings.HasPrefix(place.Workspace, "~") {
-		return place, nil // quoted, so that it means the home on that node
+	if place.Workspace == "~" || strings.HasPrefix(place.Workspace, "~/") {
+		return place, nil // no shell has expanded it, so it is the home on the node
 	}
 	var err error
 	place.Workspace, err = filepath.Abs(cmp.Or(place.Workspace, "."))

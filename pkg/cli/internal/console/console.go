@@ -17,7 +17,8 @@ import (
 
 type options struct {
 	PrintURL bool
-	Scopes   []string
+	JSON     bool
+	Link     api.CreateConsoleLink
 }
 
 // Command returns "firefly console".
@@ -27,14 +28,16 @@ func Command(env *command.Env) *cobra.Command {
 		Use:   "console",
 		Short: "Open the console in a browser",
 		Long: `Print a link that signs one browser in to the console, and open it. The link
-works once, within two minutes, and the sign-in lasts twelve hours.`,
+works once, within two minutes, and the sign-in lasts twelve hours. With --json,
+no browser is opened.`,
 		Example: `  firefly console
   firefly console --print-url --scope jobs:read`,
 		Args: command.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd.Context(), env, opts) },
 	}
 	cmd.Flags().BoolVar(&opts.PrintURL, "print-url", false, "only print the link")
-	cmd.Flags().StringSliceVar(&opts.Scopes, "scope", nil, "limit the browser to this `scope`; may be repeated (default: owner)")
+	command.ChoicesFlag(cmd, &opts.Link.Scopes, "scope", api.Scopes(), "limit the browser to this `SCOPE`; may be repeated (default: owner)")
+	command.JSONFlag(cmd, &opts.JSON)
 	return cmd
 }
 
@@ -43,13 +46,12 @@ func run(ctx context.Context, env *command.Env, opts options) error {
 	if err != nil {
 		return err
 	}
-	var request api.CreateConsoleLink
-	for _, scope := range opts.Scopes {
-		request.Scopes = append(request.Scopes, api.Scope(scope))
-	}
-	link, err := c.CreateConsoleLink(ctx, request)
+	link, err := c.CreateConsoleLink(ctx, opts.Link)
 	if err != nil {
 		return err
+	}
+	if opts.JSON {
+		return env.Out.JSON(link)
 	}
 	env.Out.Linef("%s", link.URL)
 	if !opts.PrintURL && open(link.URL) != nil {

@@ -13,6 +13,9 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
+// maxTimeoutDays is the service's bound on [api.SubmitJob.TimeoutSeconds].
+const maxTimeoutDays = 365
+
 type submitOptions struct {
 	Job     api.SubmitJob
 	Place   command.PlaceFlags
@@ -51,7 +54,9 @@ the job succeeded. Ctrl-C only detaches.`,
 
 func runSubmit(ctx context.Context, env *command.Env, opts submitOptions, prompt string) (err error) {
 	request := opts.Job
-	request.TimeoutSeconds = opts.Timeout.Seconds()
+	if request.TimeoutSeconds = opts.Timeout.Seconds(); request.TimeoutSeconds > maxTimeoutDays*24*60*60 {
+		return command.Usagef("--timeout may be at most %dd", maxTimeoutDays)
+	}
 	if request.Execution == "" || request.Execution == api.ExecutionAgent || opts.Place.Given() {
 		if request.Place, err = opts.Place.Place(); err != nil {
 			return err

@@ -104,13 +104,14 @@ func forgetCommand(env *command.Env) *cobra.Command {
 		Long: `Remove a node from the fleet. Nothing on the machine is changed, and enrolling it
 again under the same name finds its worktrees and sessions.
 
-A node with active or uncertain work is refused. If it is disconnected and will not
-come back, --force gives that work up, and its running jobs become interrupted.`,
+A node with active or uncertain work, or an interrupted job, is refused. --force
+gives up interrupted jobs. On a disconnected node that will not come back it gives
+up all the work, and running jobs become interrupted.`,
 		Example: `  firefly node forget build`,
 	}, func(ctx context.Context, c *client.Client, name string) (api.Node, error) {
 		return c.ForgetNode(ctx, name, how)
 	}, func(node api.Node) { env.Out.Linef("%s forgotten", node.Name) })
-	cmd.Flags().BoolVar(&how.Force, "force", false, "give up the work on a disconnected node")
+	cmd.Flags().BoolVar(&how.Force, "force", false, "give up interrupted jobs, and all the work of a disconnected node")
 	return cmd
 }
 

@@ -3,6 +3,7 @@ package root_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,15 @@ func TestEveryCommandIsDocumented(t *testing.T) {
 	})
 }
 
+func TestEveryCommandThatPrintsDataTakesJSON(t *testing.T) {
+	printsNone := []string{"firefly serve", "firefly stop", "firefly mcp", "firefly agent attach", "firefly completion", "firefly help"}
+	walk(root.Command(&command.Env{}), func(cmd *cobra.Command) {
+		if cmd.Flag("json") == nil && !slices.Contains(printsNone, cmd.CommandPath()) {
+			t.Errorf("%s has no --json", cmd.CommandPath())
+		}
+	})
+}
+
 func TestWrongUsageIsStatusTwoAndWakesNoService(t *testing.T) {
 	for _, test := range []struct {
 		args        []string
@@ -44,6 +54,12 @@ func TestWrongUsageIsStatusTwoAndWakesNoService(t *testing.T) {
 		{args: []string{"ask", "-"}, stdin: "\ufeff \r\n", want: "PROMPT is empty"},
 		{args: []string{"ask", "-"}, stdin: "caf\xe9", want: "not UTF-8"},
 		{args: []string{"job", "send", "docs"}, want: "TEXT is missing"},
+		{args: []string{"--json", "job", "show"}, want: "ID is missing"},
+		{args: []string{"job", "--json", "show"}, want: "ID is missing"},
+		{args: []string{"job", "list", "--limit", "-1"}, want: `--limit takes a whole number, 0 or more, not "-1"`},
+		{args: []string{"status", "--json=maybe"}, want: "--json takes true or false"},
+		{args: []string{"job", "submit", "--timeout", "366d", "x"}, want: "at most 365d"},
+		{args: []string{"console", "--scope", "root"}, want: "choose from infer, jobs:read"},
 		{args: []string{"job", "cancel"}, want: "ID is missing"},
 		{args: []string{"job", "list", "--state", "done"}, want: "choose from queued, running"},
 		{args: []string{"job", "submit", "--timeout", "30", "x"}, want: "a number and a unit"},

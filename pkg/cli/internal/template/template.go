@@ -114,8 +114,9 @@ func runShow(ctx context.Context, env *command.Env, name string, asJSON bool) er
 }
 
 func removeCommand(env *command.Env) *cobra.Command {
-	return &cobra.Command{
-		Use:   "remove NAME...",
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "remove [flags] NAME...",
 		Short: "Delete saved templates",
 		Long: `Delete saved templates. Runs that have started go on, and a built-in template of
 the same name is used again.`,
@@ -128,9 +129,18 @@ the same name is used again.`,
 				return err
 			}
 			return env.Each(cmd.Context(), names, func(name string) error {
-				_, err := c.RemoveTemplate(cmd.Context(), name)
-				return err
+				removed, err := c.RemoveTemplate(cmd.Context(), name)
+				if err != nil {
+					return err
+				}
+				if asJSON {
+					return env.Out.JSON(removed)
+				}
+				env.Out.Linef("%s removed", removed.Name)
+				return nil
 			})
 		},
 	}
+	command.JSONFlag(cmd, &asJSON)
+	return cmd
 }
