@@ -7,7 +7,7 @@ const sections: Record<string, string[]> = {
   Jobs: ["jobs", "workspaces", "workflows", "mcp"],
   Fleet: ["agents", "terminals", "bus", "delivery", "nodes"],
   Operating: ["installing", "operating", "storage", "monitoring", "audit", "finding-clis", "troubleshooting"],
-  Reference: ["cli", "api", "performance"],
+  Reference: ["cli", "commands", "api", "operations", "metrics", "performance"],
   Development: ["architecture", "testing"],
 };
 

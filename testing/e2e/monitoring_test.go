@@ -4,8 +4,6 @@ import (
 	"encoding/json"
 	"net/http"
 	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -68,27 +66,6 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 		t.Errorf("lint: %v, %v", problems, err)
 	}
 	wantMetricsAsPublished(t, scrape)
-}
-
-// wantMetricsAsPublished holds the manual, the rules and the dashboard to what is served.
-func wantMetricsAsPublished(t *testing.T, scrape string) {
-	t.Helper()
-	root, err := suite.Root(t.Context())
-	assert.NoError(t, err)
-	manual := contentOf(t, filepath.Join(root, "docs/monitoring.md"))
-	for _, family := range regexp.MustCompile(`(?m)^# TYPE (\w+)`).FindAllStringSubmatch(scrape, -1) {
-		if name := family[1]; !strings.HasPrefix(name, "firefly_process_") && !strings.Contains(manual, "`"+name+"`") {
-			t.Errorf("%s is not documented", name)
-		}
-	}
-	published := manual +
-		contentOf(t, filepath.Join(root, "packaging/monitoring/alerts.yml")) +
-		contentOf(t, filepath.Join(root, "packaging/monitoring/dashboard.json"))
-	for _, name := range regexp.MustCompile(`firefly_\w+`).FindAllString(published, -1) {
-		if !strings.Contains(scrape, "\n"+name) {
-			t.Errorf("%s is not served", name)
-		}
-	}
 }
 
 // doctor returns the exit status, and each check as "STATE NAME: DETAIL; FIX".

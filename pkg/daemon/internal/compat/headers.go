@@ -8,7 +8,6 @@ import (
 )
 
 const (
-
 	// The official SDKs obey the first of these, and number their tries in the second.
 	headerShouldRetry = "X-Should-Retry"
 	headerRetryCount  = "X-Stainless-Retry-Count"

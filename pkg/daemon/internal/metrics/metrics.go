@@ -67,24 +67,24 @@ func New(sources Sources) *Metrics {
 	work := []float64{.01, .1, .5, 1, 2.5, 5, 15, 60, 300, 900, 3600, 7200, 28800}
 	m := &Metrics{
 		registry:        registry,
-		requests:        counter("http_requests_total", "HTTP requests answered.", "route", "code"),
+		requests:        counter("http_requests_total", "HTTP requests answered. A stream that fails after it has begun counts as 200.", "route", "code"),
 		requestDuration: histogram("http_request_duration_seconds", "Time from a request's headers to the end of its answer.", answers, "route"),
-		firstToken:      histogram("first_token_seconds", "Time until a model API had the first of its answer to send.", answers, "profile"),
+		firstToken:      histogram("first_token_seconds", "Time until a model API had the first delta, or without streaming the whole answer.", answers, "profile"),
 		queueWait:       histogram("queue_wait_seconds", "Time that jobs were queued before an attempt.", work, "profile", "execution"),
 		attempts:        counter("attempts_total", "Attempts ended, by the state that they left their job in.", "profile", "execution", "state"),
 		attemptDuration: histogram("attempt_duration_seconds", "Time that attempts ran.", work, "profile", "execution"),
-		tokens:          counter("tokens_total", "Tokens that the CLIs reported. Each is counted under one kind.", "profile", "kind"),
+		tokens:          counter("tokens_total", "Tokens that the CLIs reported. Each is of one kind: input, cache_read, cache_write, output or reasoning.", "profile", "kind"),
 		commitDuration: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "commit_duration_seconds", Help: "Time to write one group of changes to disk.",
 			Buckets: []float64{.00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5},
 		}),
-		commitWrites: with.NewCounter(prometheus.CounterOpts{Name: "commit_writes_total", Help: "Changes in those groups."}),
+		commitWrites: with.NewCounter(prometheus.CounterOpts{Name: "commit_writes_total", Help: "Changes written, in all groups."}),
 	}
 	with.NewGauge(prometheus.GaugeOpts{
 		Name: "build_info", Help: "Always 1. Its labels tell the build.",
 		ConstLabels: prometheus.Labels{"version": buildinfo.Version, "go_version": runtime.Version()},
 	}).Set(1)
-	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "goroutines", Help: "The daemon's goroutines."},
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "goroutines", Help: "The daemon's goroutines, which follow its open requests and workers."},
 		func() float64 { return float64(runtime.NumGoroutine()) })
 	named.MustRegister(newState(sources), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 

@@ -3,8 +3,6 @@
 // their defaults from [config.Config] itself, so none of them can drift.
 package reference
 
-//go:generate go test -run TestPageIsCurrent -update
-
 import (
 	"fmt"
 	"reflect"
@@ -42,7 +40,6 @@ func page() string {
 			fmt.Fprintf(&out, "| `%s` | %s | %s | %s |\n", key.name, key.kind, key.preset, key.meaning)
 		}
 	}
-	out.WriteString("\n<!-- Generated from pkg/internal/config/reference by go generate. -->\n")
 	return out.String()
 }
 

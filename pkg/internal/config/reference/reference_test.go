@@ -1,30 +1,25 @@
 package reference
 
 import (
-	"flag"
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/testing/surface"
 )
 
-var update = flag.Bool("update", false, "rewrite docs/configuration.md")
-
-func TestPageIsCurrent(t *testing.T) {
-	const path = "../../../../docs/configuration.md"
-	if *update {
-		if err := os.WriteFile(path, []byte(page()), 0o600); err != nil {
-			t.Fatal(err)
+func TestSurfaceOfConfig(t *testing.T) {
+	var facts surface.Facts
+	for _, table := range tables() {
+		for _, key := range table.keys() {
+			facts.Addf("%s %s %s %s", strings.ToLower(reflect.TypeOf(table.defaults).Name()), key.name, key.kind, strings.Trim(key.preset, "`"))
 		}
 	}
-	got, err := os.ReadFile(path)
-	if diff := cmp.Diff(string(got), page()); err != nil || diff != "" {
-		t.Errorf("run go generate ./pkg/internal/config/reference: %v\n%s", err, diff)
-	}
+	surface.Check(t, "config", facts)
+	surface.Page(t, "configuration", page())
 }
 
 func TestEveryKeyIsDescribed(t *testing.T) {
