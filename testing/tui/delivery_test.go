@@ -33,6 +33,7 @@ func TestDelivery(t *testing.T) {
 			}{
 				{"the start", func(t *testing.T, a *agent) { theStart(t, a, task) }},
 				{"idle, with a draft", toIdleAgent},
+				{"escape codes", withEscapeCodes},
 				{"busy", toBusyAgent},
 				{"after an interruption", toInterruptedAgent},
 				{"the tool needs no approval", toolWithoutApproval},
@@ -102,6 +103,17 @@ func toIdleAgent(t *testing.T, a *agent) {
 	}) {
 		t.Errorf("the draft became %q", typed[len(typed)-1])
 	}
+}
+
+// A terminal that obeyed this code would take its words as a title, and show nothing.
+func withEscapeCodes(t *testing.T, a *agent) {
+	message := script(a.Suite, scripted.Text("Odd."))
+	text := message.Marker + " one\r\ntwo\t\x1b]0;retitled\a"
+	a.awaitFate(t, a.send(t, text), api.DeliveryIncluded)
+	if sent := message.request(t, 0).Texts(scripted.User); !strings.Contains(strings.Join(sent, ""), text) {
+		t.Errorf("the model got %q", sent[len(sent)-1])
+	}
+	suite.Eventually(t, "the code to be shown as text", func() bool { return strings.Contains(a.shown(), "0;retitled") })
 }
 
 func toBusyAgent(t *testing.T, a *agent) {

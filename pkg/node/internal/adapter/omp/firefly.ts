@@ -29,8 +29,10 @@ interface RuntimeEvent {
 }
 
 interface Host {
+  pi: { CustomMessageComponent: new (message: CustomMessage) => object };
   on(name: string, handler: (event: RuntimeEvent, context: Context) => void): void;
   registerTool(tool: object): void;
+  registerMessageRenderer(customType: string, render: (message: CustomMessage) => object | undefined): void;
   sendMessage(message: CustomMessage, options: { triggerTurn: boolean; deliverAs: "aside" | "followUp" }): void;
   sendUserMessage(text: string): void;
 }
@@ -69,6 +71,7 @@ interface BusCall {
 }
 
 const messageType = "firefly";
+const controls = /(?![\n\t]|\r\n)\p{Cc}/gu;
 const maxRequest = 16 << 20;
 
 export default function firefly(host: Host): void {
@@ -111,6 +114,12 @@ function follow(host: Host, launch: Launch): void {
     }
     return {};
   };
+
+  // OMP would pass a sender's escape codes to the terminal. The model still gets the exact text.
+  host.registerMessageRenderer(messageType, (message) => {
+    const content = message.content.replace(controls, (c) => `\\x${c.charCodeAt(0).toString(16).padStart(2, "0")}`);
+    return content === message.content ? undefined : new host.pi.CustomMessageComponent({ ...message, content });
+  });
 
   on("session_start", () => {
     if (server) return observe();
