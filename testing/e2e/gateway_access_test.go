@@ -150,20 +150,19 @@ func TestWorkGoesOnUntilItsLastWaiterLeaves(t *testing.T) {
 	token, script := s.Token(t), s.Model.Script(scripted.Text("Once").Then(scripted.Hang()))
 	body := suite.Chat("codex", script.Marker)
 	body["stream"] = true
-	var waiters []*http.Response
-	for range 2 {
-		response, err := s.Open(t.Context(), http.MethodPost, suite.ChatPath, token, body, "Idempotency-Key", "shared")
+	wait := func() (leave func() error) {
+		response, err := s.Open(t.Context(), http.MethodPost, suite.ChatPath, token, body, "Idempotency-Key", "shared") //nolint:bodyclose // Leaving closes it.
 		assert.NoError(t, err)
-		defer response.Body.Close()
-		waiters = append(waiters, response)
+		return response.Body.Close
 	}
+	firstLeaves, lastLeaves := wait(), wait()
 	turn := script.Request(t, 0)
-	assert.NoError(t, waiters[0].Body.Close())
+	assert.NoError(t, firstLeaves())
 	s.Ask(t, token, "codex", "meanwhile").WantAnswer(t, scripted.DefaultText)
 	if job := jobHolding(t, s, script.Marker); job.State != api.JobRunning {
 		t.Errorf("with one waiter left, the job is %s", job.State)
 	}
-	assert.NoError(t, waiters[1].Body.Close())
+	assert.NoError(t, lastLeaves())
 	if !turn.Abandoned(t) {
 		t.Error("the model call went on with nobody waiting")
 	}

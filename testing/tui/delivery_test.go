@@ -84,6 +84,11 @@ func theStart(t *testing.T, a *agent, task *turns) {
 	if left, _ := os.ReadDir(a.state(t).Workspace); len(left) > 0 {
 		t.Errorf("the workspace has %v", left)
 	}
+	for _, settings := range []string{".claude/settings.json", ".codex/config.toml", ".omp/agent/config.yml"} {
+		if text, _ := os.ReadFile(filepath.Join(a.Home.Dir, settings)); strings.Contains(string(text), a.id) {
+			t.Errorf("the launch was written into %s:\n%s", settings, text)
+		}
+	}
 }
 
 func toIdleAgent(t *testing.T, a *agent) {

@@ -161,6 +161,23 @@ func TestWorkerThatLeavesProcessesBehindIsReplaced(t *testing.T) {
 	})
 }
 
+// A helper process stands in for a CLI that swells, which takes a real one hundreds of requests.
+func TestWorkerThatGrowsIsReplaced(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, scripted.Codex)
+	r.interpose(t, `exec "$cli" "$@" < <(while IFS= read -r line; do
+		[[ $line == *swell* ]] && perl -e '$_ = "x"; $_ x= 200 << 20; $0 = "swollen"; sleep 300' </dev/null >/dev/null 2>&1 &
+		printf '%s\n' "$line"
+	done)`)
+	suite.Eventually(t, "a first measurement", func() bool { r.run(t, hello()); return r.stats().Memory > 0 })
+	r.run(t, turnOf(user("swell")))
+	swollen := func() bool {
+		return slices.ContainsFunc(r.Processes(), func(p procs.Process) bool { return p.Name() == "swollen" })
+	}
+	suite.Eventually(t, "the worker to grow", swollen)
+	suite.Eventually(t, "the worker to be replaced", func() bool { r.run(t, hello()); return !swollen() })
+}
+
 func TestIsolationFailsClosed(t *testing.T) {
 	onEachCLI(t, func(t *testing.T, r *rig) {
 		// Each stands for a version in which one of the switches no longer works.
