@@ -3,6 +3,7 @@ package bus
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -19,6 +20,18 @@ const exportVersion = 1
 type header struct {
 	Version int        `json:"firefly_bus_export"`
 	Run     api.BusRun `json:"run"`
+}
+
+func (h *header) parse(line string) error {
+	switch err := json.Unmarshal([]byte(line), h); {
+	case h.Version > exportVersion:
+		return errors.New("a newer Firefly wrote this; upgrade to import it")
+	case err != nil:
+		return fmt.Errorf("this is not how an export begins (%w); make one with: firefly bus export RUN", err)
+	case h.Version != exportVersion:
+		return errors.New("this is not how an export begins; make one with: firefly bus export RUN")
+	}
+	return nil
 }
 
 func exportCommand(env *command.Env) *cobra.Command {
@@ -114,10 +127,10 @@ func parseExport(name, text string) (api.ImportBusRun, error) {
 				return api.ImportBusRun{}, fmt.Errorf("%s:%d: this is not a message: %w", name, number, err)
 			}
 			messages = append(messages, message)
-		case json.Unmarshal([]byte(line), &head) != nil || head.Version == 0:
-			return api.ImportBusRun{}, fmt.Errorf("%s:%d: this is not how an export begins; make one with: firefly bus export RUN", name, number)
-		case head.Version != exportVersion:
-			return api.ImportBusRun{}, fmt.Errorf("%s:%d: a newer Firefly wrote this; upgrade to import it", name, number)
+		default:
+			if err := head.parse(line); err != nil {
+				return api.ImportBusRun{}, fmt.Errorf("%s:%d: %w", name, number, err)
+			}
 		}
 	}
 	if head.Version == 0 {

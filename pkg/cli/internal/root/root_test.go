@@ -22,6 +22,18 @@ func walk(cmd *cobra.Command, visit func(*cobra.Command)) {
 	}
 }
 
+// execute runs a command with no service to reach.
+func execute(t *testing.T, stdin string, args ...string) (status int, stdout, stderr string) {
+	t.Helper()
+	var out, complaints strings.Builder
+	env := &command.Env{
+		In: strings.NewReader(stdin), Out: render.NewOutput(&out), Err: render.NewOutput(&complaints),
+		Connect: func(context.Context) (*client.Client, error) { return nil, errors.New("the service was contacted") },
+	}
+	status = command.Execute(t.Context(), env, root.Command(env), append([]string{}, args...))
+	return status, out.String(), complaints.String()
+}
+
 func TestEveryCommandIsDocumented(t *testing.T) {
 	walk(root.Command(&command.Env{}), func(cmd *cobra.Command) {
 		if cmd.Short == "" || cmd.Long == "" || !strings.HasPrefix(cmd.Example, "  ") || cmd.RunE == nil {
@@ -37,6 +49,20 @@ func TestEveryCommandThatPrintsDataTakesJSON(t *testing.T) {
 			t.Errorf("%s has no --json", cmd.CommandPath())
 		}
 	})
+}
+
+func TestImportNamesWhatIsWrongWithAnExport(t *testing.T) {
+	for first, want := range map[string]string{
+		`{"firefly_bus_export":1,"run":{"messages":"0"}}`: "run.messages",
+		`{"firefly_bus_export":2,"run":"another shape"}`:  "a newer Firefly",
+		`{"id":"msg_1"}`: "not how an export begins",
+		// This is version 1 as it was released, so it gets as far as the service.
+		`{"firefly_bus_export":1,"run":{"id":"run_1","name":"r","messages":0}}`: "the service was contacted",
+	} {
+		if status, _, stderr := execute(t, first, "bus", "import", "-"); status != 1 || !strings.Contains(stderr, want) {
+			t.Errorf("%s: status %d, stderr %q; want 1 and %q", first, status, stderr, want)
+		}
+	}
 }
 
 func TestWrongUsageIsStatusTwoAndWakesNoService(t *testing.T) {
@@ -69,14 +95,9 @@ func TestWrongUsageIsStatusTwoAndWakesNoService(t *testing.T) {
 		{args: []string{"token", "create", "app", "--scope", "infer,root"}, want: "choose from infer, jobs:read"},
 		{args: []string{"env", "--format", "fish", "--json"}, want: "[format json]"},
 	} {
-		var stdout, stderr strings.Builder
-		env := &command.Env{
-			In: strings.NewReader(test.stdin), Out: render.NewOutput(&stdout), Err: render.NewOutput(&stderr),
-			Connect: func(context.Context) (*client.Client, error) { return nil, errors.New("the service was contacted") },
-		}
-		status := command.Execute(t.Context(), env, root.Command(env), append([]string{}, test.args...))
-		if status != 2 || stdout.Len() > 0 || !strings.Contains(stderr.String(), test.want) {
-			t.Errorf("%q: status %d, stdout %q, stderr %q; want 2 and %q on stderr", test.args, status, &stdout, &stderr, test.want)
+		status, stdout, stderr := execute(t, test.stdin, test.args...)
+		if status != 2 || stdout != "" || !strings.Contains(stderr, test.want) {
+			t.Errorf("%q: status %d, stdout %q, stderr %q; want 2 and %q on stderr", test.args, status, stdout, stderr, test.want)
 		}
 	}
 }
