@@ -74,23 +74,29 @@ func TestEveryMessageArrivesOnceAndInOrderUnderFaults(t *testing.T) {
 			return g.dev(`firefly bus messages --run run --json | jq -c '[.data[].deliveries[].state] | [length, unique]'`) == fmt.Sprintf(`[%d,["read"]]`, total+len(names))
 		})
 		for _, name := range names {
-			got := map[string][]string{}
-			for line := range strings.Lines(logOf(name)) {
-				sender, number, _ := strings.Cut(strings.TrimSpace(line), " ")
-				got[sender] = append(got[sender], number)
-			}
-			for _, peer := range peers(name) {
-				for sender, step := range map[string]int{peer: 1, "re-" + peer: 10} {
-					var want []string
-					for n := step; n <= each; n += step {
-						want = append(want, fmt.Sprint(n))
-					}
-					if !slices.Equal(got[sender], want) {
-						t.Errorf("%s read from %s: %v", name, sender, got[sender])
-					}
-				}
-			}
+			expectInOrder(t, name, logOf(name), peers(name), each)
 		}
 		g.dev("firefly audit verify")
 	})
+}
+
+// expectInOrder checks that an agent has logged each peer's messages, and its reply to every tenth of the agent's own.
+func expectInOrder(t *testing.T, name, log string, peers []string, each int) {
+	t.Helper()
+	got := map[string][]string{}
+	for line := range strings.Lines(log) {
+		sender, number, _ := strings.Cut(strings.TrimSpace(line), " ")
+		got[sender] = append(got[sender], number)
+	}
+	for _, peer := range peers {
+		for sender, step := range map[string]int{peer: 1, "re-" + peer: 10} {
+			var want []string
+			for n := step; n <= each; n += step {
+				want = append(want, fmt.Sprint(n))
+			}
+			if !slices.Equal(got[sender], want) {
+				t.Errorf("%s read from %s: %v", name, sender, got[sender])
+			}
+		}
+	}
 }
