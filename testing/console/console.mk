@@ -5,6 +5,8 @@
 CONSOLE := pkg/daemon/internal/console
 CONSOLE_BIN := $(CONSOLE)/web/node_modules/.bin
 CONSOLE_MODULES := $(CONSOLE)/web/node_modules/.package-lock.json
+# The packages of which the bundle holds a part.
+CONSOLE_BUNDLED := preact lucide-preact @xterm/xterm @xterm/addon-fit @fontsource-variable/inter
 
 generate: generate-console
 lint: lint-console
@@ -14,7 +16,8 @@ test-system: test-console
 define bundle-console
 rm -rf $(1)
 cd $(CONSOLE)/web && node_modules/.bin/esbuild src/main.tsx src/index.html src/icon.svg --outdir=$(abspath $(1)) \
-	--bundle --splitting --format=esm --minify --loader:.html=copy --loader:.svg=copy --log-level=warning
+	--bundle --splitting --format=esm --minify --loader:.html=copy --loader:.svg=copy --loader:.woff2=file --log-level=warning
+cd $(CONSOLE)/web/node_modules && tail -n +1 $(CONSOLE_BUNDLED:%=%/LICENSE) >$(abspath $(1))/licenses.txt
 endef
 
 generate-console: $(CONSOLE_MODULES)
@@ -29,7 +32,7 @@ lint-console: $(CONSOLE_MODULES)
 	$(CONSOLE_BIN)/tsc -p $(CONSOLE)/web
 
 test-console: $(CONSOLE_MODULES) $(NODE24) ## Try the console in Chromium; screenshots go to .cache/screenshots
-	NODE=$(NODE24) $(GO) test -trimpath -count=1 -tags system ./testing/console
+	NODE=$(NODE24) $(GO) test -trimpath -count=1 -timeout 40m -v -tags system ./testing/console
 
 $(CONSOLE_MODULES): $(CONSOLE)/web/package-lock.json
 	cd $(CONSOLE)/web && npm ci --loglevel=error

@@ -45,3 +45,21 @@ func TestConsoleLinkSignsInOnceAndMakesNoMoreLinks(t *testing.T) {
 		t.Errorf("a revoked sign-in got %d, want 401", got.Status)
 	}
 }
+
+func TestJobAuditKeepsToTheKindsAskedFor(t *testing.T) {
+	s := suite.Shared(t)
+	token := s.Token(t)
+	route := "/v1/bridge/jobs/" + s.Ask(t, token, "codex", "Hello").JobID() + "/audit?limit=1&kind=job.succeed,job.submit,job"
+	var kinds []string
+	for after := new(""); after != nil; {
+		var page api.List[api.AuditEntry]
+		s.Do(t, http.MethodGet, route+"&after="+*after, token, nil).Decode(t, &page)
+		for _, entry := range page.Data {
+			kinds = append(kinds, entry.Kind)
+		}
+		after = page.NextCursor
+	}
+	if got := strings.Join(kinds, " "); got != "job.submit job.succeed" {
+		t.Errorf("got the kinds %q", got)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit/internal/db"
@@ -19,6 +20,8 @@ type Query struct {
 	After, Through int64
 	// JobID, if set, keeps to one job's entries.
 	JobID string
+	// Kinds, if any, keeps to those of that job's entries.
+	Kinds []string
 	Limit int
 	// Payloads loads each entry's payload, where it is still stored.
 	Payloads bool
@@ -54,7 +57,9 @@ func (q Query) rows(ctx context.Context, tx *store.Tx) ([]db.AuditEntry, error) 
 	if q.JobID == "" {
 		return db.New(tx).ListEntries(ctx, db.ListEntriesParams{After: q.After, Through: q.Through, MaxRows: maxRows})
 	}
-	return db.New(tx).ListJobEntries(ctx, db.ListJobEntriesParams{JobID: q.JobID, After: q.After, Through: q.Through, MaxRows: maxRows})
+	return db.New(tx).ListJobEntries(ctx, db.ListJobEntriesParams{
+		JobID: q.JobID, Kinds: strings.Join(q.Kinds, ","), After: q.After, Through: q.Through, MaxRows: maxRows,
+	})
 }
 
 func publicEntry(row db.AuditEntry) api.AuditEntry {

@@ -12,7 +12,9 @@ VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?);
 SELECT * FROM audit_entries WHERE seq > @after AND seq <= @through ORDER BY seq LIMIT @max_rows;
 
 -- name: ListJobEntries :many
-SELECT * FROM audit_entries WHERE job_id = @job_id AND seq > @after AND seq <= @through ORDER BY seq LIMIT @max_rows;
+SELECT * FROM audit_entries WHERE job_id = @job_id AND seq > @after AND seq <= @through
+  AND (CAST(@kinds AS TEXT) = '' OR instr(',' || CAST(@kinds AS TEXT) || ',', ',' || kind || ',') > 0)
+ORDER BY seq LIMIT @max_rows;
 
 -- name: ListCitations :many
 SELECT seq, kind, payload_hash FROM audit_entries

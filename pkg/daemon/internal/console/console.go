@@ -6,20 +6,12 @@ package console
 
 import (
 	"context"
-	"embed"
 	"io"
 	"net/http"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat"
 )
-
-//go:embed dist
-var files embed.FS
-
-// policy allows inline styles because xterm.js draws with them. They can load nothing.
-const policy = "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self'; connect-src 'self'; " +
-	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
 // codeBytes bounds what a stranger can have read.
 const codeBytes = 256
@@ -45,13 +37,4 @@ func With(signIn SignIn, next http.Handler) http.Handler {
 	})
 	own.Handle("/", next)
 	return own
-}
-
-func serveFile(w http.ResponseWriter, r *http.Request, name string) {
-	w.Header().Set("Content-Security-Policy", policy)
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Referrer-Policy", "no-referrer")
-	w.Header().Set("Cross-Origin-Opener-Policy", "same-origin")
-	w.Header().Set("Cache-Control", "no-cache")
-	http.ServeFileFS(w, r, files, "dist/"+name)
 }

@@ -29,7 +29,7 @@ func (o *Ops) auditOperations() []Operation {
 			Summary: "List the whole audit trail, up to where it stood at the first page",
 		}, func(ctx context.Context, page api.Page) (auditPage, error) {
 			return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (auditPage, error) {
-				return listAudit(ctx, tx, "", page)
+				return listAudit(ctx, tx, audit.Query{}, page)
 			})
 		}),
 		define(Operation{
@@ -39,11 +39,16 @@ func (o *Ops) auditOperations() []Operation {
 	}
 }
 
+type jobAuditInput struct {
+	RefPage
+	Kinds []string `query:"kind" json:"kind,omitempty" doc:"Only entries of these kinds, such as agent.text. In a URL, commas separate them."`
+}
+
 // listJobAudit shows a model API's request whole. The export does not, since
 // each turn of a conversation would repeat all those before it.
-func (o *Ops) listJobAudit(ctx context.Context, in RefPage) (auditPage, error) {
+func (o *Ops) listJobAudit(ctx context.Context, in jobAuditInput) (auditPage, error) {
 	return readJob(ctx, o, in.ID, func(ctx context.Context, tx *store.Tx, job jobs.Job) (auditPage, error) {
-		page, err := listAudit(ctx, tx, job.ID, in.Page)
+		page, err := listAudit(ctx, tx, audit.Query{JobID: job.ID, Kinds: in.Kinds}, in.Page)
 		for i, entry := range page.Data {
 			if entry.Kind == inferwork.RequestKind && entry.Payload != nil && job.Omitted == "" {
 				history, err := payloads.LoadSequence[json.RawMessage](ctx, tx, job.Completion.History)
@@ -58,8 +63,8 @@ func (o *Ops) listJobAudit(ctx context.Context, in RefPage) (auditPage, error) {
 }
 
 // listAudit pages with a cursor "AFTER-THROUGH", whose end the first page fixes.
-func listAudit(ctx context.Context, tx *store.Tx, jobID string, page api.Page) (list auditPage, err error) {
-	query := audit.Query{JobID: jobID, Payloads: true}
+func listAudit(ctx context.Context, tx *store.Tx, query audit.Query, page api.Page) (list auditPage, err error) {
+	query.Payloads = true
 	start, end, fixed := strings.Cut(page.After, "-")
 	if query.After, query.Limit, err = readPage(api.Page{After: start, Limit: page.Limit}); err != nil {
 		return list, badCursor(page.After)

@@ -164,13 +164,16 @@ func (q *Queries) ListHashesCitedAfter(ctx context.Context, seq int64) ([]string
 }
 
 const listJobEntries = `-- name: ListJobEntries :many
-SELECT seq, time, kind, provenance, actor, job_id, attempt_id, detail, payload_hash, hash FROM audit_entries WHERE job_id = ?1 AND seq > ?2 AND seq <= ?3 ORDER BY seq LIMIT ?4
+SELECT seq, time, kind, provenance, actor, job_id, attempt_id, detail, payload_hash, hash FROM audit_entries WHERE job_id = ?1 AND seq > ?2 AND seq <= ?3
+  AND (CAST(?4 AS TEXT) = '' OR instr(',' || CAST(?4 AS TEXT) || ',', ',' || kind || ',') > 0)
+ORDER BY seq LIMIT ?5
 `
 
 type ListJobEntriesParams struct {
 	JobID   string
 	After   int64
 	Through int64
+	Kinds   string
 	MaxRows int64
 }
 
@@ -179,6 +182,7 @@ func (q *Queries) ListJobEntries(ctx context.Context, arg ListJobEntriesParams) 
 		arg.JobID,
 		arg.After,
 		arg.Through,
+		arg.Kinds,
 		arg.MaxRows,
 	)
 	if err != nil {

@@ -1,28 +1,35 @@
 import "@xterm/xterm/css/xterm.css";
-import "./style.css";
+import "./styles/base.css";
+import "./styles/frame.css";
+import "./styles/controls.css";
+import "./styles/data.css";
+import "./styles/views.css";
 import { render } from "preact";
-import { App } from "./app";
-import { session, signIn } from "./lib/session";
+import { App } from "./frame/app";
+import { SignedOut } from "./frame/signed-out";
+import { applyTheme } from "./frame/theme";
+import { route } from "./lib/route";
+import { followOtherTabs, session, signIn } from "./lib/session";
 
-function SignedOut({ spent }: { spent: boolean }) {
-  return (
-    <main class="card welcome">
-      <strong class="brand">Firefly</strong>
-      <h1>{spent ? "This link has been used, or has expired" : "You are signed out"}</h1>
-      <p>To sign in, run this in a terminal:</p>
-      <pre>firefly console</pre>
-    </main>
+const linkCode = () => (route.value.parts[0] === "sign-in" ? (route.value.parts[1] ?? "") : undefined);
+
+/** Spends the link that the page was opened by, if it was, and says what went wrong. */
+async function spendLink(): Promise<string | undefined> {
+  const code = linkCode();
+  if (code === undefined) {
+    return;
+  }
+  history.replaceState(null, "", "/");
+  route.set({ parts: [], query: new URLSearchParams() });
+  return signIn(code).then(
+    (good) => (good ? undefined : "This link has been used, or has expired"),
+    () => "Firefly cannot be reached",
   );
 }
 
-const linkCode = () => location.hash.match(/^#\/sign-in\/(\w+)$/)?.[1];
-
+applyTheme();
+const trouble = (await spendLink()) ?? (session() ? undefined : "You are signed out");
+followOtherTabs();
 // A link pasted over an open console changes only the hash.
-addEventListener("hashchange", () => linkCode() && location.reload());
-
-const code = linkCode();
-if (code) {
-  history.replaceState(null, "", "/");
-}
-const spent = code !== undefined && !(await signIn(code));
-render(session() && !spent ? <App /> : <SignedOut spent={spent} />, document.body);
+route.watch(() => linkCode() !== undefined && location.reload());
+render(trouble ? <SignedOut why={trouble} /> : <App />, document.body);

@@ -1,64 +1,47 @@
-import type { components } from "../../schema";
-import { session, signOut } from "./session";
+// The management API. Routes, parameters, bodies and replies are all checked against the OpenAPI document.
+
+import type { components, paths } from "../../schema";
+import { send } from "./http";
 
 export type Schemas = components["schemas"];
 
-export interface List<T> {
-  data: T[];
-  next_cursor: string | null;
-}
+const prefix = "/v1/bridge/";
 
-/** Sends a request as the viewer. A relative path is under /v1/bridge/. */
-export async function request(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
-  const response = await fetch(path.startsWith("/") ? path : `/v1/bridge/${path}`, {
-    method,
-    signal,
-    headers: { Authorization: `Bearer ${session()?.secret}` },
-    body: body === undefined ? undefined : JSON.stringify(body),
-  });
-  if (response.status === 401) {
-    signOut();
-  }
-  if (!response.ok) {
-    throw new Error((await response.json()).error.message);
-  }
-  return response;
-}
+type Method = "get" | "post" | "delete";
+type Routes = { [Path in keyof paths as Path extends `${typeof prefix}${infer Rest}` ? Rest : never]: paths[Path] };
+type Route<M extends Method> = { [R in keyof Routes]: Routes[R][M] extends undefined ? never : R }[keyof Routes];
 
-export const get = async <T>(path: string): Promise<T> => (await request("GET", path)).json();
+type Json<T> = T extends { content: { "application/json": infer Value } } ? Value : never;
+type Present<T> = [NonNullable<T>] extends [never] ? unknown : NonNullable<T>;
+type Reply<Op> = Op extends { responses: infer All } ? Json<All[Exclude<keyof All, "default">]> : never;
 
-export const post = async <T>(path: string, body?: unknown): Promise<T> => (await request("POST", path, body)).json();
+/** An operation's path and query parameters side by side, with its body. */
+type Input<Op> = Op extends { parameters: { path?: infer Path; query?: infer Query }; requestBody?: infer Body }
+  ? Present<Path> & Present<Query> & { body?: Json<Body>; signal?: AbortSignal }
+  : never;
 
-/** Reads a list until it ends, or has given enough. */
-export async function getList<T>(path: string, enough = Number.POSITIVE_INFINITY): Promise<List<T>> {
-  const list: List<T> = { data: [], next_cursor: "" };
-  do {
-    const limit = Math.min(1000, enough - list.data.length);
-    const query = new URLSearchParams({ limit: String(limit), after: list.next_cursor ?? "" });
-    const page = await get<List<T>>(`${path}${path.includes("?") ? "&" : "?"}${query}`);
-    list.data.push(...page.data);
-    list.next_cursor = page.next_cursor;
-  } while (list.next_cursor && list.data.length < enough);
-  return list;
-}
-
-export const getAll = async <T>(path: string): Promise<T[]> => (await getList<T>(path)).data;
-
-/** Yields the data of each server-sent event, and throws one that is an error. */
-export async function* serverEvents<T>(response: Response): AsyncGenerator<T> {
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let piece = await reader?.read(); piece && !piece.done; piece = await reader?.read()) {
-    const lines = (unfinished + piece.value).split("\n");
-    unfinished = lines.pop() ?? "";
-    for (const line of lines.filter((line) => line.startsWith("data: {"))) {
-      const data = JSON.parse(line.slice("data: ".length));
-      if (data.error) {
-        throw new Error(data.error.message);
-      }
-      yield data;
+/** Sends a request. A parameter that the route does not name goes in the query, unless it is empty. */
+function call(method: Method, route: string, input: object = {}): Promise<Response> {
+  const { body, signal, ...parameters } = input as { body?: unknown; signal?: AbortSignal };
+  const query = new URLSearchParams();
+  let path = route;
+  for (const [name, value] of Object.entries<string>(parameters)) {
+    if (route.includes(`{${name}}`)) {
+      path = path.replace(`{${name}}`, encodeURIComponent(value));
+    } else if (value) {
+      query.set(name, value);
     }
   }
+  return send(method.toUpperCase(), `${prefix}${path}${query.size ? `?${query}` : ""}`, body, signal);
 }
 
-export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
+const using =
+  <M extends Method>(method: M) =>
+  async <R extends Route<M>>(route: R, input?: Input<Routes[R][M]>): Promise<Reply<Routes[R][M]>> =>
+    (await call(method, route, input)).json();
+
+export const get = using("get");
+export const post = using("post");
+export const remove = using("delete");
+
+export const openEvents = (signal: AbortSignal) => call("get", "events", { signal });

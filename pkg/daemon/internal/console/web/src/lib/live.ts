@@ -1,78 +1,80 @@
 import { useEffect, useState } from "preact/hooks";
-import { messageOf, request, type Schemas, serverEvents } from "./api";
-
-/** A listener is called with no event when anything at all may have changed. */
-type Listener = (event?: Schemas["Event"]) => void;
-
-const listeners = new Set<Listener>();
-const reconnectDelay = 1000;
-
-export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
-
-export function listen(listener: Listener): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
-}
-
-export function announce(event?: Schemas["Event"]) {
-  for (const listener of listeners) {
-    listener(event);
-  }
-}
-
-/**
- * Follows the event stream for as long as the page is open. Each connection starts from the present and has every
- * view load afresh, so neither an expired cursor nor a restart can leave a gap.
- */
-export async function follow(setConnected: (connected: boolean) => void) {
-  for (;;) {
-    try {
-      const stream = await request("GET", "events");
-      setConnected(true);
-      announce();
-      for await (const event of serverEvents<Schemas["Event"]>(stream)) {
-        announce(event);
-      }
-    } catch {
-      // The banner says so, and the next try follows.
-    }
-    setConnected(false);
-    await sleep(reconnectDelay);
-  }
-}
+import type { Schemas } from "./api";
+import { changes } from "./events";
 
 export interface Live<T> {
   value?: T;
-  error?: string;
+  error?: unknown;
+  /** Set until the present inputs have been loaded. Meanwhile the value is that of the inputs before. */
+  pending: boolean;
 }
 
-/**
- * Loads a value, and again after each event whose type starts with one of the topics. Loads are at least `pause`
- * milliseconds apart, so a burst of events costs one more.
- */
-export function useLive<T>(load: () => Promise<T>, topics: string[], inputs: unknown[] = [], pause = 250): Live<T> {
-  const [live, setLive] = useState<Live<T>>({});
+/** A slow load may `preview` what it has so far, which is shown until its inputs have first been loaded whole. */
+type Load<T> = (signal: AbortSignal, preview: (value: T) => void) => Promise<T>;
+
+interface Triggers {
+  /** Beginnings of the types of the events that call for another load. */
+  on?: string[];
+  /** Narrows those events to the ones about one thing. */
+  subject?: string;
+  inputs?: unknown[];
+  /** The least time between two loads that events cause, in milliseconds. */
+  rest?: number;
+}
+
+/** Loads a value and keeps it current. A burst of events costs one more load, and a slow load earns a longer rest. */
+export function useLive<T>(load: Load<T>, triggers: Triggers = {}): Live<T> {
+  const { on = [], subject, inputs = [], rest = 200 } = triggers;
+  const [live, setLive] = useState<Live<T>>({ pending: true });
+  const concerns = (event: Schemas["Event"]) =>
+    on.some((topic) => event.type.startsWith(topic)) && (!subject || event.subject === subject);
   useEffect(() => {
-    const state = { mounted: true, loading: false, stale: false };
-    const refresh = async () => {
-      state.stale = true;
-      if (state.loading) {
-        return;
+    const left = new AbortController();
+    let wanted: "now" | "soon" | undefined;
+    let loading = false;
+    let restUntil = 0;
+    let timer: ReturnType<typeof setTimeout> | undefined;
+
+    const preview = (value: T) =>
+      setLive((before) => (before.pending && !left.signal.aborted ? { value, pending: true } : before));
+
+    function schedule() {
+      clearTimeout(timer);
+      if (wanted && !loading) {
+        timer = setTimeout(run, wanted === "now" ? 0 : restUntil - Date.now());
       }
-      for (state.loading = true; state.stale && state.mounted; await sleep(pause)) {
-        state.stale = false;
-        await load().then(
-          (value) => state.mounted && setLive({ value }),
-          (error) => state.mounted && setLive(({ value }) => ({ value, error: messageOf(error) })),
-        );
+    }
+
+    async function run() {
+      const start = Date.now();
+      [wanted, loading] = [undefined, true];
+      const outcome = await load(left.signal, preview).then(
+        (value) => ({ value }),
+        (error) => ({ error }),
+      );
+      if (!left.signal.aborted) {
+        setLive(({ value }) => ({ value, ...outcome, pending: false }));
+        restUntil = Date.now() + Math.max(rest, Date.now() - start);
+        loading = false;
+        schedule();
       }
-      state.loading = false;
-    };
-    const stop = listen((event) => (!event || topics.some((topic) => event.type.startsWith(topic))) && refresh());
-    refresh();
+    }
+
+    const unwatch = changes.watch((event) => {
+      if (!event) {
+        wanted = "now";
+        schedule();
+      } else if (!wanted && concerns(event)) {
+        wanted = "soon";
+        schedule();
+      }
+    });
+    setLive((before) => ({ ...before, pending: true }));
+    run();
     return () => {
-      state.mounted = false;
-      stop();
+      left.abort();
+      clearTimeout(timer);
+      unwatch();
     };
   }, inputs);
   return live;

@@ -1,3 +1,6 @@
+import type { ComponentChildren } from "preact";
+import { useId } from "preact/hooks";
+
 interface FieldProps {
   label: string;
   name: string;
@@ -6,42 +9,74 @@ interface FieldProps {
   initial?: string;
 }
 
-export function Input({ label, name, required, hint, initial }: FieldProps) {
+/** The label stands apart from its control, whose content would otherwise become part of its name. */
+export function Field({ label, children }: { label: string; children: (id: string) => ComponentChildren }) {
+  const id = useId();
   return (
-    <label>
-      {label}
-      <input name={name} required={required} placeholder={hint} defaultValue={initial} autocomplete="off" />
-    </label>
+    <div class="field">
+      <label for={id}>{label}</label>
+      {children(id)}
+    </div>
   );
 }
 
-export function Area({ label, name, required, hint, initial, rows = 3 }: FieldProps & { rows?: number }) {
+export function Input({ label, hint, initial, ...input }: FieldProps & { readOnly?: boolean }) {
   return (
-    <label>
-      {label}
-      <textarea name={name} required={required} placeholder={hint} defaultValue={initial} rows={rows} />
-    </label>
+    <Field label={label}>
+      {(id) => <input id={id} {...input} placeholder={hint} defaultValue={initial} autocomplete="off" />}
+    </Field>
   );
 }
 
-export function Select({ label, name, required, options }: FieldProps & { options: string[] }) {
+export function Area({ label, hint, initial, rows = 3, ...area }: FieldProps & { rows?: number }) {
   return (
-    <label>
-      {label}
-      <select name={name} required={required}>
-        {options.map((option) => (
-          <option key={option}>{option}</option>
-        ))}
-      </select>
-    </label>
+    <Field label={label}>
+      {(id) => <textarea id={id} {...area} placeholder={hint} defaultValue={initial} rows={rows} />}
+    </Field>
   );
 }
 
-export function Check({ label, name, value }: FieldProps & { value?: string }) {
+/** A value, or a value and its text. */
+export type Option = string | [value: string, text: string];
+
+export function Options({ of }: { of: Option[] }) {
+  return of
+    .map((option) => (typeof option === "string" ? [option, option] : option))
+    .map(([value, text]) => (
+      <option key={value} value={value}>
+        {text}
+      </option>
+    ));
+}
+
+export function Select({ label, name, options }: { label: string; name: string; options: Option[] }) {
+  return (
+    <Field label={label}>
+      {(id) => (
+        <select id={id} name={name}>
+          <Options of={options} />
+        </select>
+      )}
+    </Field>
+  );
+}
+
+interface CheckProps {
+  label: string;
+  name: string;
+  value?: string;
+  hint?: string;
+  initial?: boolean;
+}
+
+export function Check({ label, name, value = "on", hint, initial }: CheckProps) {
   return (
     <label class="check">
-      <input type="checkbox" name={name} value={value ?? "on"} />
-      {label}
+      <input type="checkbox" name={name} value={value} defaultChecked={initial} />
+      <span>
+        {label}
+        {hint && <small>{hint}</small>}
+      </span>
     </label>
   );
 }

@@ -1,22 +1,33 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
-import { words } from "../lib/format";
-import type { Live } from "../lib/live";
+import { href } from "../lib/route";
 
-interface Titled {
+interface PageProps {
   title: string;
+  /** The view that this page is a part of. */
+  under?: string;
+  /** What stands next to the title. */
+  badge?: ComponentChildren;
   actions?: ComponentChildren;
   children: ComponentChildren;
 }
 
-export function Page({ title, actions, children }: Titled) {
+export function Page({ title, under, badge, actions, children }: PageProps) {
   useEffect(() => {
     document.title = `${title} · Firefly`;
   }, [title]);
   return (
     <>
-      <header class="page">
-        <h1>{title}</h1>
+      <header class="page-head">
+        <div class="title">
+          {under && (
+            <a class="crumb" href={href(under.toLowerCase())} aria-label={`Back to ${under.toLowerCase()}`}>
+              {under}
+            </a>
+          )}
+          <h1 title={title}>{title}</h1>
+          {badge}
+        </div>
         <div class="row">{actions}</div>
       </header>
       {children}
@@ -24,81 +35,42 @@ export function Page({ title, actions, children }: Titled) {
   );
 }
 
-export function Card({ title, actions, children }: Titled) {
+interface CardProps {
+  title?: string;
+  actions?: ComponentChildren;
+  /** Lets the content, such as a table, reach the edges. */
+  flush?: boolean;
+  children: ComponentChildren;
+}
+
+export function Card({ title, actions, flush, children }: CardProps) {
   return (
-    <section class="card">
-      <header>
-        <h2>{title}</h2>
-        <div class="row">{actions}</div>
-      </header>
-      {children}
+    <section class="card" aria-label={title}>
+      {title && (
+        <header>
+          <h2>{title}</h2>
+          <div class="row">{actions}</div>
+        </header>
+      )}
+      <div class={flush ? "flush" : "stack padded"}>{children}</div>
     </section>
   );
 }
 
-/** Shows a value once it has loaded, under the error of the last load if that failed. */
-export function Loaded<T>({ live, children }: { live: Live<T>; children: (value: T) => ComponentChildren }) {
+/** The main content, and a narrow column beside it where there is room. */
+export function Split({ aside, children }: { aside: ComponentChildren; children: ComponentChildren }) {
   return (
-    <>
-      <Problem text={live.error} />
-      {live.value === undefined ? !live.error && <p class="loading">Loading…</p> : children(live.value)}
-    </>
-  );
-}
-
-export const Problem = ({ text }: { text?: string }) => (text ? <p class="problem">{text}</p> : null);
-
-const tones: Record<string, string[]> = {
-  good: ["succeeded", "ready", "connected", "read", "included", "open", "active"],
-  busy: ["running", "working", "launching", "connecting", "on_node", "submitted"],
-  held: ["paused", "awaiting_approval", "needs-input", "uncertain", "unknown", "suspended", "denied", "interrupted"],
-  bad: ["failed", "timed_out", "disconnected", "not_ready"],
-};
-
-export function State({ of }: { of: string }) {
-  const tone = Object.keys(tones).find((name) => tones[name]?.includes(of)) ?? "";
-  return <span class={`state ${tone}`}>{words(of)}</span>;
-}
-
-interface TableProps<T> {
-  rows: T[];
-  empty: ComponentChildren;
-  /** Each column's heading, and its cell. */
-  columns: Record<string, (row: T) => ComponentChildren>;
-}
-
-export function Table<T extends { id?: string; name?: string }>({ rows, empty, columns }: TableProps<T>) {
-  if (rows.length === 0) {
-    return <p class="empty">{empty}</p>;
-  }
-  return (
-    <table>
-      <thead>
-        <tr>
-          {Object.keys(columns).map((heading) => (
-            <th key={heading}>{heading}</th>
-          ))}
-        </tr>
-      </thead>
-      <tbody>
-        {rows.map((row) => (
-          <tr key={row.id ?? row.name}>
-            {Object.entries(columns).map(([heading, cell]) => (
-              <td key={heading} data-column={heading}>
-                {cell(row)}
-              </td>
-            ))}
-          </tr>
-        ))}
-      </tbody>
-    </table>
+    <div class="split">
+      <div class="stack">{children}</div>
+      <div class="stack">{aside}</div>
+    </div>
   );
 }
 
 /** Names and values, less those that are empty. */
 export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
   return (
-    <dl>
+    <dl class="facts">
       {Object.entries(of)
         .filter(([, value]) => value)
         .map(([name, value]) => (
@@ -110,3 +82,26 @@ export function Facts({ of }: { of: Record<string, ComponentChildren> }) {
     </dl>
   );
 }
+
+/** Links to the parts of one page. */
+export function Tabs({ current, tabs }: { current: string; tabs: { name: string; href: string }[] }) {
+  return (
+    <div class="tabs">
+      {tabs.map((tab) => (
+        <a key={tab.name} href={tab.href} aria-current={tab.name === current ? "page" : undefined}>
+          {tab.name}
+        </a>
+      ))}
+    </div>
+  );
+}
+
+export const code = (text?: string) => text && <code>{text}</code>;
+
+/** A long path on one line, which keeps its end. A click selects all of it. */
+export const path = (text: string) =>
+  text && (
+    <code class="clip path" title={text}>
+      <bdi dir="ltr">{text}</bdi>
+    </code>
+  );

@@ -1,33 +1,47 @@
-import { get, type List, type Schemas } from "../lib/api";
-import { when } from "../lib/format";
+import { get, type Schemas } from "../lib/api";
+import { all } from "../lib/lists";
 import { useLive } from "../lib/live";
-import { Loaded, Page, State, Table } from "../ui/layout";
+import { Card, code, Facts, Page } from "../ui/layout";
+import { Loaded, Notice } from "../ui/notice";
+import { State } from "../ui/state";
+import { Time } from "../ui/time";
+
+function NodeCard({ node }: { node: Schemas["Node"] }) {
+  return (
+    <Card title={node.name} actions={<State of={node.state} />}>
+      <Facts
+        of={{
+          "Reached by": node.ssh ? code(`ssh ${node.ssh}`) : "This machine",
+          Account: node.account,
+          Version: node.version,
+          Since: <Time at={node.since} />,
+          "Next try": node.error?.retry_at && <Time at={node.error.retry_at} />,
+          "Host keys": code(node.host_keys?.join("\n")),
+        }}
+      />
+      <Notice tone="bad" text={node.error?.message} />
+      <Notice text={node.warnings?.join("\n")} />
+    </Card>
+  );
+}
 
 export function Nodes() {
-  const live = useLive(() => get<List<Schemas["Node"]>>("nodes"), ["node"]);
+  const live = useLive(() => all((page) => get("nodes", page)), { on: ["node."] });
   return (
     <Page title="Nodes">
-      <section class="card">
-        <Loaded live={live}>
-          {({ data }) => (
-            <Table
-              rows={data}
-              empty="This sign-in may use no node."
-              columns={{
-                Name: (node) => node.name,
-                State: (node) => <State of={node.state} />,
-                Since: (node) => when(node.since),
-                SSH: (node) => node.ssh,
-                Version: (node) => node.version,
-                Why: (node) => node.error?.message ?? node.warnings?.join(" "),
-              }}
-            />
-          )}
-        </Loaded>
-      </section>
-      <p class="faint">
-        Nodes change only from a terminal: <code>firefly node add NAME --ssh DESTINATION</code>
-      </p>
+      <Loaded live={live}>
+        {(nodes) => (
+          <div class="cards">
+            {nodes.map((node) => (
+              <NodeCard key={node.name} node={node} />
+            ))}
+          </div>
+        )}
+      </Loaded>
+      <small>
+        A node is a machine that work can run on. It is enrolled through your own OpenSSH, so only from a terminal:{" "}
+        <code>firefly node add NAME --ssh DESTINATION</code>
+      </small>
     </Page>
   );
 }

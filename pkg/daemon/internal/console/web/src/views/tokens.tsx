@@ -1,96 +1,159 @@
+import { Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
-import { getAll, post, type Schemas } from "../lib/api";
-import { when } from "../lib/format";
+import { get, post, type Schemas } from "../lib/api";
+import { day, second } from "../lib/format";
+import { all } from "../lib/lists";
 import { useLive } from "../lib/live";
-import { session } from "../lib/session";
-import { Action, Copy, Dialog, type Fields, Form, Opener } from "../ui/action";
-import { Check, Input } from "../ui/fields";
-import { Loaded, Page, State, Table } from "../ui/layout";
+import { scopes, session } from "../lib/session";
+import { Confirm, Copy } from "../ui/action";
+import { Dialog, Opener } from "../ui/dialog";
+import { Check, Input, type Option, Select } from "../ui/fields";
+import { type Fields, Form } from "../ui/form";
+import { Card, Page } from "../ui/layout";
+import { Empty, Loaded } from "../ui/notice";
+import { State } from "../ui/state";
+import { type Column, Table } from "../ui/table";
+import { Time } from "../ui/time";
 
 type Token = Schemas["Token"];
+type Reveal = (token: Token) => void;
 
-const scopes = `infer jobs:read jobs:submit jobs:control workflows:read workflows:run metrics agents:read agents:execute
-  agents:stop bus:read bus:send terminals:execute owner`.split(/\s+/);
+const lifetimes: Option[] = [
+  ["0", "Never"],
+  ["1", "In a day"],
+  ["7", "In a week"],
+  ["30", "In 30 days"],
+  ["365", "In a year"],
+];
 
-function stateOf(token: Token): string {
-  if (token.revoked_at) {
+function stateOf({ revoked_at, expires_at }: Token): string {
+  if (revoked_at) {
     return "revoked";
   }
-  return token.expires_at && Date.parse(token.expires_at) < Date.now() ? "expired" : "active";
+  return expires_at && Date.parse(expires_at) < Date.now() ? "expired" : "active";
 }
 
-function create({ text, all }: Fields) {
-  const days = Number(text("days") ?? 0);
-  if (!(days >= 0)) {
-    throw new Error("Days must be a number, or empty for a token that never expires.");
+const isActive = (token: Token) => stateOf(token) === "active";
+const isMine = (token: Token) => token.id === session()?.id;
+
+async function create({ text, all }: Fields): Promise<Token> {
+  if (all("scopes").length === 0) {
+    throw new Error("Choose at least one scope.");
   }
-  return post<Token>("tokens", {
-    name: text("name"),
-    scopes: all("scopes"),
-    expires_in_seconds: Math.ceil(days * 86_400),
+  const names = (field: string) => text(field).match(/[^\s,]+/g) ?? [];
+  return post("tokens", {
+    body: {
+      name: text("name"),
+      scopes: all("scopes"),
+      profiles: names("profiles"),
+      nodes: names("nodes"),
+      expires_in_seconds: (Number(text("days")) * day) / second,
+    },
   });
 }
 
-export function Tokens() {
-  const live = useLive(() => getAll<Token>("tokens"), []);
-  const [issued, show] = useState<Token>();
-  const opener = (
-    <Opener label="New token" primary>
-      {(close) => (
-        <Form submit="Create" run={(fields) => create(fields).then(show).then(close)}>
-          <Input label="Name" name="name" required />
-          <fieldset class="row">
-            <legend>Scopes (with none chosen, infer)</legend>
-            {scopes.map((scope) => (
-              <Check key={scope} label={scope} name="scopes" value={scope} />
-            ))}
-          </fieldset>
-          <Input label="Days until it expires" name="days" hint="Never" />
-        </Form>
-      )}
-    </Opener>
-  );
-  const actions = (token: Token) =>
-    stateOf(token) === "active" && (
-      <div class="row">
-        {token.id !== session()?.id && (
-          <Action
-            label="Rotate"
-            ask="The old secret stops working at once."
-            run={() => post<Token>(`tokens/${token.id}/rotate`).then(show)}
-          />
-        )}
-        <Action
-          label="Revoke"
-          ask={`${token.name} stops working at once, and for good.`}
-          run={() => post(`tokens/${token.id}/revoke`)}
-        />
-      </div>
-    );
+const NewToken = ({ reveal }: { reveal: Reveal }) => (
+  <Opener label="New token" icon={Plus} look="primary" shortcut="n">
+    {(close) => (
+      <Form submit="Create" run={(fields) => create(fields).then(reveal).then(close)}>
+        <div class="fields">
+          <Input label="Name" name="name" hint="What will use it" required />
+          <Select label="Expires" name="days" options={lifetimes} />
+        </div>
+        <fieldset class="fields roomy">
+          <legend>Scopes</legend>
+          {Object.entries(scopes).map(([scope, meaning]) => (
+            <Check key={scope} label={scope} hint={meaning} name="scopes" value={scope} initial={scope === "infer"} />
+          ))}
+        </fieldset>
+        <div class="fields">
+          <Input label="Only these profiles" name="profiles" hint="Any" />
+          <Input label="Only these nodes" name="nodes" hint="Any" />
+        </div>
+      </Form>
+    )}
+  </Opener>
+);
+
+function Controls({ token, reveal }: { token: Token; reveal: Reveal }) {
+  const { id, name } = token;
   return (
-    <Page title="Tokens" actions={opener}>
-      <section class="card">
+    <>
+      {!isMine(token) && (
+        <Confirm
+          label="Rotate"
+          question={`Rotate ${name}?`}
+          consequence="It gets a new secret and keeps its jobs. The old secret stops working at once."
+          run={() => post("tokens/{id}/rotate", { id }).then(reveal)}
+        />
+      )}
+      <Confirm
+        label="Revoke"
+        question={`Revoke ${name}?`}
+        consequence={isMine(token) ? "This signs you out." : "It stops working at once, and for good."}
+        run={() => post("tokens/{id}/revoke", { id })}
+      />
+    </>
+  );
+}
+
+const grantsOf = ({ scopes, profiles, nodes }: Token) => [
+  ...(scopes ?? []),
+  ...(profiles ?? []).map((name) => `profile ${name}`),
+  ...(nodes ?? []).map((name) => `node ${name}`),
+];
+
+const columns = (reveal: Reveal): Column<Token>[] => [
+  {
+    title: "Name",
+    kind: "name",
+    cell: (token) => (
+      <>
+        {token.name} {isMine(token) && <span class="faint">this browser</span>}
+      </>
+    ),
+  },
+  { title: "State", cell: (token) => <State of={stateOf(token)} /> },
+  {
+    title: "Scopes",
+    kind: "prose",
+    cell: (token) =>
+      grantsOf(token).map((grant) => (
+        <code key={grant} class="tag">
+          {grant}
+        </code>
+      )),
+  },
+  { title: "Created", kind: "labelled", cell: (token) => <Time at={token.created_at} /> },
+  {
+    title: "Expires",
+    kind: "labelled",
+    cell: (token) => !token.revoked_at && (token.expires_at ? <Time at={token.expires_at} /> : "never"),
+  },
+  { title: "Actions", kind: "actions", cell: (token) => isActive(token) && <Controls token={token} reveal={reveal} /> },
+];
+
+export function Tokens() {
+  const live = useLive(() => all((page) => get("tokens", page)));
+  const [issued, reveal] = useState<Token>();
+  const activeFirst = (tokens: Token[]) =>
+    tokens.toReversed().sort((a, b) => Number(isActive(b)) - Number(isActive(a)));
+  return (
+    <Page title="Tokens" actions={<NewToken reveal={reveal} />}>
+      <Card flush>
         <Loaded live={live}>
           {(tokens) => (
-            <Table
-              rows={tokens.toReversed()}
-              empty="There are no tokens."
-              columns={{
-                Name: (token) => (token.id === session()?.id ? `${token.name} (this browser)` : token.name),
-                State: (token) => <State of={stateOf(token)} />,
-                Scopes: (token) => token.scopes?.join(", "),
-                Expires: (token) => when(token.expires_at) || "never",
-                Actions: actions,
-              }}
-            />
+            <Table rows={activeFirst(tokens)} columns={columns(reveal)} empty={<Empty title="No tokens" />} />
           )}
         </Loaded>
-      </section>
+      </Card>
       {issued?.secret && (
-        <Dialog title={`The secret of ${issued.name}`} onClose={() => show(undefined)}>
-          <p>It is shown only now.</p>
-          <pre>{issued.secret}</pre>
-          <Copy label="Copy" text={issued.secret} />
+        <Dialog title={`The secret of ${issued.name}`} onClose={() => reveal(undefined)}>
+          <p class="faint">Copy it now. Firefly keeps only its hash, and cannot show it again.</p>
+          <div class="command">
+            <pre>{issued.secret}</pre>
+            <Copy text={issued.secret} />
+          </div>
         </Dialog>
       )}
     </Page>
