@@ -29,9 +29,8 @@ const AccountChatGPT = "chatgpt"
 
 // Account is how Codex is signed in.
 type Account struct {
-	Type     string `json:"type"`
-	Email    string `json:"email"`
-	PlanType string `json:"planType"`
+	Type  string `json:"type"`
+	Email string `json:"email"`
 }
 
 // RateLimitsResult answers account/rateLimits/read, and is the content of account/rateLimits/updated.

@@ -74,10 +74,3 @@ func (b *Bus) record(ctx context.Context, tx *store.Tx, entry audit.Entry, c cha
 		Type: c.event, Subject: c.run, Audience: events.Audience{Scope: api.ScopeBusRead, Node: c.node}, Data: c.BusChange,
 	})
 }
-
-func flag(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
-}

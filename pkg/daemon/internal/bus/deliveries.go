@@ -41,7 +41,7 @@ func (b *Bus) advance(ctx context.Context, tx *store.Tx, delivery db.BusDelivery
 	}
 	inInbox := seen.fromNode && seen.state != api.DeliveryRead && seen.state != api.DeliveryIncluded
 	err := db.New(tx).UpdateDelivery(ctx, db.UpdateDeliveryParams{
-		Seq: delivery.Seq, State: string(seen.state), Detail: seen.detail, InInbox: flag(inInbox), UpdatedAt: store.Stamp(tx.Now),
+		Seq: delivery.Seq, State: string(seen.state), Detail: seen.detail, InInbox: store.Flag(inInbox), UpdatedAt: store.Stamp(tx.Now),
 	})
 	if err != nil {
 		return err

@@ -37,7 +37,7 @@ func (b *Bus) Join(ctx context.Context, tx *store.Tx, runID string, member api.B
 	if strings.EqualFold(member.Name, api.Operator) || member.Name != "" && slices.ContainsFunc(members, taken) {
 		return api.Errorf(api.CodeNameTaken, "the name %q is taken in the run %q; choose another", member.Name, run.Name).WithParam("name")
 	}
-	err = db.New(tx).InsertMember(ctx, db.InsertMemberParams{ID: member.ID, RunID: run.ID, Name: member.Name, Node: member.Node, Direct: flag(member.Direct)})
+	err = db.New(tx).InsertMember(ctx, db.InsertMemberParams{ID: member.ID, RunID: run.ID, Name: member.Name, Node: member.Node, Direct: store.Flag(member.Direct)})
 	if err != nil {
 		return err
 	}
@@ -46,7 +46,7 @@ func (b *Bus) Join(ctx context.Context, tx *store.Tx, runID string, member api.B
 
 // SetDirect says whether an agent takes direct deliveries.
 func (b *Bus) SetDirect(ctx context.Context, tx *store.Tx, agentID string, direct bool) error {
-	return b.editMember(ctx, tx, agentID, func(member *db.BusMember) { member.Direct = flag(direct) })
+	return b.editMember(ctx, tx, agentID, func(member *db.BusMember) { member.Direct = store.Flag(direct) })
 }
 
 // Leave records that an agent has ended, and cancels the deliveries that had not reached its node.

@@ -16,7 +16,7 @@ func Flat(o Object, _ string) Object { return o }
 
 // Effort reads a reasoning effort.
 func Effort(o Object, name string) string {
-	return o.Keyword(name, "none", "minimal", "low", "medium", "high", "xhigh", "max")
+	return o.Keyword(name, inference.Efforts()...)
 }
 
 // Function reads the definition of a function. Its "strict" changes nothing,

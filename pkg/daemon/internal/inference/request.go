@@ -18,7 +18,7 @@ type Request struct {
 	SingleCall bool `json:"single_call,omitempty"`
 	// Format, if set, makes the answer's text JSON.
 	Format *Format `json:"format,omitempty"`
-	// Effort is none, minimal, low, medium, high, xhigh or max. A provider uses its nearest.
+	// Effort is empty or one of [Efforts]. A provider uses its nearest.
 	Effort string `json:"effort,omitempty"`
 	// Stop cuts the text before the first of these.
 	Stop []string `json:"stop,omitempty"`
@@ -102,4 +102,9 @@ type Format struct {
 	Description string `json:"description,omitempty"`
 	// Schema is a JSON Schema. Without one, any JSON object will do.
 	Schema json.RawMessage `json:"schema,omitempty"`
+}
+
+// Efforts lists the reasoning efforts, from least to most.
+func Efforts() []string {
+	return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
 }

@@ -27,7 +27,7 @@ type Count struct {
 func (j Job) count(jobs int64) db.AddToCountParams {
 	return db.AddToCountParams{
 		State: string(j.State), Profile: j.Profile, Execution: string(j.Execution),
-		Principal: j.Principal, Gated: flag(j.gated()), Jobs: jobs,
+		Principal: j.Principal, Gated: store.Flag(j.gated()), Jobs: jobs,
 	}
 }
 
@@ -73,7 +73,7 @@ func Next(ctx context.Context, tx *store.Tx, line Line, shared bool, offline ...
 		offline = nil
 	}
 	return optional(db.New(tx).NextQueuedJob(ctx, db.NextQueuedJobParams{
-		Profile: line.Profile, Execution: string(line.Execution), Principal: line.Principal, Gated: flag(line.Gated), Shared: shared,
+		Profile: line.Profile, Execution: string(line.Execution), Principal: line.Principal, Gated: store.Flag(line.Gated), Shared: shared,
 		Offline: nodeSet(offline),
 	}))
 }

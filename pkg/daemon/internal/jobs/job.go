@@ -146,13 +146,6 @@ func fromRows(rows []db.Job, err error) ([]Job, error) {
 	return jobs, nil
 }
 
-func flag(set bool) int64 {
-	if set {
-		return 1
-	}
-	return 0
-}
-
 // optional is for a query that may well find no job.
 func optional(row db.Job, err error) (job Job, found bool, _ error) {
 	if errors.Is(err, sql.ErrNoRows) {

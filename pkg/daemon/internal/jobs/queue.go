@@ -123,7 +123,7 @@ func save(ctx context.Context, tx *store.Tx, before Job, after *Job) error {
 	if before.State == "" {
 		after.Seq, err = db.New(tx).InsertJob(ctx, db.InsertJobParams{
 			ID: after.ID, Name: after.Name, Principal: after.Principal, Execution: string(after.Execution),
-			Profile: after.Profile, Gated: flag(after.gated()), Foreground: flag(after.Foreground),
+			Profile: after.Profile, Gated: store.Flag(after.gated()), Foreground: store.Flag(after.Foreground),
 			Workspace: after.Directory(), CreatedAt: store.Stamp(after.CreatedAt), Detail: string(detail),
 		})
 	} else {
@@ -142,7 +142,7 @@ func update(ctx context.Context, tx *store.Tx, before, after Job, detail string)
 	}
 	updated, err := db.New(tx).UpdateJob(ctx, db.UpdateJobParams{
 		Seq: before.Seq, OldState: string(before.State), OldFence: before.Fence,
-		State: string(after.State), Profile: after.Profile, Gated: flag(after.gated()), Foreground: flag(after.Foreground),
+		State: string(after.State), Profile: after.Profile, Gated: store.Flag(after.gated()), Foreground: store.Flag(after.Foreground),
 		AttemptID: after.AttemptID, Fence: after.Fence, ResumeAt: store.Stamp(resumeAt), Detail: detail,
 	})
 	if err == nil && updated == 0 {

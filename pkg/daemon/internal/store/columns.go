@@ -17,3 +17,11 @@ func Time(stamp int64) time.Time {
 	}
 	return time.UnixMicro(stamp).UTC()
 }
+
+// Flag is how a truth value is stored: 1 or 0.
+func Flag(set bool) int64 {
+	if set {
+		return 1
+	}
+	return 0
+}

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 
 	"github.com/mattn/go-sqlite3"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 )
 
 // BackupDir is where copies of the database at path are kept.
@@ -39,11 +41,7 @@ func Rename(from, to string) error {
 	if err := os.Rename(from, to); err != nil {
 		return err
 	}
-	dir, err := os.Open(filepath.Dir(to))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return atomicfile.SyncDir(filepath.Dir(to))
 }
 
 func copyChecked(ctx context.Context, from, to string) (int64, error) {

@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -30,7 +31,7 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 			}
 			equal(t, "model calls", len(r.Model.Requests()), 1)
 		}
-		must(t, r.Home.SignOut(r.provider))
+		assert.NoError(t, r.Home.SignOut(r.provider))
 		notReady(api.CodeCLINotSignedIn, "login")
 
 		// Claude Code keeps a key in a file that a running process may write back.
@@ -39,9 +40,9 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		}
 		r.reconfigure(func(*config.Profile) {})
 		awaitNoWorker()
-		subscribe := func() { must(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0))) }
+		subscribe := func() { assert.NoError(t, r.Home.SignIn(r.provider, time.Now().AddDate(1, 0, 0))) }
 		subscribe()
-		must(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
+		assert.NoError(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
 		notReady(api.CodeCLINotSubscription, "allow_api_billing")
 
 		r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = true })
@@ -50,10 +51,10 @@ func TestEachCauseOfNotBeingReadyHasItsOwnError(t *testing.T) {
 		r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = false })
 		awaitNoWorker()
 		subscribe()
-		must(t, r.Model.Close())
+		assert.NoError(t, r.Model.Close())
 		r.fail(t, hello(), api.CodeProviderUnreachable, "network")
 
-		must(t, os.Remove(r.Home.Executable(r.provider)))
+		assert.NoError(t, os.Remove(r.Home.Executable(r.provider)))
 		notReady(api.CodeCLINotInstalled, "install")
 		awaitNoWorker()
 	})
@@ -74,7 +75,7 @@ func TestReplacingWorkersCutsNoTurn(t *testing.T) {
 			r.run(t, hello())
 			close(release)
 			result, err := wait()
-			must(t, err)
+			assert.NoError(t, err)
 			equal(t, "the answer across "+name, result.Text, "whole")
 			suite.Eventually(t, "the old workers to end", func() bool { return !slices.ContainsFunc(old, procs.Process.Alive) })
 		}
@@ -200,7 +201,7 @@ func TestVersionWithoutNativeFeaturesGetsTheEnvelope(t *testing.T) {
 	onEachCLI(t, func(t *testing.T, r *rig) {
 		r.interpose(t, `exec "$cli" "$@" < <(sed -u 's/"experimentalApi":true/"experimentalApi":false/; s/"system_prompt":/"unknown":/')`)
 		native, err := r.set.For(r.profile).Native(t.Context())
-		must(t, err)
+		assert.NoError(t, err)
 		status := r.set.Status(t.Context(), r.profile)
 		if native || !status.Ready || status.Mode != config.ModeEnvelope || len(status.Warnings) != 1 {
 			t.Errorf("native is %t, and status %+v", native, status)
@@ -216,7 +217,7 @@ func TestReplayKeepsToClaudesCacheRules(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, scripted.Claude)
 	// With a key the CLI would choose a shorter lifetime than with a subscription.
-	must(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
+	assert.NoError(t, r.Home.SignInWithKey(r.provider, "sk-stored-key"))
 	r.reconfigure(func(p *config.Profile) { p.AllowAPIBilling = true })
 	script := r.Model.Script(scripted.Text("ok"))
 	turn := turnOf(system("rules"), user(script.Marker), assistant("a"), user("b"))
@@ -236,14 +237,14 @@ func TestReplayKeepsToClaudesCacheRules(t *testing.T) {
 func TestExpiredLoginIsRefreshedOnceForFourRequests(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, scripted.Codex)
-	must(t, r.Home.SignIn(r.provider, time.Now().Add(-time.Hour)))
+	assert.NoError(t, r.Home.SignIn(r.provider, time.Now().Add(-time.Hour)))
 	var waits []func() (inference.Result, error)
 	for range 4 {
 		waits = append(waits, r.background(t.Context(), hello()))
 	}
 	for _, wait := range waits {
 		_, err := wait()
-		must(t, err)
+		assert.NoError(t, err)
 	}
 	r.run(t, hello())
 	equal(t, "refreshes", r.Model.Refreshes(), 1)

@@ -21,6 +21,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
@@ -84,7 +85,7 @@ func (r *rig) startPart(t *testing.T, part suite.Part, socket string) {
 	t.Helper()
 	cmd := exec.Command(filepath.Join(suite.BinDir(), string(part)))
 	cmd.Env = r.Env
-	must(t, cmd.Start())
+	assert.NoError(t, cmd.Start())
 	t.Cleanup(func() {
 		_ = cmd.Process.Signal(syscall.SIGTERM)
 		_ = cmd.Wait()
@@ -107,10 +108,10 @@ func (r *rig) reconfigure(change func(*config.Profile)) {
 func (r *rig) interpose(t *testing.T, script string) {
 	t.Helper()
 	program, err := realcli.Install(t.Context(), r.provider)
-	must(t, err)
+	assert.NoError(t, err)
 	inner := filepath.Join(r.Dir, "inner")
-	must(t, realcli.WriteExecutable(inner, r.Home.Wrapper(r.provider, program)))
-	must(t, realcli.WriteExecutable(r.Home.Executable(r.provider), "#!/bin/bash\ncli="+realcli.Quote(inner)+
+	assert.NoError(t, realcli.WriteExecutable(inner, r.Home.Wrapper(r.provider, program)))
+	assert.NoError(t, realcli.WriteExecutable(r.Home.Executable(r.provider), "#!/bin/bash\ncli="+realcli.Quote(inner)+
 		"\ncase $1 in app-server|-p) ;; *) exec \"$cli\" \"$@\";; esac\n"+script+"\n"))
 }
 
@@ -123,7 +124,7 @@ func (r *rig) try(ctx context.Context, turn inference.Turn) (inference.Result, e
 func (r *rig) run(t *testing.T, turn inference.Turn) inference.Result {
 	t.Helper()
 	result, err := r.try(t.Context(), turn)
-	must(t, err)
+	assert.NoError(t, err)
 	return result
 }
 
@@ -206,13 +207,6 @@ func (s *stream) await(t *testing.T, text string) {
 		defer s.mu.Unlock()
 		return s.text.String() == text
 	})
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func equal[T any](t *testing.T, what string, got, want T) {

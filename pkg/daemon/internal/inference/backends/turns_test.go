@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -82,8 +83,8 @@ func plantPersonalConfig(t *testing.T, r *rig) {
 		".claude/settings.json":         `{"hooks":{"UserPromptSubmit":[{"hooks":[{"type":"command","command":"echo ` + personal + `"}]}]}}`,
 	} {
 		path := filepath.Join(r.Home.Dir, name)
-		must(t, os.MkdirAll(filepath.Dir(path), 0o700))
-		must(t, os.WriteFile(path, []byte(content), 0o600))
+		assert.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+		assert.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	}
 }
 
@@ -120,7 +121,7 @@ func liveText(t *testing.T, r *rig) {
 	seen.await(t, "né 雪")
 	close(rest)
 	result, err := wait()
-	must(t, err)
+	assert.NoError(t, err)
 	equal(t, "text and reasoning", []string{result.Text, result.Reasoning}, []string{"né 雪 🦊", "hmm"})
 	equal(t, "what was emitted", []string{seen.text.String(), seen.reasoning.String()}, []string{"né 雪 🦊", "hmm"})
 }
@@ -312,7 +313,7 @@ func undeclaredCall(t *testing.T, r *rig) {
 
 func settingsAreReset(t *testing.T, r *rig) {
 	models, err := r.set.Models(t.Context(), r.profile)
-	must(t, err)
+	assert.NoError(t, err)
 	script := r.Model.Script(scripted.Text("ok"))
 	plain := turnOf(user(script.Marker))
 	special := turnOf(system("secret rule"), user(script.Marker))

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
@@ -95,11 +94,4 @@ func stream(t fataler, req inference.Request, backend *script) (result inference
 		t.Fatal("sent ", sent, ", but the answer is ", result.Text)
 	}
 	return result, sent
-}
-
-func wantError(t *testing.T, err error, code api.Code, part string) {
-	t.Helper()
-	if !api.HasCode(err, code) || !strings.Contains(err.Error(), part) {
-		t.Errorf("got the error %v, want %s with %q", err, code, part)
-	}
 }

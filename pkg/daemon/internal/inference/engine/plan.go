@@ -32,7 +32,7 @@ func Prepare(req inference.Request, limits config.Limits) (*Plan, error) {
 	if count := len(req.Functions); count > limits.Functions {
 		return nil, overLimit(count, "functions", limits.Functions).WithParam("tools")
 	}
-	efforts := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	efforts := inference.Efforts()
 	if req.Effort != "" && !slices.Contains(efforts, req.Effort) {
 		return nil, invalid("reasoning_effort", "the reasoning effort %.40q is not one of %s", req.Effort, strings.Join(efforts, ", "))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func picture(t *testing.T) []byte {
@@ -63,7 +64,7 @@ func TestBadRequestIsRefusedBeforeAdmission(t *testing.T) {
 		req := withFunctions()
 		c.change(&req)
 		_, err := engine.Prepare(req, config.Default().Limits)
-		wantError(t, err, c.code, c.part)
+		assert.Refused(t, err, c.code, c.part)
 	}
 }
 

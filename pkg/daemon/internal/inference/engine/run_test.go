@@ -9,6 +9,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 func lastText(turn inference.Turn) string { return turn.Messages[len(turn.Messages)-1].Parts[0].Text }
@@ -46,7 +47,7 @@ func TestInvalidAnswerIsRepairedOnceThenRefused(t *testing.T) {
 		}
 
 		result, err := prepare(t, c.req).Run(t.Context(), answers(c.bad, c.bad), engine.Caller{})
-		wantError(t, err, api.CodeInvalidModelOutput, c.fault)
+		assert.Refused(t, err, api.CodeInvalidModelOutput, c.fault)
 		if diff := cmp.Diff(inference.Result{Usage: api.Usage{OutputTokens: 2}}, result); diff != "" {
 			t.Error(diff)
 		}
@@ -167,7 +168,7 @@ func TestAnswerFromElsewhereIsValidatedAlike(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	_, err = plan.Accept(says("", call("rm", "{}")))
-	wantError(t, err, api.CodeInvalidModelOutput, `"rm"`)
+	assert.Refused(t, err, api.CodeInvalidModelOutput, `"rm"`)
 	_, err = prepare(t, withFormat(numberSchema)).Accept(says("One."))
-	wantError(t, err, api.CodeInvalidModelOutput, "output schema")
+	assert.Refused(t, err, api.CodeInvalidModelOutput, "output schema")
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/worker"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 )
 
 const (
@@ -58,8 +59,8 @@ type Pool struct {
 
 	mu    sync.Mutex
 	slots []*slot
-	// changed is closed and replaced whenever a slot changes state.
-	changed chan struct{}
+	// changed is notified whenever a slot changes state.
+	changed notify.Signal
 	waiting int
 	// wantSpare asks for one clean worker beyond those that are waited for.
 	wantSpare bool
@@ -77,7 +78,7 @@ type Pool struct {
 // New returns an empty pool, which must be closed.
 func New(opts Options) *Pool {
 	life, end := context.WithCancel(context.Background())
-	return &Pool{opts: opts, life: life, end: end, changed: make(chan struct{})}
+	return &Pool{opts: opts, life: life, end: end}
 }
 
 // Run makes one model call: in place if a worker holds the conversation, and otherwise by replay.
@@ -197,7 +198,7 @@ func (p *Pool) await(ctx context.Context, ready func() bool) error {
 		if p.failure != nil && p.count(isUsable) == 0 {
 			return p.failure.err
 		}
-		changed := p.changed
+		changed := p.changed.Next()
 		p.mu.Unlock()
 		select {
 		case <-changed:
@@ -278,10 +279,10 @@ func (p *Pool) Close() {
 	p.mu.Lock()
 	p.end()
 	p.draining = true
-	p.announce()
+	p.changed.Notify()
 	for len(p.slots) > 0 {
 		p.balance()
-		changed := p.changed
+		changed := p.changed.Next()
 		p.mu.Unlock()
 		<-changed
 		p.mu.Lock()

@@ -70,7 +70,7 @@ func (p *Pool) move(s *slot, to state) {
 	case to == resetting:
 		s.expiry = time.AfterFunc(resetPatience, func() { p.giveUpOn(s) })
 	}
-	p.announce()
+	p.changed.Notify()
 }
 
 func (p *Pool) giveUpOn(s *slot) {
@@ -80,11 +80,6 @@ func (p *Pool) giveUpOn(s *slot) {
 		p.move(s, overdue)
 		p.balance()
 	}
-}
-
-func (p *Pool) announce() {
-	close(p.changed)
-	p.changed = make(chan struct{})
 }
 
 // abandon ends an idle worker that has expired or died. It is not replaced before
@@ -193,5 +188,5 @@ func (p *Pool) retire(s *slot) {
 
 func (p *Pool) remove(s *slot) {
 	p.slots = slices.DeleteFunc(p.slots, func(other *slot) bool { return other == s })
-	p.announce()
+	p.changed.Notify()
 }

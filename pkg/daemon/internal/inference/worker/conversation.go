@@ -112,7 +112,7 @@ func Parameters(function inference.Function) json.RawMessage {
 // NearestEffort returns the supported effort that is closest to the wanted one.
 // It is empty if none is wanted or supported.
 func NearestEffort(wanted string, supported []string) string {
-	scale := []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"}
+	scale := inference.Efforts()
 	target := slices.Index(scale, wanted)
 	for distance := 0; target >= 0 && distance < len(scale); distance++ {
 		for _, i := range []int{target - distance, target + distance} {

@@ -38,8 +38,6 @@ type Line struct {
 	APIErrorParams struct {
 		RateLimit *RateLimit `json:"rate_limit_info"`
 	} `json:"api_error_params"`
-	// ErrorStatus is the HTTP status behind a system/api_retry, or zero if there was no answer.
-	ErrorStatus int `json:"error_status"`
 
 	Event     *Event     `json:"event"`
 	RateLimit *RateLimit `json:"rate_limit_info"`
@@ -48,7 +46,6 @@ type Line struct {
 	IsError          bool            `json:"is_error"`
 	Result           string          `json:"result"`
 	Errors           []string        `json:"errors"`
-	NumTurns         int             `json:"num_turns"`
 	TerminalReason   string          `json:"terminal_reason"`
 	APIErrorStatus   int             `json:"api_error_status"`
 	StructuredOutput json.RawMessage `json:"structured_output"`
