@@ -65,29 +65,3 @@ func completeAgents(env *command.Env, keep func(api.Agent) bool) cobra.Completio
 		return candidates, err
 	})
 }
-
-// forEach completes cmd as a command that does one thing to each of its arguments, and prints a line about it.
-func forEach[T any](env *command.Env, cmd *cobra.Command, do func(*client.Client, context.Context, string) (T, error), report func(T)) *cobra.Command {
-	var asJSON bool
-	command.JSONFlag(cmd, &asJSON)
-	cmd.Args = command.Args("ID...")
-	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		ctx := cmd.Context()
-		c, err := env.Connect(ctx)
-		if err != nil {
-			return err
-		}
-		return env.Each(ctx, ids, func(id string) error {
-			result, err := do(c, ctx, id)
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return env.Out.JSON(result)
-			}
-			report(result)
-			return nil
-		})
-	}
-	return cmd
-}

@@ -10,7 +10,7 @@ import (
 )
 
 func stopCommand(env *command.Env) *cobra.Command {
-	return forEach(env, &cobra.Command{
+	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "stop [flags] ID...",
 		Short: "End agents and their processes",
 		Long: `End agents, and every process that they started. Each keeps its last screen, and
@@ -21,7 +21,7 @@ what it left uncommitted in a worktree is committed.`,
 }
 
 func reconcileCommand(env *command.Env) *cobra.Command {
-	return forEach(env, &cobra.Command{
+	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "reconcile [flags] ID...",
 		Short: "Find out what became of agents",
 		Long: `Ask each agent's node whether it runs, has ended or never started. This settles
@@ -43,7 +43,7 @@ func reportState(env *command.Env) func(api.Agent) {
 }
 
 func revokeCommand(env *command.Env) *cobra.Command {
-	return forEach(env, &cobra.Command{
+	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "revoke [flags] ID...",
 		Short: "Stop publishing agents' messages",
 		Long: `End the grant under which each agent's messages are published, for good. The

@@ -95,34 +95,18 @@ func (o addProfileOptions) request() (_ api.AddAgentProfile, err error) {
 }
 
 func listProfilesCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.List(env, &cobra.Command{
 		Use:     "list [flags]",
 		Short:   "List agent profiles",
 		Long:    `List agent profiles, oldest first. A replaced one stays until the runs that used it are archived.`,
 		Example: `  firefly agent profile list`,
-		Args:    command.Args(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runListProfiles(cmd.Context(), env, asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).AgentProfiles, printProfiles)
 }
 
-func runListProfiles(ctx context.Context, env *command.Env, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return command.PrintList(env, c.AgentProfiles(ctx))
-	}
-	profiles, err := client.Collect(c.AgentProfiles(ctx))
-	if err != nil {
-		return err
-	}
+func printProfiles(env *command.Env, profiles []api.AgentProfile) {
 	if len(profiles) == 0 {
 		env.Hintf("No command is registered yet; see: firefly agent profile add --help")
-		return nil
+		return
 	}
 	table := env.Out.Table("ID", "NAME", "NODE", "ADAPTER", "VERSION", "WORKSPACE", "COMMAND")
 	for _, profile := range profiles {
@@ -135,7 +119,6 @@ func runListProfiles(ctx context.Context, env *command.Env, asJSON bool) error {
 		table.Row(profile.ID, profile.Name, profile.Node, profile.Adapter, version, profile.Workspace, argvJSON(profile.Argv))
 	}
 	table.Print()
-	return nil
 }
 
 // argvJSON shows where each argument ends, in the form in which it was registered.
@@ -148,7 +131,7 @@ func argvJSON(argv []string) string {
 }
 
 func refreshProfileCommand(env *command.Env) *cobra.Command {
-	return forEach(env, &cobra.Command{
+	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "refresh [flags] ID...",
 		Short: "Register commands again after an update",
 		Long: `Register each profile's command again if its version has changed, and print the
@@ -162,7 +145,7 @@ ID of the profile that now has the name. Running agents are not affected.`,
 }
 
 func removeProfileCommand(env *command.Env) *cobra.Command {
-	return forEach(env, &cobra.Command{
+	return command.Apply(env, "ID...", &cobra.Command{
 		Use:               "remove [flags] ID...",
 		Short:             "Remove agent profiles",
 		Long:              `Remove agent profiles. The runs in which one was launched must be archived first.`,

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -14,43 +15,26 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
-type listOptions struct {
-	Filter api.AgentFilter
-	JSON   bool
-}
-
 func listCommand(env *command.Env) *cobra.Command {
-	var opts listOptions
-	cmd := &cobra.Command{
+	var filter api.AgentFilter
+	cmd := command.List(env, &cobra.Command{
 		Use:   "list [flags]",
 		Short: "List agents, newest first",
 		Long: `List the agents of all runs that are not archived, newest first. Below the table,
 each agent that needs your attention has a line that says why.`,
 		Example: `  firefly agent list --run sprint --state running`,
-		Args:    command.Args(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, opts) },
-	}
-	cmd.Flags().StringVar(&opts.Filter.Run, "run", "", "only the agents of this `RUN`")
-	command.ChoiceFlag(cmd, &opts.Filter.State, "state", api.AgentStates(), "only agents in this `STATE`")
-	command.JSONFlag(cmd, &opts.JSON)
+	}, func(c *client.Client, ctx context.Context) iter.Seq2[api.Agent, error] {
+		return c.Agents(ctx, filter)
+	}, printAgents)
+	cmd.Flags().StringVar(&filter.Run, "run", "", "only the agents of this `RUN`")
+	command.ChoiceFlag(cmd, &filter.State, "state", api.AgentStates(), "only agents in this `STATE`")
 	return cmd
 }
 
-func runList(ctx context.Context, env *command.Env, opts listOptions) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if opts.JSON {
-		return command.PrintList(env, c.Agents(ctx, opts.Filter))
-	}
-	agents, err := client.Collect(c.Agents(ctx, opts.Filter))
-	if err != nil {
-		return err
-	}
+func printAgents(env *command.Env, agents []api.Agent) {
 	if len(agents) == 0 {
 		env.Hintf("There are no agents; see: firefly agent launch --help")
-		return nil
+		return
 	}
 	table := env.Out.Table("ID", "NAME", "STATE", "ACTIVITY", "INBOX", "NODE", "RUN", "AGE", "PROFILE")
 	for _, agent := range agents {
@@ -63,7 +47,6 @@ func runList(ctx context.Context, env *command.Env, opts listOptions) error {
 			env.Out.Linef("%s: %s", render.Warn(agent.Name), concern)
 		}
 	}
-	return nil
 }
 
 func activity(agent api.Agent) any {
@@ -116,7 +99,7 @@ func direct(d *api.DirectDelivery) string {
 }
 
 func showCommand(env *command.Env) *cobra.Command {
-	return forEach(env, &cobra.Command{
+	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "show [flags] ID...",
 		Short: "Show agents, and how they ended",
 		Long: `Show each agent's state, place, mailbox and latest refused messages. For one that

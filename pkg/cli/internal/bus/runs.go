@@ -72,34 +72,18 @@ func printCreated(env *command.Env, run api.BusRun, asJSON bool, err error) erro
 }
 
 func listCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.List(env, &cobra.Command{
 		Use:     "list",
 		Short:   "List runs, newest first",
 		Long:    `List runs, newest first, with their live agents and how many messages to you are unread.`,
 		Example: `  firefly bus run list`,
-		Args:    command.Args(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).BusRuns, printRuns)
 }
 
-func runList(ctx context.Context, env *command.Env, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return command.PrintList(env, c.BusRuns(ctx))
-	}
-	runs, err := client.Collect(c.BusRuns(ctx))
-	if err != nil {
-		return err
-	}
+func printRuns(env *command.Env, runs []api.BusRun) {
 	if len(runs) == 0 {
 		env.Hintf("There are no runs. Make one with: firefly bus run create NAME")
-		return nil
+		return
 	}
 	table := env.Out.Table("ID", "NAME", "STATE", "AGE", "MESSAGES", "UNREAD", "AGENTS")
 	for _, run := range runs {
@@ -112,30 +96,10 @@ func runList(ctx context.Context, env *command.Env, asJSON bool) error {
 		table.Row(run.ID, run.Name, run.State, render.Duration(time.Since(run.CreatedAt)), run.Messages, run.Unread, strings.Join(live, ","))
 	}
 	table.Print()
-	return nil
 }
 
 // change completes cmd as a command that applies one change to each of several runs.
 func change(env *command.Env, apply func(*client.Client, context.Context, string) (api.BusRun, error), cmd *cobra.Command) *cobra.Command {
-	var asJSON bool
-	command.JSONFlag(cmd, &asJSON)
-	cmd.Args, cmd.ValidArgsFunction = command.Args("RUN..."), CompleteRuns(env)
-	cmd.RunE = func(cmd *cobra.Command, refs []string) error {
-		c, err := env.Connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		return env.Each(cmd.Context(), refs, func(ref string) error {
-			run, err := apply(c, cmd.Context(), ref)
-			if err != nil {
-				return err
-			}
-			if asJSON {
-				return env.Out.JSON(run)
-			}
-			env.Out.Linef("%s %s", run.ID, run.State)
-			return nil
-		})
-	}
-	return cmd
+	cmd.ValidArgsFunction = CompleteRuns(env)
+	return command.Apply(env, "RUN...", cmd, apply, func(run api.BusRun) { env.Out.Linef("%s %s", run.ID, run.State) })
 }

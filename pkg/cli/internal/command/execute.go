@@ -88,17 +88,3 @@ func (e *Env) Report(err error) {
 		e.Err.Linef("%s %s", render.Bad("firefly:"), render.Block(err.Error()))
 	}
 }
-
-// Each does something to every ID. A failure is reported at once, and does not hold up the rest.
-func (e *Env) Each(ctx context.Context, ids []string, do func(id string) error) error {
-	var outcome error
-	for _, id := range ids {
-		if err := do(id); ctx.Err() != nil {
-			return ctx.Err()
-		} else if err != nil {
-			e.Report(err)
-			outcome = ErrReported
-		}
-	}
-	return outcome
-}

@@ -62,30 +62,17 @@ func unfinished(job api.Job) bool { return !job.State.Ended() }
 
 // control completes cmd as a command that applies one change to each of several jobs.
 func control(env *command.Env, change func(*client.Client, context.Context, string) (api.Job, error), cmd *cobra.Command) *cobra.Command {
-	var asJSON bool
-	command.JSONFlag(cmd, &asJSON)
-	cmd.Args = command.Args("ID...")
-	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		ctx := cmd.Context()
-		c, err := env.Connect(ctx)
-		if err != nil {
-			return err
-		}
-		return env.Each(ctx, ids, func(id string) error {
-			job, err := change(c, ctx, id)
-			if err != nil {
-				return err
-			}
-			return printState(env, job, asJSON)
-		})
-	}
-	return cmd
+	return command.Apply(env, "ID...", cmd, change, func(job api.Job) { printStateLine(env, job) })
 }
 
 func printState(env *command.Env, job api.Job, asJSON bool) error {
 	if asJSON {
 		return env.Out.JSON(job)
 	}
-	env.Out.Linef("%s %s", job.ID, render.State(job.State))
+	printStateLine(env, job)
 	return nil
+}
+
+func printStateLine(env *command.Env, job api.Job) {
+	env.Out.Linef("%s %s", job.ID, render.State(job.State))
 }

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -9,37 +8,21 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
 func listCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.List(env, &cobra.Command{
 		Use:     "list",
 		Short:   "List the nodes, and what is wrong with any",
 		Long:    `List the nodes. Below them is why any is disconnected or lacks something, and the fix.`,
 		Example: `  firefly node list`,
-		Args:    command.Args(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).Nodes, printNodes)
 }
 
-func runList(ctx context.Context, env *command.Env, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return command.PrintList(env, c.Nodes(ctx))
-	}
-	var nodes []api.Node
+func printNodes(env *command.Env, nodes []api.Node) {
 	now, table := time.Now(), env.Out.Table("NAME", "STATE", "SINCE", "SSH", "ACCOUNT", "VERSION")
-	for node, err := range c.Nodes(ctx) {
-		if err != nil {
-			return err
-		}
-		nodes = append(nodes, node)
+	for _, node := range nodes {
 		table.Row(node.Name, state(node), render.Relative(node.Since, now), node.SSH, node.Account, node.Version)
 	}
 	table.Print()
@@ -51,7 +34,6 @@ func runList(ctx context.Context, env *command.Env, asJSON bool) error {
 			env.Out.Linef("%s %s", render.Warn(node.Name+":"), warning)
 		}
 	}
-	return nil
 }
 
 func state(node api.Node) render.Styled {

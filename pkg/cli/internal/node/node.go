@@ -47,7 +47,7 @@ presents now. ssh never prompts, so a key with a passphrase must be in the
 ssh-agent of this terminal, which the service goes on using.`,
 		Example: `  firefly node add build --ssh me@build.example.org
   firefly node add lab --ssh ssh://me@192.0.2.7:2222`,
-	}, func(ctx context.Context, c *client.Client, name string) (api.Node, error) {
+	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
 		return c.AddNode(ctx, api.AddNode{Name: name, SSH: destination, AuthSock: authSock()})
 	}, func(node api.Node) {
 		env.Out.Linef("%s", node.Name)
@@ -74,7 +74,7 @@ reconnects by itself, so this is for after you have unlocked a key, logged in
 again or mended the node. Work on the node carries on.`,
 		Example: `  ssh-add && firefly node reconnect build
   firefly node reconnect --repin build`,
-	}, func(ctx context.Context, c *client.Client, name string) (api.Node, error) {
+	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
 		return c.ReconnectNode(ctx, name, api.ReconnectNode{AuthSock: authSock(), Repin: repin})
 	}, func(node api.Node) { printConnected(env, node) })
 	cmd.Flags().BoolVar(&repin, "repin", false, "pin the host key anew, after the machine was given another")
@@ -91,7 +91,7 @@ processor. If the node's own package has those very programs, it goes back to th
 
 A node with active or uncertain work is refused.`,
 		Example: `  firefly node upgrade build`,
-	}, func(ctx context.Context, c *client.Client, name string) (api.Node, error) {
+	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
 		return c.UpgradeNode(ctx, name, api.UpgradeNode{AuthSock: authSock()})
 	}, func(node api.Node) { printConnected(env, node) })
 }
@@ -108,7 +108,7 @@ A node with active or uncertain work, or an interrupted job, is refused. --force
 gives up interrupted jobs. On a disconnected node that will not come back it gives
 up all the work, and running jobs become interrupted.`,
 		Example: `  firefly node forget build`,
-	}, func(ctx context.Context, c *client.Client, name string) (api.Node, error) {
+	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
 		return c.ForgetNode(ctx, name, how)
 	}, func(node api.Node) { env.Out.Linef("%s forgotten", node.Name) })
 	cmd.Flags().BoolVar(&how.Force, "force", false, "give up interrupted jobs, and all the work of a disconnected node")
@@ -117,27 +117,10 @@ up all the work, and running jobs become interrupted.`,
 
 // change completes cmd as a command that changes one node.
 func change(
-	env *command.Env, cmd *cobra.Command, request func(context.Context, *client.Client, string) (api.Node, error), show func(api.Node),
+	env *command.Env, cmd *cobra.Command, request func(*client.Client, context.Context, string) (api.Node, error), show func(api.Node),
 ) *cobra.Command {
-	var asJSON bool
-	command.JSONFlag(cmd, &asJSON)
-	cmd.Args, cmd.ValidArgsFunction = command.Args("NAME"), command.FirstArg(env.CompleteNodes())
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		c, err := env.Connect(cmd.Context())
-		if err != nil {
-			return err
-		}
-		node, err := request(cmd.Context(), c, args[0])
-		if err != nil {
-			return err
-		}
-		if asJSON {
-			return env.Out.JSON(node)
-		}
-		show(node)
-		return nil
-	}
-	return cmd
+	cmd.ValidArgsFunction = command.FirstArg(env.CompleteNodes())
+	return command.Apply(env, "NAME", cmd, request, show)
 }
 
 func printConnected(env *command.Env, node api.Node) {

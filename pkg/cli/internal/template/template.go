@@ -38,32 +38,17 @@ func Complete(env *command.Env) cobra.CompletionFunc {
 }
 
 func listCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.List(env, &cobra.Command{
 		Use:     "list",
 		Short:   "List templates",
 		Long:    `List the saved and built-in templates, with their steps and the inputs that they need.`,
 		Example: `  firefly template list`,
-		Args:    command.Args(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).Templates, printTemplates)
 }
 
-func runList(ctx context.Context, env *command.Env, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return command.PrintList(env, c.Templates(ctx))
-	}
+func printTemplates(env *command.Env, templates []api.Template) {
 	table := env.Out.Table("NAME", "FROM", "STEPS", "INPUTS", "DESCRIPTION")
-	for template, err := range c.Templates(ctx) {
-		if err != nil {
-			return err
-		}
+	for _, template := range templates {
 		from := "saved"
 		if template.BuiltIn {
 			from = "built-in"
@@ -71,7 +56,6 @@ func runList(ctx context.Context, env *command.Env, asJSON bool) error {
 		table.Row(template.Name, from, stepIDs(template), strings.Join(template.Inputs, ","), template.Description)
 	}
 	table.Print()
-	return nil
 }
 
 func stepIDs(template api.Template) string {
@@ -83,64 +67,22 @@ func stepIDs(template api.Template) string {
 }
 
 func showCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.Apply(env, "NAME", &cobra.Command{
 		Use:               "show [flags] NAME",
 		Short:             "Print a template",
 		Long:              `Print a template as it was saved, ready to be edited and saved again.`,
 		Example:           `  firefly template show fix-bug > fix-bug.toml`,
-		Args:              command.Args("NAME"),
 		ValidArgsFunction: command.FirstArg(Complete(env)),
-		RunE:              func(cmd *cobra.Command, args []string) error { return runShow(cmd.Context(), env, args[0], asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
-}
-
-func runShow(ctx context.Context, env *command.Env, name string, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	template, err := c.Template(ctx, name)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return env.Out.JSON(template)
-	}
-	env.Out.Text(template.Source)
-	return nil
+	}, (*client.Client).Template, func(template api.Template) { env.Out.Text(template.Source) })
 }
 
 func removeCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.Apply(env, "NAME...", &cobra.Command{
 		Use:   "remove [flags] NAME...",
 		Short: "Delete saved templates",
 		Long: `Delete saved templates. Runs that have started go on, and a built-in template of
 the same name is used again.`,
 		Example:           `  firefly template remove ship`,
-		Args:              command.Args("NAME..."),
 		ValidArgsFunction: Complete(env),
-		RunE: func(cmd *cobra.Command, names []string) error {
-			c, err := env.Connect(cmd.Context())
-			if err != nil {
-				return err
-			}
-			return env.Each(cmd.Context(), names, func(name string) error {
-				removed, err := c.RemoveTemplate(cmd.Context(), name)
-				if err != nil {
-					return err
-				}
-				if asJSON {
-					return env.Out.JSON(removed)
-				}
-				env.Out.Linef("%s removed", removed.Name)
-				return nil
-			})
-		},
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).RemoveTemplate, func(removed api.Template) { env.Out.Linef("%s removed", removed.Name) })
 }

@@ -2,7 +2,6 @@ package token
 
 import (
 	"cmp"
-	"context"
 	"strings"
 	"time"
 
@@ -11,41 +10,26 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
 func listCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.List(env, &cobra.Command{
 		Use:     "list",
 		Short:   "List tokens, without their secrets",
 		Long:    `List every token with its scopes and restrictions. Secrets are never listed.`,
 		Example: `  firefly token list`,
-		Args:    command.Args(),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).Tokens, printTokens)
 }
 
-func runList(ctx context.Context, env *command.Env, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if asJSON {
-		return command.PrintList(env, c.Tokens(ctx))
-	}
+func printTokens(env *command.Env, tokens []api.Token) {
 	now := time.Now()
 	table := env.Out.Table("ID", "NAME", "STATE", "SCOPES", "PROFILES", "NODES", "EXPIRES")
-	for token, err := range c.Tokens(ctx) {
-		if err != nil {
-			return err
-		}
+	for _, token := range tokens {
 		table.Row(token.ID, token.Name, state(token, now), join(token.Scopes), cmp.Or(join(token.Profiles), "any"),
 			cmp.Or(join(token.Nodes), "any"), cmp.Or(render.Relative(token.ExpiresAt, now), "never"))
 	}
 	table.Print()
-	return nil
 }
 
 func state(token api.Token, now time.Time) render.Styled {

@@ -66,75 +66,37 @@ func runCreate(ctx context.Context, env *command.Env, opts createOptions) error 
 	if err != nil {
 		return err
 	}
-	return printSecret(env, token, opts.JSON)
-}
-
-func printSecret(env *command.Env, token api.Token, asJSON bool) error {
-	if asJSON {
+	if opts.JSON {
 		return env.Out.JSON(token)
 	}
-	env.Out.Linef("%s", token.Secret)
-	env.Hintf("This is the token of %s (%s). Keep it now: it is not shown again.", token.Name, token.ID)
+	printSecret(env, token)
 	return nil
 }
 
+func printSecret(env *command.Env, token api.Token) {
+	env.Out.Linef("%s", token.Secret)
+	env.Hintf("This is the token of %s (%s). Keep it now: it is not shown again.", token.Name, token.ID)
+}
+
 func rotateCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.Apply(env, "NAME", &cobra.Command{
 		Use:   "rotate [flags] NAME",
 		Short: "Replace a token and print the new one",
 		Long: `Replace a token and print the new one. The old one stops working at once. The
 new one has the same scopes, and keeps the jobs.`,
 		Example:           `  firefly token rotate my-app > ~/.config/my-app/token`,
-		Args:              command.Args("NAME"),
 		ValidArgsFunction: command.FirstArg(completeTokens(env)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := env.Connect(cmd.Context())
-			if err != nil {
-				return err
-			}
-			token, err := c.RotateToken(cmd.Context(), args[0])
-			if err != nil {
-				return err
-			}
-			return printSecret(env, token, asJSON)
-		},
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
+	}, (*client.Client).RotateToken, func(token api.Token) { printSecret(env, token) })
 }
 
 func revokeCommand(env *command.Env) *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return command.Apply(env, "NAME...", &cobra.Command{
 		Use:               "revoke [flags] NAME...",
 		Short:             "End tokens for good",
 		Long:              `End tokens, at once and for good. Their jobs stay on record.`,
 		Example:           `  firefly token revoke my-app`,
-		Args:              command.Args("NAME..."),
 		ValidArgsFunction: completeTokens(env),
-		RunE:              func(cmd *cobra.Command, names []string) error { return runRevoke(cmd.Context(), env, names, asJSON) },
-	}
-	command.JSONFlag(cmd, &asJSON)
-	return cmd
-}
-
-func runRevoke(ctx context.Context, env *command.Env, names []string, asJSON bool) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	return env.Each(ctx, names, func(name string) error {
-		token, err := c.RevokeToken(ctx, name)
-		if err != nil {
-			return err
-		}
-		if asJSON {
-			return env.Out.JSON(token)
-		}
-		env.Out.Linef("%s %s", token.ID, state(token, time.Now()))
-		return nil
-	})
+	}, (*client.Client).RevokeToken, func(token api.Token) { env.Out.Linef("%s %s", token.ID, state(token, time.Now())) })
 }
 
 func completeTokens(env *command.Env) cobra.CompletionFunc {

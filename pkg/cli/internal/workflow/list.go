@@ -3,6 +3,7 @@ package workflow
 import (
 	"context"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,42 +14,25 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
-type listOptions struct {
-	Filter api.WorkflowFilter
-	JSON   bool
-}
-
 func listCommand(env *command.Env) *cobra.Command {
-	var opts listOptions
-	cmd := &cobra.Command{
+	var filter api.WorkflowFilter
+	cmd := command.List(env, &cobra.Command{
 		Use:   "list",
 		Short: "List runs, newest first",
 		Long:  `List runs, newest first, each with the step that it has reached.`,
 		Example: `  firefly workflow list
   firefly workflow list --state paused --json | jq -r '.data[].id'`,
-		Args: command.Args(),
-		RunE: func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, opts) },
-	}
-	command.ChoiceFlag(cmd, &opts.Filter.State, "state", api.WorkflowStates(), "only runs in this `STATE`, such as paused or failed")
-	command.JSONFlag(cmd, &opts.JSON)
+	}, func(c *client.Client, ctx context.Context) iter.Seq2[api.Workflow, error] {
+		return c.Workflows(ctx, filter)
+	}, printRuns)
+	command.ChoiceFlag(cmd, &filter.State, "state", api.WorkflowStates(), "only runs in this `STATE`, such as paused or failed")
 	return cmd
 }
 
-func runList(ctx context.Context, env *command.Env, opts listOptions) error {
-	c, err := env.Connect(ctx)
-	if err != nil {
-		return err
-	}
-	if opts.JSON {
-		return command.PrintList(env, c.Workflows(ctx, opts.Filter))
-	}
-	runs, err := client.Collect(c.Workflows(ctx, opts.Filter))
-	if err != nil {
-		return err
-	}
+func printRuns(env *command.Env, runs []api.Workflow) {
 	if len(runs) == 0 {
 		env.Hintf("No runs match. See what can be started with: firefly template list")
-		return nil
+		return
 	}
 	table := env.Out.Table("ID", "NAME", "STATE", "TEMPLATE", "AGE", "STEP")
 	for _, run := range runs {
@@ -59,5 +43,4 @@ func runList(ctx context.Context, env *command.Env, opts listOptions) error {
 		table.Row(run.ID, run.Name, render.State(run.State), run.Template, render.Duration(time.Since(run.CreatedAt)), step)
 	}
 	table.Print()
-	return nil
 }
