@@ -9,11 +9,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
-// What the operations take and give.
-type (
-	CompletionRequest = ops.CompletionRequest
-	StoredCompletion  = ops.StoredCompletion
-)
+// CompletionRequest is what every format translates its request to.
+type CompletionRequest = ops.CompletionRequest
+
+// StoredCompletion is what a format rebuilds an earlier reply from.
+type StoredCompletion = ops.StoredCompletion
 
 // Service is the part of the operations that the model APIs are views of. Each
 // method acts as the principal in ctx.
