@@ -230,6 +230,20 @@ for (const [scope, views] of Object.entries({
   });
 }
 
+test("one who may submit a job but not control it is offered no controls", async () => {
+  const viewer = await newPage();
+  await signIn(viewer, "jobs:read", "jobs:submit");
+  await follow("Jobs", viewer.getByRole("navigation"));
+  await press("New job", viewer);
+  await field("Prompt", viewer).fill(`Work for ever ${"w".repeat(300)}`);
+  await field("Name", viewer).fill("n".repeat(100));
+  await press("Submit", viewer);
+  await see("Starting on it", viewer);
+  assert.deepEqual(await viewer.locator("main").getByRole("button").allTextContents(), ["Export audit", "Send"]);
+  await inspect("long-words", viewer);
+  await viewer.close();
+});
+
 test("revoking its token signs the browser out", async () => {
   const { id } = await page.evaluate(() => JSON.parse(localStorage.getItem("firefly.session") ?? ""));
   await firefly("token", "revoke", id);
