@@ -93,7 +93,7 @@ type Activity string
 const (
 	ActivityWorking    Activity = "working"
 	ActivityIdle       Activity = "idle"
-	ActivityNeedsInput Activity = "needs_input"
+	ActivityNeedsInput Activity = "needs-input"
 	ActivityUnknown    Activity = "unknown"
 )
 

@@ -49,7 +49,7 @@ func newState(sources Sources) *state {
 	s.workerStarts = describe("worker_starts_total", "Inference worker processes started.", "profile")
 	s.workerBytes = describe("worker_memory_bytes", "Memory of the inference workers when last measured.", "profile")
 	s.agents = describe("agents", "Agents of runs that are not archived, by state.", "state")
-	s.agentActivity = describe("agent_activity", "Running agents, by activity: working, idle, needs_input or unknown.", "activity")
+	s.agentActivity = describe("agent_activity", "Running agents, by activity: working, idle, needs-input or unknown.", "activity")
 	s.nodeConnected = describe("node_connected", "1 while a node is connected.", "node")
 	s.deliveries = describe("bus_deliveries", "Deliveries to agents whose run is not archived, by state.", "state")
 	s.mirrorLag = describe("journal_lag_entries", "Audit entries not yet mirrored to the journal. 0 where there is no journal.")

@@ -147,9 +147,9 @@ function follow(host: Host, launch: Launch): void {
 
   on("agent_start", () => act("working"));
   on("agent_end", ({ willContinue }) => act(willContinue ? "working" : "idle"));
-  on("tool_approval_requested", () => act("needs_input"));
+  on("tool_approval_requested", () => act("needs-input"));
   on("tool_approval_resolved", () => act("working"));
-  on("tool_execution_start", ({ toolName }) => toolName === "ask" && act("needs_input"));
+  on("tool_execution_start", ({ toolName }) => toolName === "ask" && act("needs-input"));
   on("tool_execution_end", ({ toolName }) => toolName === "ask" && act("working"));
 }
 

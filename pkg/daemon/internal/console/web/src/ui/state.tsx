@@ -8,7 +8,7 @@ const statesByTone = {
     "paused",
     "unread",
     "awaiting_approval",
-    "needs_input",
+    "needs-input",
     "uncertain",
     "unknown",
     "suspended",

@@ -64,7 +64,7 @@ function troubleOf({ state, activity, direct }: Schemas["Agent"]): string | unde
   if (state !== "running") {
     return state === "unknown" ? state : undefined;
   }
-  return [activity, direct?.state].find((sign) => sign === "needs_input" || sign === "suspended");
+  return [activity, direct?.state].find((sign) => sign === "needs-input" || sign === "suspended");
 }
 
 async function heldAgents(): Promise<Item[]> {
