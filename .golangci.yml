@@ -135,5 +135,9 @@ linters:
       # A Close whose error matters, after a write, is checked by hand.
       - linters: [errcheck]
         text: 'Error return value of `.*\.Close` is not checked'
+      # These write JSON and embedded files under their own media types, which is no cross-site scripting.
+      - linters: [gosec]
+        text: G705
+        path: (compat/write|console/files)\.go$
       - linters: [gosec, unparam]
         path: (_test\.go$|^testing/)

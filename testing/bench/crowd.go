@@ -102,7 +102,7 @@ func (r *rig) openStreams(ctx context.Context, token string, readers *sync.WaitG
 			method, path, body = http.MethodPost, suite.ChatPath, completion
 		}
 		opening.Go(func() error {
-			stream, err := r.suite.Open(ctx, method, path, token, body) //nolint:bodyclose // its reader closes it
+			stream, err := r.suite.Open(ctx, method, path, token, body)
 			if err != nil {
 				return err
 			}

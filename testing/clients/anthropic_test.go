@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/anthropics/anthropic-sdk-go"
@@ -57,16 +58,16 @@ func (c anthropicSDK) converse(ctx context.Context, do task, model, prompt strin
 		} else if err != nil {
 			return "", err
 		}
-		var answer string
+		var answer strings.Builder
 		var results []anthropic.ContentBlockParamUnion
 		for _, block := range message.Content {
-			answer += block.Text
+			answer.WriteString(block.Text)
 			if call, ok := block.AsAny().(anthropic.ToolUseBlock); ok {
 				results = append(results, anthropic.NewToolResultBlock(call.ID, square(string(call.Input)), false))
 			}
 		}
 		if message.StopReason != anthropic.StopReasonToolUse {
-			return outcome(do, answer)
+			return outcome(do, answer.String())
 		}
 		params.Messages = append(params.Messages, message.ToParam(), anthropic.NewUserMessage(results...))
 	}

@@ -93,10 +93,11 @@ func (x trial) loops(t *testing.T, do task) {
 	if len(requests) != 3 {
 		t.Fatalf("the model was called %d times, want 3", len(requests))
 	}
-	var seen string
+	var texts []string
 	for _, message := range requests[2].Messages {
-		seen += message.Text + "\n"
+		texts = append(texts, message.Text)
 	}
+	seen := strings.Join(texts, "\n")
 	rest := seen
 	for _, want := range []string{script.Marker, "Squaring.", "111", "12321", "49284", "333", "110889"} {
 		var found bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"testing"
 
 	"github.com/openai/openai-go/v3"
@@ -74,7 +75,7 @@ func TestOpenAIGoManagesABackgroundResponse(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := sdk.Get(ctx, id, responses.ResponseGetParams{})
-	if failure, ok := errors.AsType[*openai.Error](err); !ok || failure.StatusCode != 404 {
+	if failure, ok := errors.AsType[*openai.Error](err); !ok || failure.StatusCode != http.StatusNotFound {
 		t.Errorf("got %v for a deleted response, want a 404", err)
 	}
 }

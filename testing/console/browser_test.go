@@ -84,10 +84,12 @@ func answering(replies map[string][]scripted.Reply) scripted.Options {
 		var prompt string
 		var results int
 		for _, message := range request.Messages {
-			if message.Role == scripted.User {
+			switch message.Role {
+			case scripted.User:
 				prompt, results = message.Text, 0
-			} else if message.Role == scripted.Returned {
+			case scripted.Returned:
 				results++
+			default:
 			}
 		}
 		for phrase, turns := range replies {

@@ -105,6 +105,14 @@ func conform(schema, value any) error {
 	return compiled.Validate(value)
 }
 
+// endsAs reports whether err has the code, or is nil where no code is wanted.
+func endsAs(err error, want api.Code) bool {
+	if want == "" {
+		return err == nil
+	}
+	return api.HasCode(err, want)
+}
+
 func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 	t.Parallel()
 	s := suite.Start(t, codexOnly())
@@ -133,7 +141,7 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 				if want == "" {
 					err = errors.Join(err, conform(tool.OutputSchema, answer))
 				}
-				if (want == "") != (err == nil) || err != nil && !api.HasCode(err, want) || want == "" && offered[name] == nil {
+				if !endsAs(err, want) || want == "" && offered[name] == nil {
 					t.Errorf("%s %v with %s: REST gives %q, the tool %v; offered: %t", name, arguments, scope, want, err, offered[name] != nil)
 				}
 				seen[want]++

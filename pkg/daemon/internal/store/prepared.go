@@ -22,7 +22,7 @@ func newPreparedConn(conn *sql.Conn) *preparedConn {
 func (c *preparedConn) ExecContext(ctx context.Context, query string, args ...any) (result sql.Result, err error) {
 	statement, known := c.statements[query]
 	if !known {
-		if statement, err = c.PrepareContext(ctx, query); err != nil { //nolint:sqlclosecheck // closed with the connection
+		if statement, err = c.PrepareContext(ctx, query); err != nil {
 			return nil, err
 		}
 		c.statements[query] = statement
