@@ -122,7 +122,8 @@ func (r Runtime) Command(ctx context.Context, home *realcli.Home) ([]string, err
 	}
 	dir := filepath.Join(home.Dir, ".omp", "agent")
 	models := fmt.Sprintf("providers: {mock: {baseUrl: %q, api: anthropic-messages, apiKey: x, models: [{id: scripted, contextWindow: 200000, maxTokens: 8000}]}}\n", home.ModelURL)
-	const config = "startup: {setupWizard: false, checkUpdate: false}\ndisabledProviders: [ollama, llama.cpp, lm-studio]\n"
+	// While its welcome plays, OMP shows only the last line of each message.
+	const config = "startup: {quiet: true, setupWizard: false, checkUpdate: false}\ndisabledProviders: [ollama, llama.cpp, lm-studio]\n"
 	return append(argv, "--model", "mock/scripted", "--no-title"), errors.Join(
 		os.MkdirAll(dir, 0o700),
 		os.WriteFile(filepath.Join(dir, "models.yml"), []byte(models), 0o600),
