@@ -105,6 +105,11 @@ func conform(schema, value any) error {
 	return compiled.Validate(value)
 }
 
+// repeatsAChange reports whether the tool was refused a change that REST has just made.
+func repeatsAChange(tool *mcp.Tool, err error) bool {
+	return err != nil && api.AsError(err).Type == api.TypeConflict && !tool.Annotations.ReadOnlyHint
+}
+
 // endsAs reports whether err has the code, or is nil where no code is wanted.
 func endsAs(err error, want api.Code) bool {
 	if want == "" {
@@ -135,8 +140,8 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 				want := operations[name].refusal(t, s, token, required(tool, others, extra))
 				arguments := required(tool, others, extra)
 				answer, err := try[any](t.Context(), session, name, arguments)
-				if want == "" && err != nil && api.AsError(err).Type == api.TypeConflict && !tool.Annotations.ReadOnlyHint {
-					continue // REST has just made this change
+				if want == "" && repeatsAChange(tool, err) {
+					continue
 				}
 				if want == "" {
 					err = errors.Join(err, conform(tool.OutputSchema, answer))
