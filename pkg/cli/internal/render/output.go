@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 	"golang.org/x/term"
@@ -24,13 +25,15 @@ const (
 	defaultWidth = 80
 )
 
-// Output is a stream that knows whether a person is looking at it. It is not safe for concurrent use.
+// Output is a stream that knows whether a person is looking at it. It is safe for concurrent use.
 type Output struct {
 	w io.Writer
 	// terminal is nil for a file or a pipe.
 	terminal *os.File
 	escapes  bool
 	colour   bool
+
+	mu sync.Mutex
 	// status says that the cursor is at the end of a passing line.
 	status bool
 	err    error
@@ -64,6 +67,12 @@ func (o *Output) Width() int {
 
 // Write passes bytes on as they are.
 func (o *Output) Write(p []byte) (int, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.write(p)
+}
+
+func (o *Output) write(p []byte) (int, error) {
 	n, err := o.w.Write(p)
 	if o.err == nil {
 		o.err = err
@@ -72,13 +81,23 @@ func (o *Output) Write(p []byte) (int, error) {
 }
 
 // Err is the first failure to write, which the printing methods do not return.
-func (o *Output) Err() error { return o.err }
+func (o *Output) Err() error {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.err
+}
 
-func (o *Output) print(s string) {
+func (o *Output) print(s string) { o.replaceStatus(s, false) }
+
+// replaceStatus prints s over the passing line, if there is one.
+func (o *Output) replaceStatus(s string, passing bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if o.status {
-		s, o.status = eraseLine+s, false
+		s = eraseLine + s
 	}
-	_, _ = io.WriteString(o, s) // kept for Err
+	o.status = passing
+	_, _ = o.write([]byte(s)) // kept for Err
 }
 
 // Linef prints one line. Its arguments are made harmless, and a [Styled] one is coloured.
@@ -131,8 +150,7 @@ func (o *Output) Animates() bool { return o.escapes }
 func (o *Output) Statusf(format string, args ...any) {
 	if o.escapes {
 		// The last column stays empty, since a line that wraps could not be erased.
-		o.print(clip(o.sprintf(format, args...), cmp.Or(o.Width(), defaultWidth)-1))
-		o.status = true
+		o.replaceStatus(clip(o.sprintf(format, args...), cmp.Or(o.Width(), defaultWidth)-1), true)
 	}
 }
 
@@ -160,5 +178,5 @@ func (o *Output) JSON(value any) error {
 		}
 	}
 	o.print(safe.String())
-	return o.err
+	return o.Err()
 }

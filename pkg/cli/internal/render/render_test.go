@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -94,6 +95,24 @@ func TestPassingLineIsErasedByTheNextOutput(t *testing.T) {
 	})
 	if want := "\x1b[36ma long p…\x1b[0m\r\x1b[K\x1b[32mdone\x1b[0m\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestConcurrentLinesAllArriveWhole(t *testing.T) {
+	const writers, each = 8, 500
+	var printed strings.Builder
+	out := render.NewOutput(&printed)
+	var writing sync.WaitGroup
+	for range writers {
+		writing.Go(func() {
+			for range each {
+				out.Linef("a line")
+			}
+		})
+	}
+	writing.Wait()
+	if want := strings.Repeat("a line\n", writers*each); printed.String() != want {
+		t.Errorf("got %d bytes, want %d", printed.Len(), len(want))
 	}
 }
 
