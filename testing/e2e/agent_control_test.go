@@ -26,9 +26,10 @@ func TestPauseAndCancelLeaveNoProcess(t *testing.T) {
 			before := workerProcesses(s)
 			j.run(verb)
 			job := j.settles(state)
-			if len(before) < 4 || slices.ContainsFunc(before, procs.Process.Alive) {
-				t.Fatalf("after %s these are not all gone: %v", verb, before)
+			if len(before) < 4 {
+				t.Fatalf("before %s there were only %v", verb, before)
 			}
+			wantGone(t, before)
 			return job
 		}
 
@@ -41,10 +42,19 @@ func TestPauseAndCancelLeaveNoProcess(t *testing.T) {
 
 		j.run("retry")
 		j.settles(api.JobSucceeded)
-		if left := workerProcesses(s); len(left) != 0 {
-			t.Errorf("a worker that stayed after its result was not reaped: %v", left)
-		}
+		wantGone(t, workerProcesses(s)) // though the wrapper stays after its result
 	})
+}
+
+// wantGone gives time only to a shim, whose last act is to record that the rest have ended.
+func wantGone(t *testing.T, processes []procs.Process) {
+	t.Helper()
+	for _, p := range processes {
+		if p.Name() != "firefly-shim" && p.Alive() {
+			t.Fatalf("%v has outlived its attempt", p)
+		}
+	}
+	suite.Eventually(t, "the shim to leave", func() bool { return !slices.ContainsFunc(processes, procs.Process.Alive) })
 }
 
 func TestQuotaPausesOneProviderUntilItsReset(t *testing.T) {
