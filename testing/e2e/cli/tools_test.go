@@ -105,17 +105,24 @@ func conform(schema, value any) error {
 	return compiled.Validate(value)
 }
 
-// repeatsAChange reports whether the tool was refused a change that REST has just made.
-func repeatsAChange(tool *mcp.Tool, err error) bool {
-	return err != nil && api.AsError(err).Type == api.TypeConflict && !tool.Annotations.ReadOnlyHint
-}
-
-// endsAs reports whether err has the code, or is nil where no code is wanted.
-func endsAs(err error, want api.Code) bool {
-	if want == "" {
-		return err == nil
+// wantToolOutcome calls a tool, which must fail with the code or, given none, answer in its schema.
+// It reports false where the tool was only refused a change that REST has just made.
+func wantToolOutcome(t *testing.T, host *session, tool *mcp.Tool, arguments suite.Object, want api.Code) bool {
+	t.Helper()
+	answer, err := try[any](t.Context(), host, tool.Name, arguments)
+	switch {
+	case want != "":
+		if !api.HasCode(err, want) {
+			t.Errorf("%s %v: REST gives %q, the tool %v", tool.Name, arguments, want, err)
+		}
+	case err != nil && api.AsError(err).Type == api.TypeConflict && !tool.Annotations.ReadOnlyHint:
+		return false
+	default:
+		if err := errors.Join(err, conform(tool.OutputSchema, answer)); err != nil {
+			t.Errorf("%s %v: REST allows it, the tool gives %v", tool.Name, arguments, err)
+		}
 	}
-	return api.HasCode(err, want)
+	return true
 }
 
 func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
@@ -138,18 +145,12 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 		for name, tool := range tools {
 			for _, extra := range []suite.Object{nil, {"stat": "queued"}} {
 				want := operations[name].refusal(t, s, token, required(tool, others, extra))
-				arguments := required(tool, others, extra)
-				answer, err := try[any](t.Context(), session, name, arguments)
-				if want == "" && repeatsAChange(tool, err) {
-					continue
+				if wantToolOutcome(t, session, tool, required(tool, others, extra), want) {
+					seen[want]++
 				}
-				if want == "" {
-					err = errors.Join(err, conform(tool.OutputSchema, answer))
+				if want == "" && offered[name] == nil {
+					t.Errorf("%s is not offered to %s, though REST allows it", name, scope)
 				}
-				if !endsAs(err, want) || want == "" && offered[name] == nil {
-					t.Errorf("%s %v with %s: REST gives %q, the tool %v; offered: %t", name, arguments, scope, want, err, offered[name] != nil)
-				}
-				seen[want]++
 			}
 		}
 	}
