@@ -41,6 +41,18 @@ func TestJobOutlivesARestartAfterEveryKindOfStop(t *testing.T) {
 	})
 }
 
+// By default, systemd refuses a unit its sixth start in ten seconds.
+func TestPoolStartsHoweverOftenItWasStopped(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.configure(agents)
+		g.start()
+		g.dev("for _ in $(seq 8); do systemctl --user stop firefly-pool; systemctl --user restart firefly-spawner; done")
+		if state := g.dev("systemctl --user is-active firefly-pool || true"); state != "active" {
+			t.Errorf("the pool is %q", state)
+		}
+	})
+}
+
 func TestCancelEndsEscapedDescendants(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		g.configure(agents)

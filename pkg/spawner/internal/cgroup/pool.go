@@ -174,6 +174,8 @@ func startUnit(ctx context.Context, manager *usermanager.Manager, sleep string) 
 		// The default is meant for one service, not for every agent's build together.
 		property("TasksMax", uint64(math.MaxUint64)),
 		property("TimeoutStopUSec", uint64((15*time.Second).Microseconds())),
+		// Past a start limit, workers would be born without cgroups and end with the spawner.
+		property("StartLimitIntervalUSec", uint64(0)),
 		property("CollectMode", "inactive-or-failed"),
 	)
 	if refusal, ok := errors.AsType[dbus.Error](err); ok && refusal.Name == errorExists {
