@@ -44,6 +44,8 @@ bench: ## Measure speed and memory; ARGS=-help lists the options
 
 lint: lint-go lint-generated lint-shell ## Run the linters, and check that generated code is current
 
+# A cache shared between checkouts gives findings under another's paths, which no exclusion matches.
+lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
 lint-go: $(GOLANGCI)
 	$(GOLANGCI) run --allow-parallel-runners $(addsuffix /...,$(shell $(GO) list -m -f '{{.Dir}}'))
 
