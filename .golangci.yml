@@ -23,6 +23,7 @@ linters:
     - durationcheck
     - errorlint
     - exhaustive
+    - forbidigo
     - gocheckcompilerdirectives
     - gochecknoinits
     - gocognit
@@ -51,6 +52,11 @@ linters:
     exhaustive:
       default-signifies-exhaustive: true
       check: [switch]
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(config\.)?(Codex|Claude)$
+          msg: ask the provider's description, or its protocol
     gocognit:
       min-complexity: 25
     gosec:
@@ -65,47 +71,24 @@ linters:
       require-explanation: true
       require-specific: true
     depguard:
-      # Imports point down the table in docs/architecture.md. Each rule keeps a layer
-      # from all below it, so a package that no rule names counts as a foundation.
+      # Imports point down the folders of pkg/daemon/internal: edge, ops, work, model, fleet, base.
+      # Each rule keeps a layer from all those below it.
       rules:
-        edges:
-          files: [&daemon "**/pkg/daemon/internal/**", &edges "!**/pkg/daemon/internal/{compat,console,journal,mcp,metrics,rest}/**"]
-          deny:
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/compat, desc: &up it belongs to a higher layer}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/console, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/journal, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/mcp, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/rest, desc: *up}
-        operations:
-          files: [*daemon, *edges, &operations "!**/pkg/daemon/internal/ops/**"]
-          deny:
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/ops, desc: *up}
+        edge:
+          files: ["**/pkg/daemon/internal/{ops,work,model,fleet,base}/**"]
+          deny: [{pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/edge, desc: &up it belongs to a higher layer}]
+        ops:
+          files: ["**/pkg/daemon/internal/{work,model,fleet,base}/**"]
+          deny: [{pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/ops, desc: *up}]
         work:
-          files: [*daemon, *edges, *operations, &work "!**/pkg/daemon/internal/{agentwork,gates,hostwork,inferwork,jobs,prune,scheduler,toolcalls,workflow}/**"]
-          deny:
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/gates, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/prune, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/toolcalls, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow, desc: *up}
-        running:
-          files: [*daemon, *edges, *operations, *work, &running "!**/pkg/daemon/internal/{inference,profiles,provider}/**"]
-          deny:
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/inference, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/provider, desc: *up}
+          files: ["**/pkg/daemon/internal/{model,fleet,base}/**"]
+          deny: [{pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/work, desc: *up}]
+        model:
+          files: ["**/pkg/daemon/internal/{fleet,base}/**"]
+          deny: [{pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/model, desc: *up}]
         fleet:
-          files: [*daemon, *edges, *operations, *work, *running, "!**/pkg/daemon/internal/{agents,bus,nodes,terminals}/**"]
-          deny:
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/agents, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/bus, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes, desc: *up}
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals, desc: *up}
+          files: ["**/pkg/daemon/internal/base/**"]
+          deny: [{pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet, desc: *up}]
         processes:
           files: ["**/pkg/daemon/**", "!$test"]
           deny:
@@ -122,9 +105,9 @@ linters:
           list-mode: strict
           allow: [$gostd]
         providers:
-          files: ["**/pkg/daemon/internal/compat/**", "!$test"]
+          files: ["**/pkg/daemon/internal/edge/compat/**", "!$test"]
           deny:
-            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/provider, desc: a wire format never sees a provider}
+            - {pkg: github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider, desc: a wire format never sees a provider}
         shipped:
           files: ["**/{cmd/firefly*,pkg}/**", "!$test"]
           deny:
@@ -141,3 +124,6 @@ linters:
         path: (compat/write|console/files)\.go$
       - linters: [gosec, unparam]
         path: (_test\.go$|^testing/)
+      # Only these name a provider: its description and its page, its own packages, and the two maps to its code.
+      - linters: [forbidigo]
+        path: (_test\.go$|^testing/|config/(provider|reference/text)\.go$|model/provider/|probe/(providers|codex)\.go$)

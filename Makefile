@@ -3,7 +3,7 @@
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help build run test test-go test-race test-system bench lint lint-go lint-generated lint-shell generate generate-sql ci-setup clean
+.PHONY: help build run test test-go test-race test-system bench lint lint-go lint-providers lint-generated lint-shell generate generate-sql ci-setup clean
 
 GO ?= go
 GO_BUILD = $(GO) build -trimpath
@@ -42,7 +42,7 @@ bench: ## Measure speed and memory; ARGS=-help lists the options
 	$(GO_BUILD) -o .cache/bench ./testing/bench
 	.cache/bench $(ARGS)
 
-lint: lint-go lint-generated lint-shell ## Run the linters, and check that generated code is current
+lint: lint-go lint-providers lint-generated lint-shell ## Run the linters, and check that generated code is current
 
 # A cache shared between checkouts gives findings under another's paths, which no exclusion matches.
 lint-go: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/golangci-lint
@@ -51,6 +51,10 @@ lint-go: $(GOLANGCI)
 
 lint-generated: $(SQLC)
 	@set -e; for config in $(SQLC_CONFIGS); do $(SQLC) diff -f $$config; done
+
+# The linter forbids the providers' constants, and this their names.
+lint-providers:
+	@! grep -rnE --include='*.go' --exclude='*_test.go' '(==|!=|case|Equal[A-Za-z]*\(.*,) *"(codex|claude)"|"(codex|claude)" *(==|!=)' pkg cmd
 
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)

@@ -47,7 +47,9 @@ overrides:
       - libc6 (>= ${GLIBC})
       - systemd (>= 248)
       - dbus-user-session
-    recommends: [git, tmux (>= 3.2), openssh-client, ca-certificates]
+      - bubblewrap
+    recommends: [git, tmux (>= 3.2), openssh-client, ca-certificates, socat]
+    suggests: [gh]
   rpm:
     depends:
       - glibc >= ${GLIBC}
@@ -55,4 +57,6 @@ overrides:
       - dbus
       - findutils
       - /usr/bin/flock
-    recommends: [git-core, tmux >= 3.2, openssh-clients, ca-certificates]
+      - bubblewrap
+    recommends: [git-core, tmux >= 3.2, openssh-clients, ca-certificates, socat]
+    suggests: [gh]

@@ -33,7 +33,7 @@ package-root:
 	$(GO) list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/... | sort -u | \
 		{ echo "go $$($(GO) env GOROOT)"; cat; } | while read -r module dir; do \
 			printf '\n==== %s\n\n' "$$module"; find "$$dir" -maxdepth 1 -type f -iregex '.*/\(licen[cs]e\|copying\|notice\)[^/]*' | sort | xargs -r -d '\n' cat; \
-		done | cat - pkg/daemon/internal/console/dist/licenses.txt | gzip -9n >dist/THIRD-PARTY.gz
+		done | cat - pkg/daemon/internal/edge/console/dist/licenses.txt | gzip -9n >dist/THIRD-PARTY.gz
 
 $(NFPM): packaging/tools/nfpm.mod
 	GOWORK=off CGO_ENABLED=0 $(GO_BUILD) -modfile=$< -o $@ github.com/goreleaser/nfpm/v2/cmd/nfpm

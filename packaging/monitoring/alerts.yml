@@ -17,6 +17,14 @@ groups:
           summary: "{{ $labels.provider }} is signed out, and its work is waiting"
           description: Sign in with the CLI, then run `firefly reload`.
 
+      - alert: FireflyCLIMissing
+        expr: firefly_gate_closed{reason="not_installed"} == 1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "The CLI of {{ $labels.provider }} is missing, and its work is waiting"
+          description: Run `firefly doctor`, which names the fix.
+
       - alert: FireflyProviderUnreachable
         expr: firefly_gate_closed{reason="unreachable"} == 1
         for: 15m

@@ -24,6 +24,7 @@ type AddAgentProfile struct {
 	Workspace    string   `json:"workspace" doc:"Absolute path of a directory on the node."`
 	Argv         []string `json:"argv" nullable:"false" doc:"The absolute path of the executable, and its arguments. No shell sees them."`
 	TrackUpdates bool     `json:"track_updates,omitempty" doc:"Register a changed version at launch, instead of refusing it."`
+	SSHAgent     bool     `json:"ssh_agent,omitempty" doc:"Give its agents SSH_AUTH_SOCK, so that they can use the keys in the user's ssh-agent."`
 }
 
 // AgentProfile is a registered command. It never changes: another version of the
@@ -56,13 +57,36 @@ type AgentPreview struct {
 
 // LaunchAgent asks for an agent to be started in a terminal of its own.
 type LaunchAgent struct {
-	Profile  string `json:"profile" doc:"The ID or name of an agent profile."`
-	Run      string `json:"run" doc:"The ID or name of the bus run to join."`
-	Name     string `json:"name,omitempty" maxLength:"100" doc:"What its peers call it. Default: the profile's name, numbered if that is taken."`
-	Prompt   string `json:"prompt,omitempty" doc:"The first task. A generic agent takes none."`
-	Worktree bool   `json:"worktree,omitempty" doc:"Work in a new git worktree of the profile's workspace, on a branch firefly/NAME."`
-	Version  string `json:"version,omitempty" doc:"The version that was previewed. If the node now has another, nothing is launched."`
+	Profile  string       `json:"profile" doc:"The ID or name of an agent profile."`
+	Run      string       `json:"run" doc:"The ID or name of the bus run to join."`
+	Name     string       `json:"name,omitempty" maxLength:"100" doc:"What its peers call it. Default: the profile's name, numbered if that is taken."`
+	Prompt   string       `json:"prompt,omitempty" doc:"The first task. A generic agent takes none."`
+	Worktree bool         `json:"worktree,omitempty" doc:"Work in a new git worktree of the profile's workspace, on a branch firefly/NAME."`
+	Version  string       `json:"version,omitempty" doc:"The version that was previewed. If the node now has another, nothing is launched."`
+	Land     *LandOptions `json:"land,omitempty" doc:"Land the worktree once the agent has exited by itself, with status 0."`
+	AuthSock string       `json:"auth_sock,omitempty" doc:"The caller's SSH_AUTH_SOCK, for a local profile with ssh_agent. Only the control socket may give it."`
 }
+
+// CLIPlace names a CLI that Firefly has found, and where it is to work.
+type CLIPlace struct {
+	CLI       string `query:"cli" json:"cli" doc:"The CLI's usual name: codex or claude."`
+	Workspace string `query:"workspace" json:"workspace" doc:"Absolute path of a directory on the node."`
+	Node      string `query:"node" json:"node,omitempty" doc:"Default: local."`
+}
+
+// LaunchCLI asks for an agent that has no agent profile. It joins the run [DefaultRun].
+type LaunchCLI struct {
+	CLIPlace
+	Name     string       `json:"name,omitempty" maxLength:"100" doc:"What its peers call it. Default: the CLI's name, numbered if that is taken."`
+	Prompt   string       `json:"prompt,omitempty" doc:"The first task."`
+	Worktree bool         `json:"worktree,omitempty" doc:"Work in a new git worktree of the workspace, on a branch firefly/NAME."`
+	Version  string       `json:"version,omitempty" doc:"The version that was previewed. If the node now has another, nothing is launched."`
+	Land     *LandOptions `json:"land,omitempty" doc:"Land the worktree once the agent has exited by itself, with status 0."`
+}
+
+// DefaultRun is the name of the run that a [LaunchCLI] joins, and creates if need be. While
+// that run is closed, the name is numbered.
+const DefaultRun = "default"
 
 // AgentState is where an agent stands.
 type AgentState string
@@ -86,7 +110,7 @@ func AgentStates() []AgentState {
 // Ended reports whether an agent in this state is known to have no process.
 func (s AgentState) Ended() bool { return s == AgentExited || s == AgentStopped }
 
-// Activity is what an agent's runtime says that it is doing.
+// Activity is what an agent's runtime says that it is doing. One that asks at start-up whether to trust its folder needs input.
 type Activity string
 
 // The activities. An agent that gives no signal, or is not running, is unknown.
@@ -124,33 +148,42 @@ type RebindAgent struct {
 	SessionID string `json:"session_id" minLength:"1" doc:"The agent's direct.observed_session_id. If its runtime has moved on since, nothing is bound."`
 }
 
-// Agent is one launch of a profile.
+// Agent is one launch of a profile or of a CLI.
 type Agent struct {
 	ID    string     `json:"id"`
 	Name  string     `json:"name"`
 	State AgentState `json:"state"`
-	// Profile and Run are IDs.
-	Profile     string          `json:"profile"`
-	ProfileName string          `json:"profile_name"`
-	Run         string          `json:"run"`
-	RunName     string          `json:"run_name"`
-	Node        string          `json:"node"`
-	Adapter     Adapter         `json:"adapter"`
-	Version     string          `json:"version"`
-	Workspace   string          `json:"workspace"`
-	Branch      string          `json:"branch,omitempty"`
-	TerminalID  string          `json:"terminal_id"`
-	Activity    Activity        `json:"activity"`
-	Direct      *DirectDelivery `json:"direct,omitempty"`
-	Grant       Grant           `json:"grant"`
-	Mailbox     Mailbox         `json:"mailbox"`
+	// Profile and Run are IDs. An agent from a [LaunchCLI] has no Profile, and its ProfileName is the CLI's.
+	Profile     string  `json:"profile"`
+	ProfileName string  `json:"profile_name"`
+	Run         string  `json:"run"`
+	RunName     string  `json:"run_name"`
+	Node        string  `json:"node"`
+	Adapter     Adapter `json:"adapter"`
+	Version     string  `json:"version"`
+	Workspace   string  `json:"workspace"`
+	Branch      string  `json:"branch,omitempty"`
+	Fate
+	TerminalID string          `json:"terminal_id"`
+	Activity   Activity        `json:"activity"`
+	Direct     *DirectDelivery `json:"direct,omitempty"`
+	Grant      Grant           `json:"grant"`
+	Mailbox    Mailbox         `json:"mailbox"`
 	// Exit is set once the agent has ended, unless it never started.
 	Exit *AgentExit `json:"exit,omitempty"`
+	// Crashed is set for an exited agent that failed, was killed or was lost. A stop, Ctrl-C and status 0 are no crash.
+	Crashed bool `json:"crashed,omitempty"`
 	// Error says why the agent did not start, or why its state is unknown.
 	Error     *Error    `json:"error,omitempty"`
 	Warnings  []string  `json:"warnings,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// AgentRef names an agent.
+type AgentRef struct {
+	ID   string `json:"id"`
+	Name string `json:"name"`
 }
 
 // Grant is the authority under which an agent's messages are published.
@@ -193,4 +226,5 @@ type AgentChange struct {
 	Activity Activity    `json:"activity"`
 	Direct   DirectState `json:"direct,omitempty"`
 	Run      string      `json:"run"`
+	Crashed  bool        `json:"crashed,omitempty"`
 }

@@ -25,15 +25,16 @@ const (
 
 // Why a job was refused, or did not succeed.
 const (
-	CodeInvalidState   Code = "invalid_state"
-	CodeStaleFence     Code = "stale_fence"
-	CodeQueueFull      Code = "queue_full"
-	CodeJobCanceled    Code = "job_canceled"
-	CodeJobTimedOut    Code = "job_timed_out"
-	CodeJobInterrupted Code = "job_interrupted"
-	CodeJobPaused      Code = "job_paused"
-	CodeSessionMissing Code = "session_missing"
-	CodeHostFailed     Code = "host_failed"
+	CodeInvalidState    Code = "invalid_state"
+	CodeStaleFence      Code = "stale_fence"
+	CodeQueueFull       Code = "queue_full"
+	CodeJobCanceled     Code = "job_canceled"
+	CodeJobTimedOut     Code = "job_timed_out"
+	CodeJobInterrupted  Code = "job_interrupted"
+	CodeJobPaused       Code = "job_paused"
+	CodeApprovalTimeout Code = "approval_timeout"
+	CodeSessionMissing  Code = "session_missing"
+	CodeHostFailed      Code = "host_failed"
 )
 
 // Failures of a CLI, of its provider, or of the worker that ran it.
@@ -53,6 +54,10 @@ const (
 	CodeWorkerFailed          Code = "worker_failed"
 	CodeOutOfMemory           Code = "out_of_memory"
 	CodeSetupFailed           Code = "setup_failed"
+	CodeRateLimited           Code = "rate_limited"
+	CodeProviderOverloaded    Code = "provider_overloaded"
+	CodeSubscriptionUnusable  Code = "subscription_unusable"
+	CodeSandboxUnavailable    Code = "sandbox_unavailable"
 )
 
 // Why a workspace could not be used, merged or removed.
@@ -62,6 +67,16 @@ const (
 	CodeMergeConflict    Code = "merge_conflict"
 	CodeUnmergedWork     Code = "unmerged_work"
 	CodeGitFailed        Code = "git_failed"
+)
+
+// Why work was not proven, or did not land.
+const (
+	CodeCheckFailed       Code = "check_failed"
+	CodeUncheckedWork     Code = "unchecked_work"
+	CodeUntrustedProject  Code = "untrusted_project"
+	CodeBranchFailing     Code = "branch_failing"
+	CodeNothingToLand     Code = "nothing_to_land"
+	CodePullRequestFailed Code = "pull_request_failed"
 )
 
 // Why the bus refused a message.
@@ -112,15 +127,16 @@ var types = map[Code]ErrorType{
 	CodeIdempotencyConflict:  TypeConflict,
 	CodeEventCursorExpired:   TypeConflict,
 
-	CodeInvalidState:   TypeConflict,
-	CodeStaleFence:     TypeConflict,
-	CodeQueueFull:      TypeRateLimit,
-	CodeJobCanceled:    TypeConflict,
-	CodeJobTimedOut:    TypeTimeout,
-	CodeJobInterrupted: TypeUnavailable,
-	CodeJobPaused:      TypeConflict,
-	CodeSessionMissing: TypeConflict,
-	CodeHostFailed:     TypeProvider,
+	CodeInvalidState:    TypeConflict,
+	CodeStaleFence:      TypeConflict,
+	CodeQueueFull:       TypeRateLimit,
+	CodeJobCanceled:     TypeConflict,
+	CodeJobTimedOut:     TypeTimeout,
+	CodeJobInterrupted:  TypeUnavailable,
+	CodeJobPaused:       TypeConflict,
+	CodeApprovalTimeout: TypeConflict,
+	CodeSessionMissing:  TypeConflict,
+	CodeHostFailed:      TypeProvider,
 
 	CodeCLINotInstalled:       TypeUnavailable,
 	CodeCLINotSignedIn:        TypeUnavailable,
@@ -137,12 +153,22 @@ var types = map[Code]ErrorType{
 	CodeWorkerFailed:          TypeProvider,
 	CodeOutOfMemory:           TypeProvider,
 	CodeSetupFailed:           TypeProvider,
+	CodeRateLimited:           TypeRateLimit,
+	CodeProviderOverloaded:    TypeUnavailable,
+	CodeSubscriptionUnusable:  TypePermission,
+	CodeSandboxUnavailable:    TypeUnavailable,
 
-	CodeInvalidWorkspace: TypeInvalidRequest,
-	CodeWorkspaceMissing: TypeConflict,
-	CodeMergeConflict:    TypeConflict,
-	CodeUnmergedWork:     TypeConflict,
-	CodeGitFailed:        TypeConflict,
+	CodeInvalidWorkspace:  TypeInvalidRequest,
+	CodeWorkspaceMissing:  TypeConflict,
+	CodeMergeConflict:     TypeConflict,
+	CodeCheckFailed:       TypeConflict,
+	CodeUncheckedWork:     TypeConflict,
+	CodeUntrustedProject:  TypeConflict,
+	CodeBranchFailing:     TypeConflict,
+	CodeNothingToLand:     TypeConflict,
+	CodePullRequestFailed: TypeConflict,
+	CodeUnmergedWork:      TypeConflict,
+	CodeGitFailed:         TypeConflict,
 
 	CodeRunClosed:         TypeConflict,
 	CodeRecipientEnded:    TypeConflict,

@@ -26,6 +26,7 @@ const (
 // PruneOptions ask for the content of old work to be deleted.
 type PruneOptions struct {
 	Before time.Time `json:"before" doc:"Prune the jobs and workflow runs that ended before this time."`
+	DryRun bool      `json:"dry_run,omitempty" doc:"Only count what would be deleted."`
 }
 
 // PruneReport counts what a prune deleted the content of, and what that freed.
@@ -34,8 +35,15 @@ type PruneReport struct {
 	Jobs      int64     `json:"jobs"`
 	Workflows int64     `json:"workflows"`
 	// Payloads leaves out those that newer work shares.
-	Payloads   int64 `json:"payloads"`
+	Payloads int64 `json:"payloads"`
+	// FreedBytes is what the database shrank by or, in a dry run, the size of the payloads.
 	FreedBytes int64 `json:"freed_bytes"`
+	// Sessions counts the CLIs' own records of the pruned jobs.
+	Sessions int64 `json:"sessions"`
+	// DryRun says that nothing was deleted.
+	DryRun bool `json:"dry_run,omitempty"`
+	// Warnings name the nodes that have sessions yet to delete, and why.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // BackupReport describes a copy of the database.

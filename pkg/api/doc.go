@@ -25,6 +25,8 @@ const (
 	HeaderJobID = "X-Bridge-Job-Id"
 	// HeaderProfile names the profile that answered a completion, which may be a fallback.
 	HeaderProfile = "X-Bridge-Profile"
+	// HeaderModel repeats a completion's "model", which names any substitute for the one that was asked for.
+	HeaderModel = "X-Bridge-Model"
 	// HeaderIgnored lists the parameters that the CLI cannot apply.
 	HeaderIgnored = "X-Bridge-Ignored"
 )

@@ -37,6 +37,8 @@ type JobChange struct {
 	Execution Execution `json:"execution"`
 	Turn      int       `json:"turn"`
 	Code      Code      `json:"code,omitempty"`
+	// Reason is why the job is paused.
+	Reason PauseReason `json:"reason,omitempty"`
 }
 
 // OldestEvent is the [EventFilter.After] that starts from the oldest event still retained.

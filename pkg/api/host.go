@@ -11,9 +11,28 @@ type HostClaim struct {
 	Images []HostImage `json:"images,omitempty"`
 	// FirstPrompt is what the job began with, if Prompt is a follow-up.
 	FirstPrompt string `json:"first_prompt,omitempty"`
+	// EarlierTurns are those before this one, oldest first. EarlierAttempts are the attempts
+	// at this turn that did not finish it, and may have done part of the work.
+	EarlierTurns    []HostTurn    `json:"earlier_turns,omitempty"`
+	EarlierAttempts []HostAttempt `json:"earlier_attempts,omitempty"`
 	// Workspace is where to work, if the job names a place.
 	Workspace   string `json:"workspace,omitempty"`
 	SecondsLeft int    `json:"seconds_left"`
+}
+
+// HostTurn is an earlier turn of a claimed job. A long text is cut, and ends in "…".
+type HostTurn struct {
+	Turn   int    `json:"turn"`
+	Prompt string `json:"prompt"`
+	// Answer is empty if the turn ended without one.
+	Answer string `json:"answer,omitempty"`
+}
+
+// HostAttempt is how an earlier attempt ended, and what its host last reported doing.
+type HostAttempt struct {
+	State    JobState `json:"state"`
+	Error    string   `json:"error,omitempty"`
+	Progress string   `json:"progress,omitempty"`
 }
 
 // HostImage is a picture that belongs to a prompt.

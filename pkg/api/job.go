@@ -53,21 +53,31 @@ const (
 	ExecutionHost Execution = "host"
 )
 
+// Executions lists every kind of execution.
+func Executions() []Execution { return []Execution{ExecutionAgent, ExecutionInference, ExecutionHost} }
+
 // Job is a unit of durable work, and its conversation.
 type Job struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
+	Group     string    `json:"group,omitempty"`
 	State     JobState  `json:"state"`
 	Execution Execution `json:"execution"`
 	// Principal is the ID of the token that submitted the job, or "owner".
 	Principal string `json:"principal"`
 	Profile   string `json:"profile"`
 	Model     string `json:"model,omitempty"`
+	Effort    string `json:"effort,omitempty"`
 	// Prompt is the first turn's request. Lists carry only its beginning.
 	Prompt    string `json:"prompt"`
 	Node      string `json:"node"`
 	Workspace string `json:"workspace"`
 	Branch    string `json:"branch"`
+	// Project is the git checkout that the job was submitted from, or else the directory that it was given.
+	Project string `json:"project,omitempty"`
+	// Change is the size of a worktree's diff when its work was last committed, if that is known.
+	Change *ChangeSize `json:"change,omitempty"`
+	Fate
 	// WorkflowID is the run that the job is a step of, if any.
 	WorkflowID string `json:"workflow_id,omitempty"`
 	// SessionID names the CLI's own session, which a follow-up resumes.
@@ -81,6 +91,10 @@ type Job struct {
 	Result *Result `json:"result,omitempty"`
 	Error  *Error  `json:"error,omitempty"`
 	Pause  *Pause  `json:"pause,omitempty"`
+	// Approval is set while the agent waits for a person's decision. The job is running meanwhile.
+	Approval *Approval `json:"approval,omitempty"`
+	// TakeOver is set while a person has the job's session. No attempt runs meanwhile.
+	TakeOver *TakeOver `json:"take_over,omitempty"`
 	// Usage is summed over all attempts.
 	Usage Usage `json:"usage"`
 	// Denials are the actions that the agent was refused, even if it succeeded.
@@ -94,10 +108,10 @@ type Job struct {
 	EndedAt   time.Time `json:"ended_at,omitzero"`
 }
 
-// Settled reports whether the job will do nothing more unless asked: it has ended,
-// or is paused with no time to resume.
+// Settled reports whether the job will do nothing more unless asked: it has ended and
+// is not landing, or is paused with no time to resume.
 func (j Job) Settled() bool {
-	return j.State.Ended() || j.State == JobPaused && (j.Pause == nil || j.Pause.ResumeAt.IsZero())
+	return j.State.Ended() && !j.IsLanding() || j.State == JobPaused && (j.Pause == nil || j.Pause.ResumeAt.IsZero() && j.Pause.Reason != PauseTakeOver)
 }
 
 // Result is what a turn answered.
@@ -110,11 +124,14 @@ type PauseReason string
 
 // The reasons for a pause.
 const (
-	PauseOperator    PauseReason = "operator"
-	PauseQuota       PauseReason = "quota"
-	PauseOverage     PauseReason = "overage"
-	PauseSignedOut   PauseReason = "signed_out"
-	PauseUnreachable PauseReason = "unreachable"
+	PauseOperator     PauseReason = "operator"
+	PauseQuota        PauseReason = "quota"
+	PauseOverage      PauseReason = "overage"
+	PauseSignedOut    PauseReason = "signed_out"
+	PauseUnreachable  PauseReason = "unreachable"
+	PauseNotInstalled PauseReason = "not_installed"
+	// PauseAuthority holds a workflow run whose token has been revoked or has expired.
+	PauseAuthority PauseReason = "authority"
 )
 
 // Pause describes held work.

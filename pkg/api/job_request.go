@@ -1,6 +1,9 @@
 package api
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Place says where agent work runs. The zero value is a private folder.
 type Place struct {
@@ -17,12 +20,26 @@ type SubmitJob struct {
 	Name      string    `json:"name,omitempty" maxLength:"100" doc:"A name that can stand for the job's ID."`
 	Execution Execution `json:"execution,omitempty" enum:"agent,inference,host" doc:"Who does the work. Default: agent."`
 	Place
-	TimeoutSeconds int `json:"timeout_seconds,omitempty" minimum:"0" maximum:"31536000" doc:"Longest time that a turn may spend running."`
+	TimeoutSeconds int    `json:"timeout_seconds,omitempty" minimum:"0" maximum:"31536000" doc:"Longest time that a turn may spend running."`
+	Group          string `json:"group,omitempty" maxLength:"100" doc:"A label that several jobs share."`
+	Title          string `json:"title,omitempty" maxLength:"1000" doc:"The subject of the job's commits. Default: the prompt's first line."`
+	Checking
+	Land *LandOptions `json:"land,omitempty" doc:"Land the worktree on the branch that it was submitted from, once the job has succeeded."`
+
+	Approvals Approvals        `json:"approvals,omitempty" enum:"deny,ask" doc:"Whether an action that the profile does not allow is denied, or waits for a person. Default: the profile's."`
+	Model     string           `json:"model,omitempty" doc:"The provider's name for a model. Default: the profile's."`
+	Effort    string           `json:"effort,omitempty" enum:"none,minimal,low,medium,high,xhigh,max" doc:"How much the model reasons. It uses the nearest that it has."`
+	Images    *[][]byte        `json:"images,omitempty" doc:"PNG, JPEG, GIF or WebP files in base64, which go with the prompt."`
+	Schema    *json.RawMessage `json:"schema,omitempty" doc:"A JSON Schema. Each turn's result is then JSON that has been checked against it."`
 }
+
+// Efforts lists the values of [SubmitJob.Effort], from least to most.
+func Efforts() []string { return []string{"none", "minimal", "low", "medium", "high", "xhigh", "max"} }
 
 // SendJobMessage is a follow-up to a job.
 type SendJobMessage struct {
 	Prompt string `json:"prompt" doc:"The next turn's request."`
+	Now    bool   `json:"now,omitempty" doc:"Reach an agent that is at work after its running tool, rather than after its turn."`
 }
 
 // JobFilter selects jobs. They are listed newest first.
@@ -31,6 +48,8 @@ type JobFilter struct {
 	Since  time.Time `query:"since" json:"since,omitzero" doc:"Only jobs created at this time or later."`
 	All    bool      `query:"all" json:"all,omitempty" doc:"Include inference, which is left out by default."`
 	Search string    `query:"search" json:"search,omitempty" doc:"Only jobs whose ID, name or prompt's beginning has this text, in any letter case. A page may be short, or empty, and still have a next one."`
+	Text   string    `query:"text" json:"text,omitempty" maxLength:"1000" doc:"Only jobs with these words in a row in a prompt, an answer or a tool's output."`
+	Group  string    `query:"group" json:"group,omitempty" doc:"Only jobs of this group."`
 	Page
 }
 
@@ -39,7 +58,7 @@ type BridgeOptions struct {
 	Execution Execution `json:"execution,omitempty"`
 	// Background answers at once with the job, which outlives the request.
 	Background bool `json:"background,omitempty"`
-	// Stream is "live" or "buffered". The default is the profile's.
+	// Stream is "live", "buffered" or "eager". The default is the profile's.
 	Stream    string `json:"stream,omitempty"`
 	Workspace string `json:"workspace,omitempty"`
 }

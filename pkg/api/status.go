@@ -21,6 +21,14 @@ type Status struct {
 	Scheduler      Scheduler        `json:"scheduler"`
 	// Jobs counts the caller's jobs in each state.
 	Jobs map[JobState]int64 `json:"jobs"`
+	// Attention counts what waits for the caller, by kind.
+	Attention map[AttentionKind]int64 `json:"attention,omitempty"`
+	// Stuck has a message for each program of the suite that does not answer, by its name.
+	// No profile is ready meanwhile.
+	Stuck map[string]string `json:"stuck,omitempty"`
+	// Warnings describe the values in the config that are probably mistakes, and the jobs that
+	// wait for a profile which it lacks. Only the owner gets them.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // ProfileStatus says whether a profile can take work.
@@ -36,20 +44,37 @@ type ProfileStatus struct {
 	Billing string `json:"billing,omitempty"`
 	Ready   bool   `json:"ready"`
 	// Error says why the profile is not ready.
-	Error    *Error   `json:"error,omitempty"`
-	Warnings []string `json:"warnings,omitempty"`
+	Error *Error `json:"error,omitempty"`
+	// AgentError says why a ready profile cannot run agent jobs on this machine.
+	AgentError *Error `json:"agent_error,omitempty"`
+	// SetupFaults say what is wrong, on this machine, with the profile's MCP servers and with the user's files that it inherits.
+	SetupFaults []string `json:"setup_faults,omitempty"`
+	Warnings    []string `json:"warnings,omitempty"`
 }
 
 // ProviderStatus is the quota that all profiles of one provider share.
 type ProviderStatus struct {
+	// Name is the provider's. If only some of its profiles allow API billing, those are a
+	// second account, whose name ends in "/api".
 	Name string `json:"name"`
-	// Pause is set while the provider's gate is closed.
+	// Pause is set while all of the account's work is held.
 	Pause   *Pause        `json:"pause,omitempty"`
+	Holds   []Hold        `json:"holds,omitempty"`
 	Windows []UsageWindow `json:"windows,omitempty"`
+}
+
+// Hold is a pause of only one profile's or one model's work.
+type Hold struct {
+	Profile string `json:"profile,omitempty"`
+	// Model is the name that the work asks for, or "default" if it names none.
+	Model string `json:"model,omitempty"`
+	// Pause is missing from the event that says that the hold has ended.
+	Pause *Pause `json:"pause,omitempty"`
 }
 
 // UsageWindow is a usage limit, as the CLI last reported it.
 type UsageWindow struct {
+	// Name is the window's length, such as "seven_day", followed by a model's name if the limit is only that model's.
 	Name        string    `json:"name"`
 	UsedPercent float64   `json:"used_percent"`
 	ResetsAt    time.Time `json:"resets_at,omitzero"`

@@ -11,6 +11,7 @@ const (
 	ScopeJobsRead         Scope = "jobs:read"
 	ScopeJobsSubmit       Scope = "jobs:submit"
 	ScopeJobsControl      Scope = "jobs:control"
+	ScopeJobsApprove      Scope = "jobs:approve"
 	ScopeWorkflowsRead    Scope = "workflows:read"
 	ScopeWorkflowsRun     Scope = "workflows:run"
 	ScopeMetrics          Scope = "metrics"
@@ -27,7 +28,7 @@ const (
 // Scopes lists every scope.
 func Scopes() []Scope {
 	return []Scope{
-		ScopeInfer, ScopeJobsRead, ScopeJobsSubmit, ScopeJobsControl, ScopeWorkflowsRead, ScopeWorkflowsRun,
+		ScopeInfer, ScopeJobsRead, ScopeJobsSubmit, ScopeJobsControl, ScopeJobsApprove, ScopeWorkflowsRead, ScopeWorkflowsRun,
 		ScopeMetrics, ScopeAgentsRead, ScopeAgentsExecute, ScopeAgentsStop, ScopeBusRead, ScopeBusSend,
 		ScopeTerminalsExecute, ScopeOwner,
 	}
@@ -46,6 +47,8 @@ type Token struct {
 	CreatedAt time.Time `json:"created_at"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	RevokedAt time.Time `json:"revoked_at,omitzero"`
+	// OutlastingAgents is set on revocation: the live agents that it launched, and whose grants do not end with it.
+	OutlastingAgents []AgentRef `json:"outlasting_agents,omitempty"`
 }
 
 // CreateToken asks for a new token.

@@ -36,6 +36,8 @@ const EventWorkflowState EventType = "workflow.state"
 
 // WorkflowChange is where a run stands after it, or its current step, has moved.
 type WorkflowChange struct {
+	// From is the state before, which is empty when the run has just started.
+	From  WorkflowState `json:"from,omitempty"`
 	State WorkflowState `json:"state"`
 	Step  string        `json:"step"`
 	JobID string        `json:"job_id,omitempty"`
@@ -55,6 +57,7 @@ type Workflow struct {
 	Node      string            `json:"node"`
 	Workspace string            `json:"workspace"`
 	Branch    string            `json:"branch"`
+	Fate
 	// Step is the ID of the step that the run has reached.
 	Step  string         `json:"step"`
 	Steps []WorkflowStep `json:"steps" nullable:"false"`
@@ -70,6 +73,9 @@ type Workflow struct {
 
 // Settled reports whether the run will do nothing more unless asked.
 func (w Workflow) Settled() bool {
+	if w.IsLanding() || w.Landing != nil && w.Landing.State == LandingRepairing {
+		return false
+	}
 	return w.State != WorkflowRunning && (w.Pause == nil || w.Pause.ResumeAt.IsZero())
 }
 
@@ -83,6 +89,8 @@ type WorkflowStep struct {
 	JobID     string    `json:"job_id,omitempty"`
 	// Result is what the job answered when it first succeeded. A follow-up does not change it.
 	Result *Result `json:"result,omitempty"`
+	// Revised says that a person has replaced that answer.
+	Revised bool `json:"revised,omitempty"`
 }
 
 // StartWorkflow asks for a run of a template.
@@ -92,10 +100,22 @@ type StartWorkflow struct {
 	Name     string            `json:"name,omitempty" maxLength:"100" doc:"A name that can stand for the run's ID."`
 	Profile  string            `json:"profile,omitempty" doc:"The profile of steps that name none. Default: the default profile."`
 	Place
+	Checking
+	Land *LandOptions `json:"land,omitempty" doc:"Land the worktree on the branch that it was started from, once the run has succeeded."`
 }
 
 // WorkflowFilter selects runs. They are listed newest first.
 type WorkflowFilter struct {
 	State WorkflowState `query:"state" json:"state,omitempty" enum:"running,paused,failed,succeeded,canceled" doc:"Only runs in this state."`
 	Page
+}
+
+// ResumeWorkflow says what a resume may approve.
+type ResumeWorkflow struct {
+	Step string `json:"step,omitempty" doc:"Do nothing but approve this step, and refuse if the run does not wait at it."`
+}
+
+// ReviseStep replaces a step's answer.
+type ReviseStep struct {
+	Text string `json:"text" doc:"The answer that later steps get."`
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/root"
-	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
 // Main runs the process's command line and returns its exit status.
@@ -24,11 +23,7 @@ func Main() int {
 	// The first signal asks the command to finish; a second one ends the process.
 	context.AfterFunc(ctx, stop)
 
-	env := &command.Env{
-		In:      os.Stdin,
-		Out:     render.NewOutput(os.Stdout),
-		Err:     render.NewOutput(os.Stderr),
-		Connect: client.DialLocal,
-	}
+	env := &command.Env{In: os.Stdin, Out: render.NewOutput(os.Stdout), Err: render.NewOutput(os.Stderr)}
+	env.ChooseService(os.Getenv)
 	return command.Execute(ctx, env, root.Command(env), os.Args[1:])
 }

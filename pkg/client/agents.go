@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"net/url"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
@@ -28,7 +29,7 @@ func (c *Client) RefreshAgentProfile(ctx context.Context, id string) (api.AgentP
 	return post[api.AgentProfile](ctx, c, route("agent-profiles", id, "refresh"), nil)
 }
 
-// RemoveAgentProfile removes a profile, once the runs that used it are archived.
+// RemoveAgentProfile removes a profile, once its agents are removed or their runs archived.
 func (c *Client) RemoveAgentProfile(ctx context.Context, id string) (api.AgentProfile, error) {
 	return call[api.AgentProfile](ctx, c, request{method: http.MethodDelete, path: route("agent-profiles", id)})
 }
@@ -41,6 +42,17 @@ func (c *Client) PreviewAgent(ctx context.Context, profile string) (api.AgentPre
 // LaunchAgent starts an agent. After [api.CodeLaunchUnknown] it may be running: reconcile it.
 func (c *Client) LaunchAgent(ctx context.Context, launch api.LaunchAgent, options ...Option) (api.Agent, error) {
 	return post[api.Agent](ctx, c, route("agents"), launch, options...)
+}
+
+// PreviewCLI says what [Client.LaunchCLI] would start. The profile in the answer is not registered, and has no ID.
+func (c *Client) PreviewCLI(ctx context.Context, place api.CLIPlace) (api.AgentPreview, error) {
+	query := url.Values{"cli": {place.CLI}, "workspace": {place.Workspace}, "node": {place.Node}}
+	return get[api.AgentPreview](ctx, c, route("cli-agents", "preview"), query)
+}
+
+// LaunchCLI is [Client.LaunchAgent] with no agent profile and no run. It needs the control socket.
+func (c *Client) LaunchCLI(ctx context.Context, launch api.LaunchCLI, options ...Option) (api.Agent, error) {
+	return post[api.Agent](ctx, c, route("cli-agents"), launch, options...)
 }
 
 // Agent returns an agent as it stands.
@@ -63,6 +75,11 @@ func (c *Client) Agents(ctx context.Context, filter api.AgentFilter) iter.Seq2[a
 // StopAgent returns once an agent and all that it started have ended.
 func (c *Client) StopAgent(ctx context.Context, id string) (api.Agent, error) {
 	return post[api.Agent](ctx, c, route("agents", id, "stop"), nil)
+}
+
+// RemoveAgent takes an ended agent off the lists. Its run, its messages and its worktree stay.
+func (c *Client) RemoveAgent(ctx context.Context, id string) (api.Agent, error) {
+	return call[api.Agent](ctx, c, request{method: http.MethodDelete, path: route("agents", id)})
 }
 
 // ReconcileAgent asks an agent's node what became of it. It starts nothing.

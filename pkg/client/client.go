@@ -4,7 +4,7 @@
 // speaks this package's protocol, so no token or prompt goes to another program
 // that holds the address. Every refusal, and every failure to reach the service,
 // is an [*api.Error]. Wherever a method takes an ID, a unique prefix of it or a
-// name will do.
+// name will do. A name that was used twice stands for the newest job or run.
 //
 // For completions, point an OpenAI or Anthropic SDK at the service instead.
 package client
@@ -18,6 +18,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
 
 // Client is a connection to one service. It is safe for concurrent use, and
@@ -40,13 +41,12 @@ func DialLocal(ctx context.Context) (*Client, error) {
 	return DialSocket(ctx, p.ControlSocket())
 }
 
-// DialSocket connects, as the owner, to the control socket at path.
+// DialSocket connects, as the owner, to the control socket at path. A call to a service
+// that is stuck fails with [api.CodeUnavailable] after ten seconds.
 func DialSocket(ctx context.Context, path string) (*Client, error) {
-	dial := func(ctx context.Context, _, _ string) (net.Conn, error) {
-		return new(net.Dialer).DialContext(ctx, "unix", path)
-	}
+	dial := func(ctx context.Context) (net.Conn, error) { return transport.DialUnix(ctx, path) }
 	return connect(ctx, &Client{
-		http:    &http.Client{Transport: &http.Transport{DialContext: dial}},
+		http:    &http.Client{Transport: transport.NewPulse(transport.Daemon, "", dial)},
 		base:    "http://localhost",
 		address: path,
 	})

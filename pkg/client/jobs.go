@@ -40,15 +40,21 @@ func jobQuery(filter api.JobFilter) url.Values {
 	if filter.Search != "" {
 		query.Set("search", filter.Search)
 	}
+	if filter.Text != "" {
+		query.Set("text", filter.Text)
+	}
+	if filter.Group != "" {
+		query.Set("group", filter.Group)
+	}
 	if filter.All {
 		query.Set("all", "true")
 	}
 	return query
 }
 
-// WaitJob returns the job once it has ended, or is paused until someone resumes
+// WaitJob returns the job once it has ended and is not landing, or is paused until someone resumes
 // it. It waits through a restart of the service. A job that failed is no error:
-// check its State. When ctx ends, the job goes on.
+// check its State. When ctx ends, the job goes on. Give the ID if a newer job may take the name meanwhile.
 func (c *Client) WaitJob(ctx context.Context, id string) (api.Job, error) {
 	return await(ctx, c, route("jobs", id, "wait"), api.Job.Settled)
 }
@@ -61,6 +67,11 @@ func (c *Client) JobAttempts(ctx context.Context, id string) iter.Seq2[api.Attem
 // JobTools yields a job's tool calls with their outcomes, oldest first.
 func (c *Client) JobTools(ctx context.Context, id string) iter.Seq2[api.ToolCall, error] {
 	return all[api.ToolCall](ctx, c, route("jobs", id, "tools"), nil)
+}
+
+// JobLog yields a job's transcript, oldest first, up to where it stood when the iteration began.
+func (c *Client) JobLog(ctx context.Context, id string) iter.Seq2[api.LogEntry, error] {
+	return all[api.LogEntry](ctx, c, route("jobs", id, "log"), pageQuery(api.Page{Limit: 500}))
 }
 
 // SendJobMessage continues a job's session with a follow-up. While the job runs, follow-ups wait in order.

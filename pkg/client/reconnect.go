@@ -7,13 +7,12 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 )
 
 const (
 	// maxOutage is long enough for an upgrade, and keeps a waiter from hanging on a service that was stopped.
-	maxOutage    = 2 * time.Minute
-	firstBackoff = 50 * time.Millisecond
-	maxBackoff   = time.Second
+	maxOutage = 2 * time.Minute
 	// pollSeconds is how long the service holds one request of a wait.
 	pollSeconds = 300
 )
@@ -21,7 +20,7 @@ const (
 // outage paces the attempts to reach a service that is restarting. The zero value is no outage.
 type outage struct {
 	since   time.Time
-	backoff time.Duration
+	backoff retry.Backoff
 }
 
 // ride returns nil, after a pause, if the request that failed with err is worth another try.
@@ -30,7 +29,7 @@ func (o *outage) ride(ctx context.Context, err error) error {
 		return err
 	}
 	if o.since.IsZero() {
-		*o = outage{since: time.Now(), backoff: firstBackoff}
+		o.since = time.Now()
 	}
 	if time.Since(o.since) > maxOutage {
 		return err
@@ -38,8 +37,7 @@ func (o *outage) ride(ctx context.Context, err error) error {
 	select {
 	case <-ctx.Done():
 		return ctx.Err()
-	case <-time.After(o.backoff):
-		o.backoff = min(2*o.backoff, maxBackoff)
+	case <-o.backoff.Next():
 		return nil
 	}
 }
@@ -55,7 +53,7 @@ func await[T any](ctx context.Context, c *Client, path string, settled func(T) b
 			return answer, nil
 		}
 		// A request that was held for a while reached the service, so its loss is a new outage.
-		if err == nil || time.Since(began) > maxBackoff {
+		if err == nil || time.Since(began) > time.Second {
 			down = outage{}
 		}
 		if err != nil {

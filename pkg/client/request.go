@@ -137,6 +137,9 @@ func (c *Client) unreachable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	if stuck, ok := errors.AsType[*api.Error](err); ok {
+		return stuck
+	}
 	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {
 		return api.Errorf(api.CodeUnavailable,
 			"no service answers at %s (%v); start it with `systemctl --user start firefly` or `firefly serve`", c.address, failed.Err)

@@ -27,7 +27,7 @@ func (c *Client) RotateToken(ctx context.Context, id string) (api.Token, error) 
 	return post[api.Token](ctx, c, route("tokens", id, "rotate"), nil)
 }
 
-// RevokeToken ends a token's authority at once, and for good.
+// RevokeToken ends a token's authority at once, and for good. The answer names the agents whose grants outlast it.
 func (c *Client) RevokeToken(ctx context.Context, id string) (api.Token, error) {
 	return post[api.Token](ctx, c, route("tokens", id, "revoke"), nil)
 }

@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"iter"
+	"net/http"
 	"net/url"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -55,6 +56,16 @@ func (c *Client) ResumeWorkflow(ctx context.Context, id string) (api.Workflow, e
 // CancelWorkflow ends a run and its current job. What it has already done stays done.
 func (c *Client) CancelWorkflow(ctx context.Context, id string) (api.Workflow, error) {
 	return post[api.Workflow](ctx, c, route("workflows", id, "cancel"), nil)
+}
+
+// ApproveWorkflowStep approves one step, and refuses if the run does not wait at that step.
+func (c *Client) ApproveWorkflowStep(ctx context.Context, id, step string) (api.Workflow, error) {
+	return post[api.Workflow](ctx, c, route("workflows", id, "resume"), api.ResumeWorkflow{Step: step})
+}
+
+// ReviseWorkflowStep replaces a step's answer while its run is paused.
+func (c *Client) ReviseWorkflowStep(ctx context.Context, id, step string, revision api.ReviseStep) (api.Workflow, error) {
+	return call[api.Workflow](ctx, c, request{method: http.MethodPut, path: route("workflows", id, "steps", step, "result"), body: revision})
 }
 
 // RetryWorkflow runs a failed step again in a new session, and goes on from there.

@@ -22,3 +22,23 @@ func (c *Client) MergeJob(ctx context.Context, id string, options api.MergeOptio
 func (c *Client) CleanJob(ctx context.Context, id string, request api.CleanOptions) (api.CleanReport, error) {
 	return post[api.CleanReport](ctx, c, route("jobs", id, "clean"), request)
 }
+
+// Orphans returns the worktrees and private folders that belong to no job, run or agent.
+func (c *Client) Orphans(ctx context.Context) (api.Orphans, error) {
+	return get[api.Orphans](ctx, c, route("orphans"), nil)
+}
+
+// OrphanDiff is [Client.JobDiff] for an orphan.
+func (c *Client) OrphanDiff(ctx context.Context, id string) (api.Diff, error) {
+	return get[api.Diff](ctx, c, route("orphans", id, "diff"), nil)
+}
+
+// MergeOrphan is [Client.MergeJob] for an orphan.
+func (c *Client) MergeOrphan(ctx context.Context, id string, options api.MergeOptions) (api.MergeReport, error) {
+	return post[api.MergeReport](ctx, c, route("orphans", id, "merge"), options)
+}
+
+// CleanOrphan is [Client.CleanJob] for an orphan.
+func (c *Client) CleanOrphan(ctx context.Context, id string, options api.CleanOptions) (api.CleanReport, error) {
+	return post[api.CleanReport](ctx, c, route("orphans", id, "clean"), options)
+}

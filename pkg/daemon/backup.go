@@ -12,7 +12,7 @@ import (
 	"syscall"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 

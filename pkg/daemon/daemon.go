@@ -11,24 +11,29 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/leases"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/metrics"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/rest"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/bus"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/backends"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/agentwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/attention"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/checks"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/hostwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
@@ -41,6 +46,8 @@ type daemon struct {
 	paths   paths.Paths
 	control net.Listener
 	http    []net.Listener
+	// listenAtStart is that key of the config, which the daemon cannot apply later.
+	listenAtStart []string
 
 	settings  atomic.Pointer[config.Config]
 	reloads   chan os.Signal
@@ -61,9 +68,14 @@ type daemon struct {
 	backends  *backends.Set
 	feeds     *inferwork.Feeds
 	leases    leases.Registry
+	takeOvers *agentwork.TakeOvers
+	attention *attention.Tracker
+	notifier  *notifier.Notifier
 	pruner    *prune.Pruner
 	workflows *workflow.Runner
-	hosts     *hostwork.Desk
+	checks    *checks.Runner
+	landings  *landing.Queues
+	hosts     *hostwork.HostQueue
 	bus       *bus.Bus
 	agents    *agents.Manager
 	ops       *ops.Ops

@@ -5,10 +5,11 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idle"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/leases"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
 )
 
 // idleAfter is how long nothing must have been committed for the daemon to be idle.
@@ -43,13 +44,16 @@ func workRemains(ctx context.Context, tx *store.Tx) (bool, error) {
 	if busy, err := jobs.Outstanding(ctx, tx); busy || err != nil {
 		return busy, err
 	}
+	if queued, err := landing.Count(ctx, tx); queued > 0 || err != nil {
+		return queued > 0, err
+	}
 	live, err := agents.Live(ctx, tx, "")
 	return len(live) > 0, err
 }
 
 // stopWhenIdle ends a daemon that was started on demand, once nobody needs it.
 func (d *daemon) stopWhenIdle(ctx context.Context) error {
-	err := idle.Await(ctx, &d.leases, idle.Work{
+	err := d.leases.AwaitIdle(ctx, leases.Work{
 		Changed:     d.store.Committed,
 		Outstanding: func(ctx context.Context) (bool, error) { return store.Get(ctx, d.store, workRemains) },
 	})

@@ -11,11 +11,11 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/journal"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/journal"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
@@ -69,7 +69,7 @@ func stage(ctx context.Context, where paths.Paths, file, staged string) (report 
 		return report, err
 	}
 	if !chain.Intact {
-		return report, fmt.Errorf("its audit trail is broken: %s", chain.Problem)
+		return report, fmt.Errorf("its audit trail is broken: %s; run `firefly restore` with an earlier backup", chain.Problem)
 	}
 	if err := journal.Rewind(where.JournalCursor(), d.store.ControllerID(), chain.Entries); err != nil {
 		return report, err

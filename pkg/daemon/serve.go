@@ -10,9 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/console"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/console"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/rest"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -26,6 +25,9 @@ const stopGrace = 30 * time.Second
 func (d *daemon) serve() error {
 	working, stopWork := context.WithCancel(context.WithoutCancel(d.serving))
 	defer stopWork()
+	if err := d.store.Write(working, d.attention.Recover); err != nil {
+		return fmt.Errorf("list what waits for a person: %w", err)
+	}
 	if err := d.agents.Recover(working); err != nil {
 		return fmt.Errorf("recover the agents: %w", err)
 	}
@@ -80,11 +82,7 @@ func (d *daemon) statusText() string {
 	return "Serving " + strings.Join(urls(d.http), " ")
 }
 
-// feedWatchdog shows that the one writer is not stuck. A full disk does not
-// count against it, since a restart would not help.
+// feedWatchdog shows that the one writer is not stuck.
 func (d *daemon) feedWatchdog(ctx context.Context) error {
-	return transport.Watchdog(ctx, func(ctx context.Context) error {
-		_ = d.store.Write(ctx, func(context.Context, *store.Tx) error { return nil })
-		return nil
-	})
+	return transport.Watchdog(ctx, d.store.CheckWriter)
 }

@@ -12,8 +12,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
@@ -56,7 +56,7 @@ func (d *daemon) start(ctx context.Context, inherited transport.Listeners) (err 
 	if err := errors.Join(d.listen(ctx, inherited, cfg.Listen), configErr); err != nil {
 		return err
 	}
-	d.settings.Store(&cfg)
+	d.adopt(cfg)
 	if err := d.lock(); err != nil {
 		return err
 	}
@@ -75,6 +75,7 @@ func (d *daemon) listen(ctx context.Context, inherited transport.Listeners, addr
 	if d.control, err = inherited.Unix(ctx, transport.ControlListener, d.paths.ControlSocket()); err != nil {
 		return err
 	}
+	d.listenAtStart = addresses
 	d.http, err = inherited.HTTP(ctx, addresses)
 	return err
 }

@@ -8,31 +8,35 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/journal"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agentwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat/chat"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat/messages"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/compat/responses"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/journal"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/mcp"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/metrics"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/compat"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/compat/chat"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/compat/messages"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/compat/responses"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/journal"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/mcp"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/metrics"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/rest"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/bus"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/backends"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/rest"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/agentwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/attention"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/checks"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/hostwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/search"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/hostproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/logging"
@@ -51,28 +55,33 @@ func (d *daemon) wire() {
 	d.wireHostWork()
 	d.wireBus()
 	d.wireAgents()
+	d.wireLandings()
 	d.wirePruning()
+	d.wireAttention()
 	d.wireOperations()
 	d.wireModelAPIs()
 	d.wireMCP()
+
+	// This is all that follows a job's transition, in order, inside its transaction.
+	d.queue.SetHooks(
+		d.scheduler.OnTransition,
+		d.metrics.OnTransition,
+		d.workflows.OnTransition,
+		d.landings.OnTransition,
+		hostwork.ReleaseClaim,
+	)
 }
 
 func (d *daemon) wireQueue() {
 	d.fleet = nodes.NewFleet(d.paths, d.store.ControllerID())
 	d.onClose(func() error { d.fleet.Close(); return nil })
-	d.profiles = profiles.NewRegistry(d.fleet.Local())
+	d.profiles = profiles.NewRegistry(d.fleet.Local(), urls(d.http)...)
 	d.events = events.NewLog(d.store, d.limits)
 	d.gates = gates.New(d.events)
 	d.queue = jobs.NewQueue(d.events, d.gates, d.limits)
 	d.scheduler = scheduler.New(scheduler.Config{
 		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log, Offline: d.fleet.Offline,
-		Profile: func(name string) (config.Profile, bool) {
-			profile, err := d.profiles.Get(name)
-			if err != nil {
-				return config.Profile{}, false
-			}
-			return profile.Config, true
-		},
+		Profile: d.profiles.Get,
 	})
 	d.tasks = append(d.tasks, d.scheduler.Run, d.fleet.Run)
 }
@@ -93,7 +102,7 @@ func (d *daemon) wireInference() {
 }
 
 func (d *daemon) wireMonitoring() {
-	sources := metrics.Sources{DB: d.store, Queue: d.queue, Gates: d.gates, Profiles: d.profiles, Nodes: d.fleet.List, Workers: d.backends.Stats}
+	sources := metrics.Sources{DB: d.store, Gates: d.gates, Profiles: d.profiles, Nodes: d.fleet.List, Workers: d.backends.Stats}
 	if logging.UnderJournal() {
 		mirror := journal.New(d.store, d.paths.JournalCursor(), systemd.Send)
 		sources.Mirrored = mirror.Sent
@@ -104,23 +113,26 @@ func (d *daemon) wireMonitoring() {
 }
 
 func (d *daemon) wireAgentWork() {
+	d.checks = &checks.Runner{Profiles: d.profiles, Limits: d.limits, Observe: d.metrics.ObserveCheck}
 	executor := &agentwork.Executor{
 		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events,
-		Profiles: d.profiles, Fleet: d.fleet, Limits: d.limits, Log: d.log,
+		Profiles: d.profiles, Fleet: d.fleet, Checks: d.checks, Limits: d.limits, Log: d.log,
 	}
 	d.scheduler.Register(api.ExecutionAgent, executor)
+	d.takeOvers = &agentwork.TakeOvers{Executor: executor, Wake: d.scheduler.Wake}
+	d.tasks = append(d.tasks, d.takeOvers.Run)
 	d.fleet.BeforeRelease(jobs.RequireIdle)
 	d.fleet.BeforeForget(jobs.RequireCertain)
 	d.fleet.WhileConnected(func(ctx context.Context, node *nodes.Node) {
 		d.scheduler.Wake() // for the jobs that waited for the node
-		if err := executor.Sweep(ctx, node); err != nil && ctx.Err() == nil {
+		if err := executor.Sweep(ctx, node, landing.Trials); err != nil && ctx.Err() == nil {
 			d.log.Warn("cannot clear away the workers of ended attempts", "node", node.Name, "error", err)
 		}
 	})
 }
 
 func (d *daemon) wireWorkflows() {
-	d.workflows = workflow.NewRunner(workflow.Config{
+	d.workflows = &workflow.Runner{Config: workflow.Config{
 		Store: d.store, Queue: d.queue, Events: d.events, Limits: d.limits,
 		Diff: func(ctx context.Context, name string, request nodeproto.DiffRequest) (api.Diff, error) {
 			node, err := d.fleet.Get(name)
@@ -129,22 +141,22 @@ func (d *daemon) wireWorkflows() {
 			}
 			return node.Helper.DiffWorkspace(ctx, request)
 		},
-	})
+	}}
 	d.scheduler.BeforeAttempt(d.workflows.FinishPrompt)
 	d.fleet.BeforeRelease(workflow.RequireIdle)
 }
 
 func (d *daemon) wireHostWork() {
-	d.hosts = hostwork.NewDesk(hostwork.Config{
-		Store: d.store, Queue: d.queue, Events: d.events, Fleet: d.fleet, Limits: d.limits,
+	d.hosts = &hostwork.HostQueue{Config: hostwork.Config{
+		Store: d.store, Queue: d.queue, Events: d.events, Fleet: d.fleet,
 		AwaitLapse: d.leases.AwaitLapse, Prepare: d.workflows.FinishPrompt,
-	})
+	}}
 	d.scheduler.Register(api.ExecutionHost, d.hosts)
 }
 
 func (d *daemon) wireBus() {
 	d.bus = bus.New(bus.Config{Store: d.store, Events: d.events, Fleet: d.fleet, Limits: d.limits, Log: d.log})
-	d.fleet.WhileConnected(func(ctx context.Context, node *nodes.Node) { d.bus.Relay(ctx, node.Name, node.Helper) })
+	d.fleet.WhileConnected(func(ctx context.Context, node *nodes.Node) { d.bus.SyncNode(ctx, node.Name, node.Helper) })
 }
 
 func (d *daemon) wireAgents() {
@@ -156,13 +168,35 @@ func (d *daemon) wireAgents() {
 	d.fleet.BeforeRelease(agents.CheckVacant)
 }
 
+func (d *daemon) wireLandings() {
+	d.landings = &landing.Queues{Config: landing.Config{
+		Store: d.store, Events: d.events, Jobs: d.queue, Workflows: d.workflows, Agents: d.agents, Fleet: d.fleet, Checks: d.checks, Log: d.log,
+		RequireVacant: ops.RequireNoGuest, Observe: d.metrics.ObserveLanding,
+	}}
+	d.agents.OnEnd = d.landings.OnAgentEnd
+	d.fleet.BeforeRelease(landing.RequireIdle)
+	d.tasks = append(d.tasks, d.landings.Run)
+}
+
 func (d *daemon) wirePruning() {
-	d.pruner = prune.New(d.store)
+	d.pruner = prune.New(d.store, d.fleet, d.profiles)
 	retention := func() time.Duration { return time.Duration(d.settings.Load().Retention) }
 	d.tasks = append(d.tasks, func(ctx context.Context) error { return d.pruner.Retain(ctx, retention, d.reloaded.Next, d.log) })
 }
 
+func (d *daemon) wireAttention() {
+	d.notifier = &notifier.Notifier{Config: notifier.Config{
+		Store: d.store, Local: d.fleet.Local(), SecretFile: d.paths.WebhookSecret(), Observe: d.metrics.ObserveNotification, Log: d.log,
+		Receivers: func() []config.Receiver { return d.settings.Load().Notify }, Reloaded: d.reloaded.Next,
+	}}
+	d.attention = &attention.Tracker{Events: d.events, Notifier: d.notifier}
+	d.events.SetHook(d.attention.OnEvent)
+	d.tasks = append(d.tasks, d.notifier.Run)
+}
+
 func (d *daemon) wireOperations() {
+	index := search.New(d.store)
+	d.tasks = append(d.tasks, func(ctx context.Context) error { return index.Run(ctx, d.log) })
 	d.ops = ops.New(ops.Config{
 		Store:     d.store,
 		Events:    d.events,
@@ -174,11 +208,16 @@ func (d *daemon) wireOperations() {
 		Profiles:  d.profiles,
 		Fleet:     d.fleet,
 		Workflows: d.workflows,
+		Landings:  d.landings,
 		Hosts:     d.hosts,
 		Bus:       d.bus,
 		Agents:    d.agents,
 		Pruner:    d.pruner,
-		Terminals: new(terminals.Door),
+		Search:    index,
+		TakeOvers: d.takeOvers,
+		Attention: d.attention,
+		Notifier:  d.notifier,
+		Terminals: new(agents.TicketStore),
 		Paths:     d.paths,
 		URLs:      urls(d.http),
 		Settings:  d.settings.Load,

@@ -65,7 +65,7 @@ func (p *perController[T]) Close() (err error) {
 	return err
 }
 
-// method is a part's method, as an expression such as (*spool.Rack).Push gives it.
+// method is a part's method, as an expression such as (*spool.Set).Push gives it.
 type method[T, In, Out any] = func(T, context.Context, In) (Out, error)
 
 // on serves a method of the part that belongs to the controller that asks.

@@ -22,6 +22,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 	"github.com/firefly-bridge/firefly/pkg/internal/logging"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+	"github.com/firefly-bridge/firefly/pkg/internal/proctree"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/inbox"
@@ -94,6 +95,11 @@ func run(ctx context.Context, log *slog.Logger) error {
 		return err
 	}
 	defer s.Close()
+	// Codex's sandbox leaves its process group, and can hang for good if its trial is killed half-way.
+	// Under systemd the unit's cgroup would take it along. Elsewhere nothing else does.
+	s.prober.TrialMark = "FIREFLY_SANDBOX_TRIAL=" + where.NodeSocket()
+	proctree.KillMarked(s.prober.TrialMark)
+	defer proctree.KillMarked(s.prober.TrialMark)
 	transport.NotifyReady("Serving")
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return transport.Serve(ctx, s.handler(ctx), stopGrace, listener) })

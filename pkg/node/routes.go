@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/confine"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/direct"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/openssh"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/probe"
@@ -21,12 +22,14 @@ import (
 
 // server holds the parts that answer the methods of [nodeproto].
 type server struct {
-	folders    folders
-	prober     *probe.Prober
-	ssh        *openssh.Client
-	workspaces *workspace.Manager
-	racks      *perController[*spool.Rack]
-	offices    *perController[*direct.Office]
+	folders     folders
+	prober      *probe.Prober
+	ssh         *openssh.Client
+	workspaces  *workspace.Manager
+	confiner    *confine.Confiner
+	source      *userenv.Source
+	spools      *perController[*spool.Set]
+	dispatchers *perController[*direct.Dispatcher]
 }
 
 func newServer(where paths.Paths, source *userenv.Source) (*server, error) {
@@ -41,9 +44,9 @@ func newServer(where paths.Paths, source *userenv.Source) (*server, error) {
 	}
 	root := filepath.Join(state, "node")
 	scratch := filepath.Join(root, ".scratch")
-	s := &server{folders: folders(root), prober: probe.New(source), ssh: openssh.New(source, scratch)}
-	s.racks = newPerController(s.folders, func(dir string) (*spool.Rack, error) { return spool.OpenRack(dir, self) })
-	s.offices = newPerController(s.folders, func(dir string) (*direct.Office, error) {
+	s := &server{folders: folders(root), prober: probe.New(source), ssh: openssh.New(source, scratch), confiner: confine.New(source, where), source: source}
+	s.spools = newPerController(s.folders, func(dir string) (*spool.Set, error) { return spool.OpenSet(dir, self) })
+	s.dispatchers = newPerController(s.folders, func(dir string) (*direct.Dispatcher, error) {
 		return direct.Open(direct.Places{Dir: filepath.Join(dir, "launches"), Sockets: filepath.Join(where.Runtime, "agents"), Program: self})
 	})
 	s.workspaces, err = workspace.NewManager(source, scratch)
@@ -51,37 +54,53 @@ func newServer(where paths.Paths, source *userenv.Source) (*server, error) {
 }
 
 // Close stops delivering, and watching the spools.
-func (s *server) Close() error { return errors.Join(s.offices.Close(), s.racks.Close()) }
+func (s *server) Close() error { return errors.Join(s.dispatchers.Close(), s.spools.Close()) }
 
 // handler serves the methods. Those that wait without end give way when lifetime ends.
 func (s *server) handler(lifetime context.Context) http.Handler {
 	mux := http.NewServeMux()
 	nodeproto.FindCLIsMethod.Handle(mux, s.findCLIs)
 	nodeproto.PrepareCLIMethod.Handle(mux, s.prepareCLI)
+	nodeproto.DeleteSessionsMethod.Handle(mux, s.deleteSessions)
+	nodeproto.ReadAgentFilesMethod.Handle(mux, readAgentFiles)
+	nodeproto.InheritMethod.Handle(mux, s.inherit)
 	nodeproto.InspectCommandMethod.Handle(mux, s.inspectCommand)
+	nodeproto.FindSSHAgentMethod.Handle(mux, s.findSSHAgent)
 
+	nodeproto.ListWorkspacesMethod.Handle(mux, on(s.area, workspace.Area.List))
 	nodeproto.ResolveMethod.Handle(mux, on(s.area, workspace.Area.Resolve))
 	nodeproto.PrepareMethod.Handle(mux, on(s.area, workspace.Area.Prepare))
+	nodeproto.NoteSetupMethod.Handle(mux, on(s.area, workspace.Area.NoteSetup))
 	nodeproto.CommitMethod.Handle(mux, on(s.area, workspace.Area.Commit))
 	nodeproto.DiffMethod.Handle(mux, on(s.area, workspace.Area.Diff))
 	nodeproto.MergeMethod.Handle(mux, on(s.area, workspace.Area.Merge))
 	nodeproto.CleanMethod.Handle(mux, on(s.area, workspace.Area.Clean))
+	nodeproto.FurnishMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.Furnish)))
+	nodeproto.SettleWorkMethod.Handle(mux, on(s.area, workspace.Area.Settle))
+	nodeproto.ConfineMethod.Handle(mux, on(s.area, s.confine))
+	nodeproto.StackMethod.Handle(mux, on(s.area, workspace.Area.Stack))
+	nodeproto.LayOutMethod.Handle(mux, on(s.area, workspace.Area.LayOut))
+	nodeproto.SealMethod.Handle(mux, on(s.area, workspace.Area.Seal))
+	nodeproto.AdvanceMethod.Handle(mux, on(s.area, workspace.Area.Advance))
+	nodeproto.ClearMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.Clear)))
+	nodeproto.BringInMethod.Handle(mux, on(s.area, workspace.Area.BringIn))
+	nodeproto.ProposeMethod.Handle(mux, on(s.area, workspace.Area.Propose))
 	nodeproto.ListCommitsMethod.Handle(mux, on(s.area, workspace.Area.ListCommits))
 	nodeproto.ExportMethod.Handle(mux, on(s.area, workspace.Area.Export))
 	nodeproto.ImportMethod.Handle(mux, on(s.area, workspace.Area.Import))
 	nodeproto.NoteMergedMethod.Handle(mux, on(s.area, workspace.Area.NoteMerged))
 
-	nodeproto.OpenSpoolMethod.Handle(mux, on(s.racks.get, (*spool.Rack).Open))
-	nodeproto.PushMethod.Handle(mux, on(s.racks.get, (*spool.Rack).Push))
-	nodeproto.CollectMethod.Handle(mux, on(s.racks.get, until(lifetime, (*spool.Rack).Collect)))
-	nodeproto.SettleMethod.Handle(mux, on(s.racks.get, noAnswer((*spool.Rack).Settle)))
-	nodeproto.ReadOutboxMethod.Handle(mux, on(s.racks.get, (*spool.Rack).ReadOutbox))
+	nodeproto.OpenSpoolMethod.Handle(mux, on(s.spools.get, (*spool.Set).Open))
+	nodeproto.PushMethod.Handle(mux, on(s.spools.get, (*spool.Set).Push))
+	nodeproto.CollectMethod.Handle(mux, on(s.spools.get, until(lifetime, (*spool.Set).Collect)))
+	nodeproto.SettleMethod.Handle(mux, on(s.spools.get, noAnswer((*spool.Set).Settle)))
+	nodeproto.ReadOutboxMethod.Handle(mux, on(s.spools.get, (*spool.Set).ReadOutbox))
 	nodeproto.ArchiveSpoolMethod.Handle(mux, s.archiveSpool)
 
-	nodeproto.PrepareAdapterMethod.Handle(mux, on(s.offices.get, (*direct.Office).Prepare))
-	nodeproto.RuntimesMethod.Handle(mux, on(s.offices.get, until(lifetime, (*direct.Office).AwaitRuntimes)))
-	nodeproto.RebindMethod.Handle(mux, on(s.offices.get, (*direct.Office).Rebind))
-	nodeproto.ReconcileDirectMethod.Handle(mux, on(s.offices.get, noAnswer((*direct.Office).Reconcile)))
+	nodeproto.PrepareAdapterMethod.Handle(mux, on(s.dispatchers.get, (*direct.Dispatcher).Prepare))
+	nodeproto.RuntimesMethod.Handle(mux, on(s.dispatchers.get, until(lifetime, (*direct.Dispatcher).AwaitRuntimes)))
+	nodeproto.RebindMethod.Handle(mux, on(s.dispatchers.get, (*direct.Dispatcher).Rebind))
+	nodeproto.ReconcileDirectMethod.Handle(mux, on(s.dispatchers.get, noAnswer((*direct.Dispatcher).Reconcile)))
 
 	nodeproto.ConnectStream.Handle(mux, s.ssh.Connect)
 	nodeproto.UpgradeMethod.Handle(mux, s.ssh.Upgrade)
@@ -97,7 +116,39 @@ func (s *server) prepareCLI(ctx context.Context, request nodeproto.Request[nodep
 	if err != nil {
 		return nodeproto.Installation{}, err
 	}
-	return s.prober.Prepare(ctx, dir, request.Args)
+	installation, err := s.prober.Prepare(ctx, dir, request.Args)
+	if request.Args.TrySandbox {
+		installation.Secrets = s.confiner.Secrets(s.source.Env(ctx))
+	}
+	return installation, err
+}
+
+func readAgentFiles(_ context.Context, request nodeproto.Request[string]) ([]nodeproto.AgentFile, error) {
+	return probe.ReadAgentFiles(request.Args), nil
+}
+
+func (s *server) inherit(ctx context.Context, request nodeproto.Request[nodeproto.InheritRequest]) (nodeproto.Inherited, error) {
+	dir, err := s.folders.join(request.Controller, "profiles", request.Args.CLI.Profile)
+	if err != nil {
+		return nodeproto.Inherited{}, err
+	}
+	return s.prober.Inherit(ctx, dir, request.Args)
+}
+
+func (s *server) confine(area workspace.Area, ctx context.Context, request nodeproto.ConfineRequest) (nodeproto.Confinement, error) { //nolint:revive // the shape of a method
+	folders, err := area.Folders(ctx, request.Workspace)
+	if err != nil {
+		return nodeproto.Confinement{}, err
+	}
+	return s.confiner.Confine(ctx, request, folders)
+}
+
+func (s *server) deleteSessions(ctx context.Context, request nodeproto.Request[nodeproto.DeleteSessionsRequest]) (transport.None, error) {
+	dir, err := s.folders.join(request.Controller, "profiles", request.Args.CLI.Profile)
+	if err != nil {
+		return transport.None{}, err
+	}
+	return transport.None{}, s.prober.DeleteSessions(ctx, dir, request.Args)
 }
 
 func (s *server) inspectCommand(ctx context.Context, request nodeproto.Request[nodeproto.CommandSpec]) (nodeproto.Command, error) {
@@ -111,14 +162,14 @@ func (s *server) area(controller string) (workspace.Area, error) {
 
 // archiveSpool first stops delivering from the spool.
 func (s *server) archiveSpool(ctx context.Context, request nodeproto.Request[nodeproto.ArchiveRequest]) (transport.None, error) {
-	office, err := s.offices.get(request.Controller)
+	dispatcher, err := s.dispatchers.get(request.Controller)
 	if err == nil {
-		err = office.Forget(request.Args.Agent)
+		err = dispatcher.Forget(request.Args.Agent)
 	}
 	if err != nil {
 		return transport.None{}, err
 	}
-	return on(s.racks.get, noAnswer((*spool.Rack).Archive))(ctx, request)
+	return on(s.spools.get, noAnswer((*spool.Set).Archive))(ctx, request)
 }
 
 // until ends a wait, which can fail in no other way, when lifetime does.

@@ -56,7 +56,12 @@ type viewer struct {
 
 func (m *machine) view(id string, columns, rows int) *viewer {
 	m.t.Helper()
-	attached, err := m.View(m.ctx, id, spawnerproto.Size{Columns: columns, Rows: rows}, "a-terminal-unknown-here")
+	return m.viewAs(id, "a-terminal-unknown-here", columns, rows)
+}
+
+func (m *machine) viewAs(id, term string, columns, rows int) *viewer {
+	m.t.Helper()
+	attached, err := m.View(m.ctx, id, spawnerproto.Size{Columns: columns, Rows: rows}, term)
 	assert.NoError(m.t, err)
 	v := &viewer{Viewer: attached, t: m.t, ended: make(chan struct{})}
 	m.t.Cleanup(func() { _ = v.Close() })
@@ -196,6 +201,13 @@ func TestViewersShareATerminalThatNoKeyEscapes(t *testing.T) {
 	<-third.ended
 }
 
+func TestTerminalStartsAtTheSizeThatWasAskedFor(t *testing.T) {
+	m := newMachine(t)
+	_, err := m.Launch(m.ctx, "agent", m.shell("stty size; cat"), spawnerproto.Size{Columns: 132, Rows: 43})
+	assert.NoError(t, err)
+	assert.Mentions(t, m.awaitScreen("agent", " "), "43 132")
+}
+
 func TestWindowFollowsTheRemainingViewerAndNeverCollapses(t *testing.T) {
 	m := newMachine(t)
 	m.launch("agent", m.shell("echo ready; cat"))
@@ -232,5 +244,26 @@ func TestStalledViewerHoldsUpNeitherTheAgentNorItsEnd(t *testing.T) {
 	v.await("finished")
 	if terminal, err := m.StopTerminal(m.ctx, "agent"); err != nil || !strings.Contains(terminal.Screen, "finished") {
 		t.Errorf("stop gave %+v, %v", terminal, err)
+	}
+}
+
+func TestViewerGetsACopyAndIsNeverAskedForItsClipboard(t *testing.T) {
+	m := newMachine(t)
+	// The second question is wrapped for tmux to pass on, which version 3.2 does.
+	m.launch("agent", m.shell(`stty -echo; echo ready; read go; printf '\033]52;c;%s\a' "$(head -c 90000 /dev/zero | base64 -w0)Y29weQ=="
+		printf '\033]52;c;?\a\033Ptmux;\033\033]52;c;?\a\033\\'; echo asked; exec sleep 300`))
+	viewers := map[string]*viewer{}
+	for _, term := range []string{"xterm-256color", "screen"} {
+		viewers[term] = m.viewAs("agent", term, 80, 24).await("ready")
+	}
+	viewers["screen"].press("\r")
+	for term, v := range viewers {
+		v.await(";" + strings.Repeat("A", 120_000) + "Y29weQ==\a").await("asked")
+		v.mu.Lock()
+		shown := v.shown.String()
+		v.mu.Unlock()
+		if strings.Count(shown, "]52;") != 1 {
+			t.Errorf("%s was sent more than the copy: %q", term, strings.ReplaceAll(shown, "AAAA", ""))
+		}
 	}
 }

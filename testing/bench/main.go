@@ -45,11 +45,13 @@ func sections() []section {
 		{name: "growth", run: (*rig).growth},
 		{name: "limits", run: (*rig).limits, once: true},
 		{name: "crowd", run: (*rig).crowd, once: true},
+		{name: "landing", run: (*rig).landing, once: true},
+		{name: "search", run: (*rig).search, once: true},
 	}
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,queue,bus,delivery", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,landing,search,queue,bus,delivery", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")

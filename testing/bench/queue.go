@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	queuePackage = "./pkg/daemon/internal/scheduler"
+	queuePackage = "./pkg/daemon/internal/work/scheduler"
 	busPackage   = "./testing/e2e/bus"
 )
 
@@ -27,7 +27,7 @@ func benchmarkBus(ctx context.Context) error {
 
 // fetchModules gets what those benchmarks import, while there is a network.
 func fetchModules(ctx context.Context) error {
-	return goCommand(ctx, io.Discard, "list", "-deps", "-test", queuePackage, busPackage)
+	return goCommand(ctx, io.Discard, "list", "-deps", "-test", queuePackage, busPackage, searchPackage)
 }
 
 func goCommand(ctx context.Context, output io.Writer, args ...string) (err error) {

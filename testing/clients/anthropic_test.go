@@ -26,8 +26,8 @@ func TestAnthropicGoListsModelsAndCountsTokens(t *testing.T) {
 	s := suite.Shared(t)
 	sdk := newAnthropic(s, s.Token(t))
 	page, err := sdk.Models.List(t.Context(), anthropic.ModelListParams{})
-	if err != nil || len(page.Data) != len(suite.SharedProfiles()) || lacksRequired(page.Data[0]) != nil {
-		t.Fatalf("got %v and %v, want a model for each profile", page, err)
+	if err != nil || len(page.Data) <= len(suite.SharedProfiles()) || lacksRequired(page.Data[0]) != nil {
+		t.Fatalf("got %v and %v, want a model for each profile, and those of the accounts", page, err)
 	}
 	count, err := sdk.Messages.CountTokens(t.Context(), anthropic.MessageCountTokensParams{
 		Model: page.Data[0].ID, Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock("twelve bytes"))},

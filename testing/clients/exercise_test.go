@@ -64,7 +64,7 @@ func exercise(t *testing.T, s *suite.Suite, c client, profiles []string, more ..
 		})
 	}
 	t.Run("error", func(t *testing.T) {
-		_, err := c(t.Context(), text, "gpt-0", "hello")
+		_, err := c(t.Context(), text, "llama-0", "hello")
 		if err == nil || !strings.HasPrefix(err.Error(), "404") || !strings.Contains(err.Error(), "bridge/codex") {
 			t.Errorf("got %v, want a 404 that lists the models", err)
 		}

@@ -5,12 +5,16 @@
 package clients
 
 import (
+	"context"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
-func TestMain(m *testing.M) { suite.Main(m) }
+// preparations run while there is still a network.
+var preparations []func(context.Context) error
+
+func TestMain(m *testing.M) { suite.Main(m, preparations...) }
 
 // nativeProfiles is each CLI in its default mode.
 func nativeProfiles() []string { return []string{"codex", "claude"} }

@@ -33,8 +33,8 @@ func TestOpenAIGoListsModels(t *testing.T) {
 	s := suite.Shared(t)
 	sdk := newOpenAI(s, s.Token(t))
 	page, err := sdk.Models.List(t.Context())
-	if err != nil || len(page.Data) != len(suite.SharedProfiles()) {
-		t.Fatalf("got %v and %v, want a model for each profile", page, err)
+	if err != nil || len(page.Data) <= len(suite.SharedProfiles()) {
+		t.Fatalf("got %v and %v, want a model for each profile, and those of the accounts", page, err)
 	}
 	model, err := sdk.Models.Get(t.Context(), "bridge/codex/gpt-5")
 	if err != nil || model.ID != "bridge/codex/gpt-5" || lacksRequired(*model) != nil {

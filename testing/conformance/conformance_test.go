@@ -6,8 +6,8 @@ package conformance
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"net/http/httptest"
-	"net/http/httputil"
 	"net/url"
 	"os"
 	"os/exec"
@@ -52,11 +52,10 @@ func conformance(t *testing.T, args ...string) string {
 func withToken(t *testing.T, s *suite.Suite) string {
 	t.Helper()
 	token := s.Token(t, api.ScopeOwner)
-	proxy := httptest.NewServer(&httputil.ReverseProxy{Rewrite: func(r *httputil.ProxyRequest) {
-		r.SetURL(&url.URL{Scheme: "http", Host: s.Addr})
-		r.Out.Host = r.In.Host
-		r.Out.Header.Set("Authorization", "Bearer "+token)
-	}})
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		r.Header.Set("Authorization", "Bearer "+token)
+		suite.Proxy(&url.URL{Scheme: "http", Host: s.Addr}).ServeHTTP(w, r)
+	}))
 	t.Cleanup(proxy.Close)
 	return proxy.URL
 }

@@ -51,7 +51,7 @@ func browse(t *testing.T, s *suite.Suite, name string, steps cues, env ...string
 	t.Cleanup(prompter.Close)
 
 	node := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("NODE"), "node"), "--test-reporter=spec", name+".test.ts")
-	node.Dir = filepath.Join(root, "pkg", "daemon", "internal", "console", "web", "test")
+	node.Dir = filepath.Join(root, "pkg", "daemon", "internal", "edge", "console", "web", "test")
 	node.Env = slices.Concat(s.Env, env, []string{
 		"PATH=" + suite.BinDir() + ":" + os.Getenv("PATH"),
 		"ORIGIN=" + s.URL,

@@ -2,7 +2,7 @@
 
 .PHONY: generate-console lint-console test-console
 
-CONSOLE := pkg/daemon/internal/console
+CONSOLE := pkg/daemon/internal/edge/console
 CONSOLE_BIN := $(CONSOLE)/web/node_modules/.bin
 CONSOLE_MODULES := $(CONSOLE)/web/node_modules/.package-lock.json
 # The packages of which the bundle holds a part.

@@ -52,7 +52,7 @@ func TestJourney(t *testing.T) {
 			"Plan this":  {scripted.Text("1. Serve GET /healthz from the main router.\n2. Answer 503 until the database is open.\n3. Test both answers.")},
 		}),
 	})
-	s.Model.SetCodexQuota(37, time.Now().Add(3*time.Hour))
+	s.Model.SetAccount(scripted.Account{Windows: []scripted.Window{{Length: scripted.FiveHours, UsedPercent: 37, Reset: time.Now().Add(3 * time.Hour)}}})
 	repository := newRepository(t, s, map[string]string{"upload.go": uploadSource, "banner.html": markup + "\n"})
 	s.Run(t, "agent", "profile", "add", "--name", "shell", "--adapter", "generic", "--workspace", repository, "--argv-json", `["/bin/bash","--norc"]`)
 

@@ -18,8 +18,8 @@ import (
 const (
 	copyJobs = `
 		WITH RECURSIVE numbers(n) AS (SELECT count(*) + 1 FROM jobs UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)
-		INSERT INTO jobs (id, name, principal, execution, state, profile, gated, foreground, workspace, attempt_id, fence, resume_at, created_at, detail)
-		SELECT printf('job_%012d', n), '', principal, execution, state, profile, gated, foreground, workspace, '', fence, 0, created_at + n,
+		INSERT INTO jobs (id, name, principal, execution, state, profile, priority, foreground, workspace, attempt_id, fence, resume_at, created_at, detail)
+		SELECT printf('job_%012d', n), '', principal, execution, state, profile, priority, foreground, workspace, '', fence, 0, created_at + n,
 			json_set(detail, '$.prompt.preview', 'Stored job ' || n)
 		FROM numbers, jobs WHERE seq = 1;
 		UPDATE job_counts SET jobs = (SELECT count(*) FROM jobs) WHERE state = 'succeeded'`

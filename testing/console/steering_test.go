@@ -66,7 +66,7 @@ func cutOffLaunch(t *testing.T, s *suite.Suite) {
 }
 
 func codexRuntime() tui.Runtime {
-	return tui.Runtime{Adapter: api.AdapterCodex, Version: realcli.CodexVersion}
+	return tui.Runtime{Adapter: api.AdapterCodex, Version: realcli.Version(scripted.Codex)}
 }
 
 func TestRuntime(t *testing.T) {

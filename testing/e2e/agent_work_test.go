@@ -47,7 +47,7 @@ func TestAgentWorksInAWorktreeAndContinues(t *testing.T) {
 		if output := j.audited("tool.result")[1]; !strings.Contains(output, `1\n2\n3`) || !strings.Contains(output, `2500\n2501`) || !strings.Contains(output, `4999\n5000`) {
 			t.Error("the audit lacks the whole of the command's output")
 		}
-		if got := userGit(t, s, checkout, "show", "--format=%an <%ae>", "--name-only", "firefly/port"); got != "Test User <user@example.test>\n\nnew.txt\nsetup.log" {
+		if got := userGit(t, s, checkout, "show", "--format=%an <%ae>", "--name-only", "firefly/port"); got != "Test User <user@example.test>\n\nnew.txt" {
 			t.Errorf("the branch ends with %q", got)
 		}
 		if attempt := jobRecords(j, s.Client.JobAttempts)[0]; attempt.CPUSeconds == 0 || attempt.PeakMemoryBytes == 0 {
@@ -55,7 +55,7 @@ func TestAgentWorksInAWorktreeAndContinues(t *testing.T) {
 		}
 
 		followUpAndRetry(j, script, first)
-		if got := userGit(t, s, checkout, "show", "firefly/port:setup.log"); got != "ready" {
+		if got := s.Shell(t, first.Workspace, "cat setup.log"); got != "ready\n" {
 			t.Errorf("the setup wrote %q, want it run once", got)
 		}
 	})
@@ -77,7 +77,7 @@ func followUpAndRetry(j agentJob, script *scripted.Script, first api.Job) {
 		t.Errorf("after the retry the job is %+v", third)
 	}
 	requests := s.Model.Requests()
-	if retry := requests[len(requests)-1]; len(requests) != 5 || retry.Contains("first request") || !retry.Contains("second request") {
+	if retry := requests[len(requests)-1]; len(requests) != 5 || len(retry.Texts(scripted.Returned)) > 0 || !retry.Contains("second request") {
 		t.Errorf("of %d requests, the retry's holds %q", len(requests), retry.Messages)
 	}
 }

@@ -84,7 +84,7 @@ func TestEveryListPagesAndEveryRefusalHasOneShape(t *testing.T) {
 	assert.Mentions(t, s.Do(t, http.MethodGet, "/v1/bridge/nodes?after=1", owner, nil).Body, `{"data":[],"next_cursor":null}`)
 
 	assert.Mentions(t, s.Do(t, http.MethodPost, jobsPath, owner, "{}").Body, `"body.prompt is missing`, `"param":"prompt","job_id":null`)
-	for _, path := range []string{jobsPath + "/none", "/v1/bridge/none", "/v1/embeddings"} {
+	for _, path := range []string{jobsPath + "/none", "/v1/bridge/none", "/v1/moderations"} {
 		assert.Mentions(t, s.Do(t, http.MethodGet, path, owner, nil).Body, `"type":"not_found_error","param":null,"job_id":null`)
 	}
 	if wrong := s.Do(t, http.MethodPut, jobsPath, owner, nil); wrong.Status != http.StatusMethodNotAllowed || wrong.Header.Get("Allow") != "GET, POST" {

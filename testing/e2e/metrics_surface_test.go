@@ -40,6 +40,14 @@ func wantMetricsAsPublished(t *testing.T, scrape string) {
 		}
 		kind := strings.ToLower(family.GetType().String())
 		facts.Addf("%s %s %v", name, kind, labels)
+		for _, metric := range family.GetMetric() {
+			for _, label := range metric.GetLabel() {
+				// The others hold what the user has named, or what has happened to come about.
+				if slices.Contains([]string{"activity", "execution", "kind", "provider", "reason", "state", "worker"}, label.GetName()) {
+					facts.Addf("%s has %s=%s", name, label.GetName(), label.GetValue())
+				}
+			}
+		}
 		page.WriteString(surface.Row(surface.Code(name), kind, surface.Code(labels...), surface.Prose(family.GetHelp())))
 	}
 	page.WriteString(surface.Row("`firefly_process_*`", "", "", "The daemon's CPU time, memory and open files."))

@@ -13,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -87,6 +88,10 @@ func TestDoctorFindsEachFaultAndItsFix(t *testing.T) {
 	t.Parallel()
 	s := suite.New(t, suite.Options{Model: scripted.Options{Default: func(r *scripted.Request) scripted.Reply {
 		switch {
+		case r.Contains("Receipt: "):
+			return scripted.Text(r.Last().Text)
+		case r.Contains("ready.txt") && r.Last().Role == scripted.User && r.Provider == scripted.Codex:
+			return scripted.Shell("echo ready >ready.txt")
 		case r.Contains("Call the function"):
 			return scripted.Call("add", `{"a":19,"b":23}`)
 		case r.Contains("19 + 23") && r.Provider == scripted.Codex:
@@ -108,10 +113,34 @@ func TestDoctorFindsEachFaultAndItsFix(t *testing.T) {
 	s.Serve(t)
 	expect(0, nil, "ok codex: Codex 0.", s.Home.Executable(scripted.Claude), "billing: subscription", "ok port: "+s.URL, "ok database:", "warn cgroups:")
 	expect(1, []string{"--live"}, `ok codex chat: "ready"`, `ok codex function: add({"a":19,"b":23})`, `ok codex schema: {"sum":42}`,
-		"ok claude chat:", "ok claude function:", "fail claude schema:", `profiles.claude.mode = "envelope"`)
+		"ok claude chat:", "ok claude function:", "fail claude schema:", `profiles.claude.mode = "envelope"`,
+		"ok codex second turn:", "ok codex replay:", "ok claude second turn:", "ok claude replay:",
+		"ok codex agent job: used commandExecution", "fail claude agent job: the job ended, but none of its tools worked")
+	assert.Mentions(t, s.DoAsOwner(t, http.MethodGet, "/metrics", nil).Body,
+		`firefly_pool_turns_total{profile="codex",worker="continued"} 1`, `firefly_pool_turns_total{profile="claude",worker="continued"} 1`)
 
 	assert.NoError(t, s.Home.SignOut(scripted.Codex))
 	assert.NoError(t, os.Rename(s.Home.Executable(scripted.Claude), s.Home.Executable(scripted.Claude)+".old"))
 	s.WriteConfig(t, "lisen = 1")
 	expect(1, nil, "fail config:", "lisen", "fail codex:", "codex login", "fail claude:", s.Home.Executable(scripted.Claude)+" is gone")
+}
+
+func TestBugReportHoldsNothingPrivate(t *testing.T) {
+	t.Parallel()
+	options := onlyCLIs(scripted.Claude)
+	options.Env = []string{"ALL_PROXY=http://me:private@127.0.0.1:1", "NO_PROXY=127.0.0.1"}
+	s := suite.Start(t, options)
+	script := s.Model.Script(scripted.Error(http.StatusBadRequest, "a private quotation"))
+	s.Ask(t, s.Token(t), "claude", "a private prompt "+script.Marker).WantError(t, api.CodeProviderRefused)
+	s.WriteConfig(t, "[profiles.claude]\nprovider = \"private\"")
+
+	for _, flags := range [][]string{{"--report"}, {"--report", "--json"}} {
+		report := s.Try(t, append([]string{"doctor"}, flags...)...).Stdout
+		assert.Mentions(t, report, "claude "+realcli.Version(scripted.Claude), "ALL_PROXY", "fail config", "inference on claude: provider_refused", "git version")
+		for _, private := range []string{"private", s.Dir, scripted.Email, realcli.ClaudeAccessToken} {
+			if strings.Contains(report, private) {
+				t.Errorf("the report has %q:\n%s", private, report)
+			}
+		}
+	}
 }

@@ -67,7 +67,16 @@ func TestEnrollingAndForgettingNodes(t *testing.T) {
 	}
 
 	far.Cut(t)
-	suite.Eventually(t, "the list to say why", func() bool { return strings.Contains(s.Run(t, "node", "list"), "No route to host") })
+	// The connection is lost first, for another reason, and whoever follows the events must learn of both.
+	suite.Eventually(t, "an event to say why", func() bool {
+		for event, err := range s.Client.Events(t.Context(), api.EventFilter{After: api.OldestEvent, Subject: "far", Stored: true}) {
+			if assert.NoError(t, err); strings.Contains(string(event.Data), "No route to host") {
+				return true
+			}
+		}
+		return false
+	})
+	assert.Mentions(t, s.Run(t, "node", "list"), "No route to host")
 	assert.Mentions(t, s.Do(t, http.MethodGet, "/metrics", owner, nil).Body, `firefly_node_connected{node="far"} 0`)
 	wantFailure(t, s, "node reconnect far", "No route to host")
 	far.Mend(t)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -108,4 +109,16 @@ func TestOnlyAPlainStopSparesAgentJobs(t *testing.T) {
 			t.Errorf("after %s, the job is %s, %v", name, job.State, err)
 		}
 	}
+}
+
+func TestSocketsWorkInAFolderOfAnyDepth(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, suite.Options{Deep: true})
+	for _, provider := range scripted.Providers() {
+		s.Run(t, "ask", "--profile", string(provider), "hello")
+		s.Run(t, "job", "submit", "--profile", string(provider), "--scratch", "--wait", "hello")
+	}
+	s.Run(t, "doctor")
+	s.Run(t, "stop")
+	assert.Mentions(t, s.Refused(t, "status"), "firefly serve")
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -56,7 +57,10 @@ type window struct {
 }
 
 func openWindow(t *testing.T, s *suite.Suite, columns, rows uint16) *window {
-	cmd := s.Command(t.Context(), "agent", "attach", "desk")
+	return runInWindow(t, s.Command(t.Context(), "agent", "attach", "desk"), columns, rows)
+}
+
+func runInWindow(t *testing.T, cmd *exec.Cmd, columns, rows uint16) *window {
 	cmd.Env = append(cmd.Env, "TERM=xterm")
 	file, err := pty.StartWithSize(cmd, &pty.Winsize{Cols: columns, Rows: rows})
 	if err != nil {
@@ -82,6 +86,12 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 // await waits for the text, and forgets what was shown up to it.
 func (w *window) await(t *testing.T, text string) {
 	t.Helper()
+	defer func() {
+		if w.mu.Lock(); t.Failed() {
+			t.Logf("the window shows %.2000q", w.shown.String())
+		}
+		w.mu.Unlock()
+	}()
 	suite.Eventually(t, "the window to show "+text, func() bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
@@ -105,6 +115,8 @@ func TestAttachTypesResizesOutlastsRestartsAndDetaches(t *testing.T) {
 	_ = pty.Setsize(w.File, &pty.Winsize{Cols: 90, Rows: 25})
 	_, _ = w.WriteString(`until [ "$(stty size)" = "25 90" ]; do sleep 0.05; done; echo resized` + "\r")
 	w.await(t, "resized")
+	_, _ = w.WriteString(`printf '\033]52;c;Y29weQ==\a'` + "\r")
+	w.await(t, ";Y29weQ==\a")
 
 	for _, part := range []suite.Part{suite.Spawner, suite.Daemon} {
 		s.Kill(t, part)

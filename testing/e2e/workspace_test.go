@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -46,7 +47,11 @@ func TestFinishingWorktreeJobs(t *testing.T) {
 	assert.Mentions(t, s.Run(t, "job", "merge", "red"), "merged firefly/red into main")
 	wantFailure(t, s, "job merge blue", "conflicts with main in notes.txt")
 	wantFailure(t, s, "job clean blue red", "firefly/blue")
-	s.Run(t, "job", "clean", "--force", "blue")
+	saved := regexp.MustCompile(`saved as commit (\w+)`).FindStringSubmatch(s.Run(t, "job", "clean", "--force", "blue"))[1]
+	assert.Mentions(t, s.Shell(t, checkout, "git show "+saved+":notes.txt"), "blue")
+	assert.Mentions(t, s.Run(t, "job", "show", "blue"), "Cleaned", saved)
+	assert.Mentions(t, s.Run(t, "job", "show", "red"), "Merged", "into main", "Cleaned")
+	assert.Mentions(t, s.Run(t, "job", "list"), "(merged, cleaned)", "(cleaned)")
 
 	if got, want := s.Shell(t, checkout, `cat notes.txt; git status --porcelain; git branch; git log -1 --format=%an`), "red\n?? draft.txt\n* main\nTest User\n"; got != want {
 		t.Errorf("the checkout shows %q, want %q", got, want)
@@ -82,6 +87,34 @@ func TestAJobCannotGoOnWhileItsWorktreeIsCleaned(t *testing.T) {
 	slow.open()
 	assert.NoError(t, clean.Wait())
 
-	job.run("send", "more")
-	job.fails(api.JobFailed, api.CodeWorkspaceMissing)
+	wantFailure(t, s, "job send "+job.id+" more", "has been cleaned")
+	wantFailure(t, s, "job retry "+job.id, "has been cleaned")
+	job.settles(api.JobSucceeded)
+}
+
+func TestAWorktreeThroughSetupAGuestAndTheLossOfItsFolder(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, agentOptions(scripted.Codex, `setup = ["ln", "-s", "/tmp", "node_modules"]`))
+	checkout := userCheckout(t, s, map[string]string{".gitignore": "node_modules/\n"})
+	job := submitAgent(t, s, "--workspace", checkout, "--worktree", s.Model.Script(scripted.Shell("echo 1 > one"), scripted.Text("done")).Marker)
+	folder := job.settles(api.JobSucceeded).Workspace
+
+	release := make(chan struct{})
+	guest := submitAgent(t, s, "--workspace", folder, s.Model.Script(scripted.Hold(release).Then(scripted.Text("done"))).Marker)
+	wantFailure(t, s, "job clean --force "+job.id, guest.id, "has not ended")
+	wantFailure(t, s, "job merge "+job.id, guest.id)
+	close(release)
+	guest.settles(api.JobSucceeded)
+	job.run("merge")
+
+	assert.NoError(t, os.RemoveAll(folder))
+	job.run("send", s.Model.Script(scripted.Shell("cp one two"), scripted.Text("done")).Marker)
+	if again := job.settles(api.JobSucceeded); again.Merged != nil {
+		t.Errorf("the follow-up counts as merged: %+v", again.Merged)
+	}
+	job.run("merge")
+	job.run("clean")
+	if got, want := s.Shell(t, checkout, `git ls-files; cat two`), ".gitignore\none\ntwo\n1\n"; got != want {
+		t.Errorf("the checkout shows %q, want %q", got, want)
+	}
 }

@@ -1,7 +1,7 @@
 //go:build system
 
 // Package faults kills parts of Firefly, fills its disk and cuts its links while
-// inference, jobs, workflows and messages go through it, and checks that nothing
+// inference, jobs, workflows, landings and messages go through it, and checks that nothing
 // acknowledged is lost and no effect is repeated.
 //
 // The seed fixes the order of the faults. Where each lands in the work is up to the machine.
@@ -42,6 +42,10 @@ const (
 [profiles.claude]
 provider = "claude"
 tools = ["Bash"]
+
+[profiles.landing]
+provider = "codex"
+writable = ["~/checked"]
 `
 	diskBytes = 256 << 20
 	// longestCalm is the most time between two faults, and longestOutage how long a link or disk is out.
@@ -60,6 +64,8 @@ type world struct {
 	far *suite.Remote
 	// effects has a file for each piece of work, to which each of its commands adds a line.
 	effects string
+	// target is how the IDs of the workers to kill end.
+	target string
 
 	mu sync.Mutex
 	// killed holds the IDs of the workers that were killed, which start with their attempt's.
@@ -71,11 +77,19 @@ type world struct {
 
 func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	w := newWorld(t)
-	loading, stopLoad := context.WithCancel(t.Context())
+	w.endure(w.prepareLoad())
+	w.checkJobs()
+	w.checkMessages()
+	w.checkRemains("job succeeded", "inference answered", "message read")
+}
+
+// endure repeats each kind of work for as long as the faults last.
+func (w *world) endure(kinds []func(round int)) {
+	loading, stopLoad := context.WithCancel(w.t.Context())
 	var load sync.WaitGroup
 	defer load.Wait()
 	defer stopLoad()
-	for _, work := range w.prepareLoad() {
+	for _, work := range kinds {
 		load.Go(func() {
 			for round := 0; loading.Err() == nil; round++ {
 				work(round)
@@ -83,10 +97,6 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 		})
 	}
 	w.inflict(rand.New(rand.NewPCG(*seed, 0)))
-	stopLoad()
-	load.Wait()
-	w.checkRecords()
-	t.Logf("seed %d: %v", *seed, w.tally)
 }
 
 func newWorld(t *testing.T) *world {
@@ -155,9 +165,12 @@ func (w *world) workers() []procs.Process {
 
 // killWorker kills a worker's CLI, or its shim.
 func (w *world) killWorker(pick int, spareShim bool) bool {
-	shims := w.workers()
-	if len(shims) == 0 {
-		return false
+	var shims []procs.Process
+	for start := time.Now(); len(shims) == 0; time.Sleep(10 * time.Millisecond) {
+		if time.Since(start) > longestOutage {
+			return false
+		}
+		shims = slices.DeleteFunc(w.workers(), func(p procs.Process) bool { return !strings.HasSuffix(p.Args[1], w.target) })
 	}
 	shim := shims[pick%len(shims)]
 	w.mu.Lock()
@@ -206,8 +219,8 @@ func (w *world) metFullDisk(job api.Job) bool {
 	return slices.ContainsFunc(w.full, func(span [2]time.Time) bool { return job.CreatedAt.Before(span[1]) && job.EndedAt.After(span[0]) })
 }
 
-// checkRecords runs once all work has settled.
-func (w *world) checkRecords() {
+// checkJobs runs once all work has settled.
+func (w *world) checkJobs() {
 	t := w.t
 	names := map[string]bool{}
 	for _, job := range insist(w, "list the jobs", func(ctx context.Context) ([]api.Job, error) {
@@ -221,7 +234,12 @@ func (w *world) checkRecords() {
 			t.Errorf("the job %s had %d attempts", job.ID, settled.AttemptCount)
 		}
 	}
-	w.checkMessages()
+}
+
+// checkRemains also requires that each of some outcomes was seen.
+func (w *world) checkRemains(seen ...string) {
+	t := w.t
+	defer t.Logf("seed %d: %v", *seed, w.tally)
 	suite.Eventually(t, "every job's worker and spool to be gone", func() bool {
 		return !slices.ContainsFunc(w.workers(), func(p procs.Process) bool { return !strings.HasPrefix(p.Args[1], "attached-") }) &&
 			!holdsSpool(w.Suite) && !holdsSpool(w.far.Suite)
@@ -230,7 +248,7 @@ func (w *world) checkRecords() {
 		t.Error(report.Problem)
 	}
 	w.Run(t, "audit", "verify")
-	for _, what := range []string{"job succeeded", "inference answered", "message read"} {
+	for _, what := range seen {
 		if w.tally[what] == 0 {
 			t.Errorf("no %s, so the faults met no such work", what)
 		}

@@ -6,23 +6,26 @@
 package realcli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 
 	"github.com/firefly-bridge/firefly/testing/scripted"
 )
 
-// The versions that Firefly is tested against.
-const (
-	CodexVersion  = "0.169.0"
-	ClaudeVersion = "2.1.328"
-)
+// Version is that of the CLI which tests run: the newest, unless FIREFLY_TEST_CODEX or
+// FIREFLY_TEST_CLAUDE names another.
+func Version(p scripted.Provider) string {
+	pinned := map[scripted.Provider]string{scripted.Codex: "0.177.3", scripted.Claude: "2.1.358"}
+	return cmp.Or(os.Getenv("FIREFLY_TEST_"+strings.ToUpper(string(p))), pinned[p])
+}
 
 // cacheVariable names another folder for installed packages.
 const cacheVariable = "FIREFLY_TEST_CACHE"
@@ -42,11 +45,11 @@ func CacheDir() (string, error) {
 // Install returns the path of a CLI's own executable, installing it first if
 // need be. Only the first call on a machine uses the network.
 func Install(ctx context.Context, p scripted.Provider) (string, error) {
-	name, version, pattern := "@openai/codex", CodexVersion, "@openai/codex-linux-*/vendor/*/bin/codex"
+	name, pattern := "@openai/codex", "@openai/codex-linux-*/vendor/*/bin/codex"
 	if p == scripted.Claude {
-		name, version, pattern = "@anthropic-ai/claude-code", ClaudeVersion, "@anthropic-ai/claude-code-linux-*/claude"
+		name, pattern = "@anthropic-ai/claude-code", "@anthropic-ai/claude-code-linux-*/claude"
 	}
-	modules, err := InstallPackage(ctx, name, version)
+	modules, err := InstallPackage(ctx, name, Version(p))
 	if err != nil {
 		return "", err
 	}

@@ -24,6 +24,8 @@ type claudeRequest struct {
 		Name        string          `json:"name"`
 		Description string          `json:"description"`
 		Schema      json.RawMessage `json:"input_schema"`
+
+		CacheControl *cacheControl `json:"cache_control"`
 	} `json:"tools"`
 	OutputConfig struct {
 		Effort string `json:"effort"`
@@ -31,12 +33,14 @@ type claudeRequest struct {
 			Schema json.RawMessage `json:"schema"`
 		} `json:"format"`
 	} `json:"output_config"`
+
+	size int
 }
 
-func parseClaude(r *Request) error {
-	var wire claudeRequest
-	if err := json.Unmarshal(r.Body, &wire); err != nil {
-		return err
+func parseClaude(r *Request) (*claudeRequest, error) {
+	wire := &claudeRequest{size: len(r.Body)}
+	if err := json.Unmarshal(r.Body, wire); err != nil {
+		return nil, err
 	}
 	r.Provider, r.stream, r.probe = Claude, wire.Stream, wire.MaxTokens == 1
 	r.Model, r.CacheKey = wire.Model, r.Header.Get("X-Claude-Code-Session-Id")
@@ -50,15 +54,18 @@ func parseClaude(r *Request) error {
 		case claudeSchemaTool:
 			r.Schema, r.schemaTool = t.Schema, true
 		default:
-			r.Tools = append(r.Tools, Tool{Name: bareName(t.Name), Description: t.Description, Schema: t.Schema, wireName: t.Name})
+			r.Tools = append(r.Tools, Tool{Name: bareName(t.Name), Description: t.Description, Schema: t.Schema, WireName: t.Name})
 		}
 	}
 	for _, m := range wire.Messages {
 		for _, b := range m.Content {
-			r.addClaudeBlock(m.Role, b)
+			first := len(r.Messages)
+			if r.addClaudeBlock(m.Role, b); first < len(r.Messages) && b.CacheControl != nil {
+				r.Breakpoints = append(r.Breakpoints, r.Messages[first])
+			}
 		}
 	}
-	return nil
+	return wire, nil
 }
 
 func (r *Request) addClaudeBlock(role Role, b block) {

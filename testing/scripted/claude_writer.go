@@ -1,17 +1,18 @@
 package scripted
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
+	"maps"
 	"net/http"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // claudeWriter writes a reply as a message of the Messages API, streamed if the
 // request asks for that.
 type claudeWriter struct {
-	events
+	channel
 	req      *Request
 	content  []object // the finished blocks
 	open     object   // the text or call being streamed, if any
@@ -23,7 +24,7 @@ func (c *claudeWriter) emit(kind string, fields object) {
 	if !c.req.stream {
 		return
 	}
-	if !c.started {
+	if !c.started() {
 		c.send("message_start", object{"message": c.message(nil, usage{Input: defaultUsage().Input})})
 	}
 	c.send(kind, fields)
@@ -88,15 +89,15 @@ func (c *claudeWriter) reasoning(text string) {
 	c.endBlock(object{"type": "thinking", "thinking": text, "signature": "opaque"})
 }
 
-func (c *claudeWriter) call(name, arguments string) {
-	c.openCall(name)
+func (c *claudeWriter) call(id, name, arguments string) {
+	c.openCall(id, name)
 	c.arguments(arguments)
 	c.closeBlock()
 }
 
-func (c *claudeWriter) openCall(name string) {
+func (c *claudeWriter) openCall(id, name string) {
 	tool, _ := c.req.tool(name)
-	c.openBlock(object{"type": "tool_use", "id": newID("toolu"), "name": tool.wireName, "input": object{}})
+	c.openBlock(object{"type": "tool_use", "id": cmp.Or(id, newID("toolu")), "name": tool.WireName, "input": object{}})
 	c.called = true
 }
 
@@ -105,10 +106,16 @@ func (c *claudeWriter) arguments(delta string) {
 	c.delta("input_json_delta", "partial_json", delta)
 }
 
-func (c *claudeWriter) shell(command string) { c.call("Bash", encode(object{"command": command})) }
+func (c *claudeWriter) shell(command string, escalated bool) {
+	input := object{"command": command}
+	if escalated {
+		input["dangerouslyDisableSandbox"] = true
+	}
+	c.call("", "Bash", encode(input))
+}
 
 func (c *claudeWriter) writeFile(path, content string) {
-	c.call("Write", encode(object{"file_path": path, "content": content}))
+	c.call("", "Write", encode(object{"file_path": path, "content": content}))
 }
 
 func (c *claudeWriter) structured(delta string) {
@@ -117,56 +124,23 @@ func (c *claudeWriter) structured(delta string) {
 		return
 	}
 	if c.open["name"] != claudeSchemaTool {
-		c.openCall(claudeSchemaTool)
+		c.openCall("", claudeSchemaTool)
 	}
 	c.arguments(delta)
 }
 
-func (c *claudeWriter) quota(state quotaState, reset time.Time) {
-	set := func(name, value string) { c.w.Header().Set("Anthropic-Ratelimit-Unified-"+name, value) }
-	if !reset.IsZero() {
-		set("Reset", strconv.FormatInt(reset.Unix(), 10))
-		set("5h-Reset", strconv.FormatInt(reset.Unix(), 10))
-	}
-	set("Representative-Claim", "five_hour")
-	set("Status", "rejected")
-	switch state {
-	case quotaLow:
-		set("Status", "allowed_warning")
-		set("5h-Utilization", "0.9")
-		set("5h-Surpassed-Threshold", "0.9")
-	case quotaOverage:
-		set("Overage-Status", "allowed")
-	case quotaSpent:
-		c.refuse(http.StatusTooManyRequests, "the usage limit is reached")
-	}
-}
-
 func (c *claudeWriter) refuse(status int, message string) {
-	failure := object{"type": "error", "error": object{"type": claudeErrorType(status), "message": message}}
-	if c.started {
-		c.send("error", failure)
+	if c.started() {
+		c.send("error", anthropicError(status, message))
 		return
 	}
-	writeJSON(c.w, status, failure)
+	// Only a usage limit has these headers, and Claude Code tells a passing 429 by their absence.
+	maps.DeleteFunc(c.header(), func(name string, _ []string) bool { return strings.HasPrefix(name, unified) })
+	c.whole(status, anthropicError(status, message))
 }
 
-func claudeErrorType(status int) string {
-	const statusOverloaded = 529
-	switch status {
-	case http.StatusBadRequest:
-		return "invalid_request_error"
-	case http.StatusUnauthorized:
-		return "authentication_error"
-	case http.StatusNotFound:
-		return "not_found_error"
-	case http.StatusTooManyRequests:
-		return "rate_limit_error"
-	case statusOverloaded:
-		return "overloaded_error"
-	default:
-		return "api_error"
-	}
+func (c *claudeWriter) overflow(tokens, most int) {
+	c.refuse(http.StatusBadRequest, fmt.Sprintf("prompt is too long: %d tokens > %d maximum", tokens, most))
 }
 
 func (c *claudeWriter) finish(u usage, truncated bool) {
@@ -179,7 +153,7 @@ func (c *claudeWriter) finish(u usage, truncated bool) {
 		reason = "tool_use"
 	}
 	if !c.req.stream {
-		writeJSON(c.w, http.StatusOK, c.message(reason, u))
+		c.whole(http.StatusOK, c.message(reason, u))
 		return
 	}
 	c.emit("message_delta", object{"delta": object{"stop_reason": reason}, "usage": claudeUsage(u)})

@@ -14,9 +14,14 @@ type codexRequest struct {
 	Reasoning    codexEffort `json:"reasoning"`
 	Text         struct {
 		Format struct {
+			Name   string          `json:"name"`
+			Strict bool            `json:"strict"`
 			Schema json.RawMessage `json:"schema"`
 		} `json:"format"`
 	} `json:"text"`
+
+	// plan is [Account.CodexModels].
+	plan []string
 }
 
 type codexEffort struct {
@@ -41,13 +46,14 @@ type codexTool struct {
 	Name        string          `json:"name"`
 	Description string          `json:"description"`
 	Parameters  json.RawMessage `json:"parameters"`
+	Strict      bool            `json:"strict"`
 	Tools       []codexTool     `json:"tools"`
 }
 
-func parseCodex(r *Request) error {
-	var wire codexRequest
-	if err := json.Unmarshal(r.Body, &wire); err != nil {
-		return err
+func parseCodex(r *Request) (*codexRequest, error) {
+	wire := &codexRequest{}
+	if err := json.Unmarshal(r.Body, wire); err != nil {
+		return nil, err
 	}
 	r.Provider, r.stream = Codex, true
 	r.Model, r.System, r.CacheKey = wire.Model, wire.Instructions, wire.CacheKey
@@ -56,7 +62,7 @@ func parseCodex(r *Request) error {
 	for _, item := range wire.Input {
 		r.addCodexItem(item)
 	}
-	return nil
+	return wire, nil
 }
 
 func (r *Request) addCodexItem(item codexItem) {
@@ -89,6 +95,6 @@ func (r *Request) addCodexTools(namespace string, tools []codexTool) {
 			continue
 		}
 		name := cmp.Or(t.Name, t.Type) // a hosted tool has only a type
-		r.Tools = append(r.Tools, Tool{Name: bareName(name), Description: t.Description, Schema: t.Parameters, wireName: name, namespace: namespace})
+		r.Tools = append(r.Tools, Tool{Name: bareName(name), Description: t.Description, Schema: t.Parameters, WireName: name, namespace: namespace})
 	}
 }

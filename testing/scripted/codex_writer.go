@@ -1,18 +1,17 @@
 package scripted
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"net/http"
 	"regexp"
-	"strconv"
 	"strings"
-	"time"
 )
 
 // codexWriter writes a reply as a stream of the Responses API.
 type codexWriter struct {
-	events
+	channel
 	req       *Request
 	messageID string // of the message being streamed, if any
 	message   strings.Builder
@@ -55,17 +54,17 @@ func (c *codexWriter) reasoning(text string) {
 	c.item(item)
 }
 
-func (c *codexWriter) call(name, arguments string) {
+func (c *codexWriter) call(id, name, arguments string) {
 	tool, offered := c.req.tool(name)
 	if inner := c.insideExec(name); !offered && inner != "" {
 		c.exec(inner, arguments)
 		return
 	}
-	c.invoke(tool, object{"type": "function_call", "arguments": arguments})
+	c.invoke(tool, object{"type": "function_call", "call_id": cmp.Or(id, newID("call")), "arguments": arguments})
 }
 
 func (c *codexWriter) invoke(tool Tool, fields object) {
-	item := object{"call_id": newID("call"), "name": tool.wireName}
+	item := object{"call_id": newID("call"), "name": tool.WireName}
 	if tool.namespace != "" {
 		item["namespace"] = tool.namespace
 	}
@@ -85,10 +84,6 @@ func (c *codexWriter) insideExec(name string) string {
 	if match := pattern.FindStringSubmatch(exec.Description); match != nil {
 		return match[1]
 	}
-	// A server's tools can be called there without being described.
-	if exec.Description != "" && strings.HasPrefix(name, "mcp__") {
-		return name
-	}
 	return ""
 }
 
@@ -99,8 +94,12 @@ func (c *codexWriter) exec(name, argument string) {
 	c.invoke(exec, object{"type": "custom_tool_call", "input": script})
 }
 
-func (c *codexWriter) shell(command string) {
-	c.call("exec_command", encode(object{"cmd": command, "login": false, "yield_time_ms": patience.Milliseconds()}))
+func (c *codexWriter) shell(command string, escalated bool) {
+	arguments := object{"cmd": command, "login": false, "yield_time_ms": patience.Milliseconds()}
+	if escalated {
+		arguments["sandbox_permissions"], arguments["justification"] = "require_escalated", "The task needs it."
+	}
+	c.call("", "exec_command", encode(arguments))
 }
 
 func (c *codexWriter) writeFile(path, content string) {
@@ -115,37 +114,32 @@ func (c *codexWriter) writeFile(path, content string) {
 
 func (c *codexWriter) structured(delta string) { c.text(delta) }
 
-func (c *codexWriter) quota(state quotaState, reset time.Time) {
-	header := c.w.Header()
-	failure := object{"type": "usage_limit_reached", "plan_type": "plus"}
-	if !reset.IsZero() {
-		header.Set("X-Codex-Primary-Reset-At", strconv.FormatInt(reset.Unix(), 10))
-		failure["resets_at"] = reset.Unix()
+func (c *codexWriter) refuse(status int, message string) {
+	code := "server_error"
+	switch {
+	case status == http.StatusTooManyRequests:
+		code = "rate_limit_exceeded"
+	case status > http.StatusBadGateway:
+		code = "server_is_overloaded"
+	case status == http.StatusBadRequest:
+		code = "invalid_prompt"
+	case status < http.StatusInternalServerError:
+		code = ""
 	}
-	header.Set("X-Codex-Primary-Window-Minutes", "300")
-	header.Set("X-Codex-Primary-Used-Percent", "100")
-	switch state {
-	case quotaLow:
-		header.Set("X-Codex-Primary-Used-Percent", "90")
-	case quotaOverage:
-		header.Set("X-Codex-Credits-Has-Credits", "true")
-		header.Set("X-Codex-Credits-Unlimited", "false")
-		header.Set("X-Codex-Credits-Balance", "25")
-	case quotaSpent:
-		writeJSON(c.w, http.StatusTooManyRequests, object{"error": failure})
+	if c.started() {
+		c.fail(code, message)
+	} else {
+		c.whole(status, openAIError(code, "", message))
 	}
 }
 
-func (c *codexWriter) refuse(status int, message string) {
-	failure := object{"code": "server_error", "message": message}
-	if status < http.StatusInternalServerError {
-		failure["code"] = "invalid_prompt"
-	}
-	if c.started {
-		c.send("response.failed", object{"response": object{"id": newID("resp"), "error": failure}})
-		return
-	}
-	writeJSON(c.w, status, object{"error": object{"message": message}})
+func (c *codexWriter) fail(code, message string) {
+	c.send("response.failed", object{"response": object{"id": newID("resp"), "error": object{"code": code, "message": message}}})
+}
+
+// overflow has no counts, as the service gives none.
+func (c *codexWriter) overflow(int, int) {
+	c.fail("context_length_exceeded", "Your input exceeds the context window of this model. Please adjust your input and try again.")
 }
 
 func (c *codexWriter) finish(u usage, truncated bool) {

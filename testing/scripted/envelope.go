@@ -32,7 +32,7 @@ func (e *envelopeWriter) text(delta string) {
 	e.structured(escaped)
 }
 
-func (e *envelopeWriter) call(name, arguments string) {
+func (e *envelopeWriter) call(_, name, arguments string) {
 	e.calls = append(e.calls, object{"name": name, "arguments": arguments})
 }
 

@@ -9,16 +9,30 @@ import (
 
 type object = map[string]any
 
-// events writes server-sent events. A write fails only once the CLI has hung
-// up, which a reply learns from its context, so write errors are dropped.
-type events struct {
-	w       http.ResponseWriter
-	started bool
+// channel carries one reply to a CLI. A write fails only once the CLI has hung up, which a
+// reply learns from its context, so write errors are dropped.
+type channel interface {
+	// header holds the reply's headers, until something has been sent.
+	header() http.Header
+	send(kind string, fields object)
+	// whole answers with one body in place of a stream.
+	whole(status int, body object)
+	started() bool
 }
 
-func (e *events) send(kind string, fields object) {
-	if !e.started {
-		e.started = true
+// eventStream is a [channel] of server-sent events.
+type eventStream struct {
+	w     http.ResponseWriter
+	begun bool
+}
+
+func (e *eventStream) header() http.Header           { return e.w.Header() }
+func (e *eventStream) whole(status int, body object) { writeJSON(e.w, status, body) }
+func (e *eventStream) started() bool                 { return e.begun }
+
+func (e *eventStream) send(kind string, fields object) {
+	if !e.begun {
+		e.begun = true
 		e.w.Header().Set("Content-Type", "text/event-stream")
 	}
 	fields["type"] = kind

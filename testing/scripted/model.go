@@ -3,11 +3,15 @@
 // run against it unmodified, and it hides the difference from tests: a
 // [Request] reads the same whichever CLI sent it, and a [Reply] suits either.
 //
+// It refuses what the real services are known to refuse, in every test: each rule
+// is kept with its source. An [Account] sets the plan and its usage.
+//
 // A request goes to the [Script] whose marker it holds, so parallel tests can
 // share one model without seeing each other's traffic.
 package scripted
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +19,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -45,15 +50,22 @@ type Options struct {
 
 // Model is a running scripted model. Its methods are safe for concurrent use.
 type Model struct {
-	opts    Options
-	url     string
-	server  *http.Server
-	served  chan error
-	account account
+	opts   Options
+	url    string
+	server *http.Server
+	served chan error
+	// life ends the WebSockets, which the server no longer knows of.
+	life context.Context
+	end  context.CancelFunc
+
+	account             sharedAccount
+	spentTokens         sync.Map
+	refreshes, upgrades atomic.Int64
 
 	mu       sync.Mutex
 	scripts  map[string]*Script
 	requests []*Request
+	refusals []Refusal
 }
 
 // Start serves a model until [Model.Close].
@@ -74,6 +86,7 @@ func Start(opts Options) (*Model, error) {
 		served:  make(chan error, 1),
 		scripts: map[string]*Script{},
 	}
+	m.life, m.end = context.WithCancel(context.Background())
 	m.server = &http.Server{Handler: m.routes(), ReadHeaderTimeout: time.Minute}
 	go func() {
 		defer close(m.served)
@@ -87,6 +100,7 @@ func (m *Model) URL() string { return m.url }
 
 // Close stops the model and cuts every open reply. It may be called again.
 func (m *Model) Close() error {
+	m.end()
 	err := m.server.Close()
 	if served, first := <-m.served; first && !errors.Is(served, http.ErrServerClosed) {
 		return served
@@ -103,61 +117,63 @@ func (m *Model) Requests() []*Request {
 
 func (m *Model) routes() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("POST /v1/responses", m.serveCodex)
-	mux.HandleFunc("POST /v1/messages", m.serveClaude)
-	// Codex tries a WebSocket first, and falls back at once on this status.
-	mux.HandleFunc("GET /v1/responses", func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(http.StatusUpgradeRequired)
-	})
-	mux.HandleFunc("GET /v1/models", func(w http.ResponseWriter, _ *http.Request) {
-		writeJSON(w, http.StatusOK, object{"models": []any{}})
-	})
+	mux.HandleFunc("POST /v1/messages", overHTTP(m.answerClaude))
 	mux.HandleFunc("POST /v1/messages/count_tokens", func(w http.ResponseWriter, _ *http.Request) {
 		writeJSON(w, http.StatusOK, object{"input_tokens": defaultUsage().Input})
 	})
-	mux.HandleFunc("POST /oauth/token", m.account.serveRefresh)
-	mux.HandleFunc("GET /backend-api/wham/accounts/check", m.account.serveCheck)
-	mux.HandleFunc("GET /backend-api/wham/usage", m.account.serveUsage)
+	mux.HandleFunc("POST /v1/responses", overHTTP(m.answerCodex))
+	mux.HandleFunc("GET /v1/responses", m.serveSocket)
+	mux.HandleFunc("GET /v1/models", m.serveModels)
+	mux.HandleFunc("POST /oauth/token", m.serveRefresh)
+	mux.HandleFunc("GET /backend-api/wham/accounts/check", serveAccountCheck)
+	mux.HandleFunc("GET /backend-api/wham/usage", m.serveUsage)
 	return mux
 }
 
-func (m *Model) serveCodex(w http.ResponseWriter, r *http.Request) {
-	req, ok := readRequest(w, r, parseCodex)
-	if !ok {
-		return
+func overHTTP(answer func(context.Context, *Request, channel)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if body, err := io.ReadAll(r.Body); err == nil {
+			answer(r.Context(), newRequest(r.Header, body), &eventStream{w: w})
+		}
 	}
-	out := &codexWriter{events: events{w: w}, req: req}
-	if accessExpired(r.Header.Get("Authorization")) {
-		out.refuse(http.StatusUnauthorized, "the access token has expired")
-		return
-	}
-	play(r.Context(), req, m.route(req), out)
 }
 
-func (m *Model) serveClaude(w http.ResponseWriter, r *http.Request) {
-	req, ok := readRequest(w, r, parseClaude)
-	if !ok {
-		return
+func (m *Model) answerCodex(ctx context.Context, req *Request, to channel) {
+	defer close(req.done)
+	_, req.WebSocket = to.(*socket)
+	wire, err := parseCodex(req)
+	switch {
+	case err != nil:
+		to.whole(http.StatusBadRequest, openAIError("invalid_json", "", err.Error()))
+	case accessExpired(req.Header):
+		to.whole(http.StatusUnauthorized, expiredToken())
+	default:
+		if wire.plan = m.account.now().CodexModels; enforce(m, codexRules, wire, to) {
+			m.serve(ctx, req, &codexWriter{channel: to, req: req})
+		}
 	}
-	out := &claudeWriter{events: events{w: w}, req: req}
-	if req.probe {
-		play(r.Context(), req, Text("ok"), out)
-		return
-	}
-	play(r.Context(), req, m.route(req), out)
 }
 
-func readRequest(w http.ResponseWriter, r *http.Request, parse func(*Request) error) (*Request, bool) {
-	body, err := io.ReadAll(r.Body)
-	req := &Request{Header: r.Header, Body: body, Received: time.Now(), done: make(chan struct{})}
-	if err == nil {
-		err = parse(req)
+func (m *Model) answerClaude(ctx context.Context, req *Request, to channel) {
+	defer close(req.done)
+	wire, err := parseClaude(req)
+	out := &claudeWriter{channel: to, req: req}
+	switch {
+	case err != nil:
+		out.refuse(http.StatusBadRequest, err.Error())
+	case !enforce(m, claudeRules, wire, to):
+	case req.probe:
+		play(ctx, req, Text("ok"), out)
+	default:
+		m.serve(ctx, req, out)
 	}
-	if err != nil {
-		http.Error(w, "the scripted model cannot read this request: "+err.Error(), http.StatusBadRequest)
-		return nil, false
+}
+
+// serve answers a sound request, if the account has the quota. No script sees one that it has not.
+func (m *Model) serve(ctx context.Context, req *Request, out writer) {
+	if meter(out, m.account.now(), req.Model) {
+		play(ctx, req, m.route(req), out)
 	}
-	return req, true
 }
 
 // route records a request and asks its script for the reply.

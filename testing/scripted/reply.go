@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -25,31 +26,25 @@ type player struct {
 
 // writer puts a reply into one wire format.
 type writer interface {
+	header() http.Header
 	text(delta string)
 	reasoning(text string)
-	call(name, arguments string)
-	shell(command string)
+	call(id, name, arguments string)
+	shell(command string, escalated bool)
 	writeFile(path, content string)
 	structured(delta string)
-	quota(state quotaState, reset time.Time)
+	usage(account Account)
+	exhausted(window Window)
+	overflow(tokens, most int)
 	refuse(status int, message string)
 	finish(u usage, truncated bool)
 }
-
-type quotaState int
-
-const (
-	quotaLow quotaState = iota
-	quotaOverage
-	quotaSpent
-)
 
 type usage struct{ Input, Cached, Output int }
 
 func defaultUsage() usage { return usage{Input: 11, Output: 7} }
 
 func play(ctx context.Context, req *Request, reply Reply, out writer) {
-	defer close(req.done)
 	p := &player{gone: ctx.Done(), req: req, out: enveloped(req, out), plain: out, usage: defaultUsage()}
 	for _, step := range reply.steps {
 		if !step(p) {
@@ -98,13 +93,22 @@ func Reasoning(text string) Reply {
 
 // Call calls a function by its bare name, with arguments in JSON. Several in
 // one reply are parallel calls. Neither the name nor the arguments are checked.
-func Call(name, arguments string) Reply {
-	return continuing(func(p *player) { p.out.call(name, arguments) })
+func Call(name, arguments string) Reply { return CallWithID("", name, arguments) }
+
+// CallWithID is [Call] with an ID that the test chooses.
+func CallWithID(id, name, arguments string) Reply {
+	return continuing(func(p *player) { p.out.call(id, name, arguments) })
 }
 
 // Shell runs a command with the CLI's own shell tool.
 func Shell(command string) Reply {
-	return continuing(func(p *player) { p.out.shell(command) })
+	return continuing(func(p *player) { p.out.shell(command, false) })
+}
+
+// Escalate asks to run a command outside the CLI's sandbox, if it has one. Codex also asks about a plain
+// command that its sandbox stops, but only if that happens within a moment, so no test can rely on it.
+func Escalate(command string) Reply {
+	return continuing(func(p *player) { p.out.shell(command, true) })
 }
 
 // WriteFile writes a file with the CLI's own editing tool. Codex's patch format
@@ -156,19 +160,38 @@ func TokenLimit() Reply {
 // UsageLimit refuses the request because the subscription's quota is spent. A
 // zero reset leaves the time unknown. It must be a reply's first step.
 func UsageLimit(reset time.Time) Reply {
-	return ending(func(p *player) { p.out.quota(quotaSpent, reset) })
+	return metered(100, reset, false)
 }
 
 // UsageWarning marks the reply as served with 90% of the quota used. It must be
 // a reply's first step.
 func UsageWarning(reset time.Time) Reply {
-	return continuing(func(p *player) { p.out.quota(quotaLow, reset) })
+	return metered(warningPercent, reset, false)
 }
 
 // Overage marks the reply as served on paid extra usage. It must be a reply's
 // first step.
 func Overage(reset time.Time) Reply {
-	return continuing(func(p *player) { p.out.quota(quotaOverage, reset) })
+	return metered(100, reset, true)
+}
+
+// metered reports a five-hour window for one reply, whatever the [Account] says.
+func metered(usedPercent int, reset time.Time, credits bool) Reply {
+	account := Account{Windows: []Window{{Length: FiveHours, UsedPercent: usedPercent, Reset: reset}}, Credits: credits}
+	return Reply{[]step{func(p *player) bool { return meter(p.out, account, p.req.Model) }}}
+}
+
+// RateLimit refuses the request with a 429 that passes, and is no usage limit.
+func RateLimit(retryAfter time.Duration) Reply {
+	return ending(func(p *player) {
+		p.out.header().Set("Retry-After", strconv.Itoa(int(retryAfter.Seconds())))
+		p.out.refuse(http.StatusTooManyRequests, "Rate limit reached. Please try again in "+strconv.Itoa(int(retryAfter.Seconds()))+"s.")
+	})
+}
+
+// Overflow refuses the request as too long for the model's context window.
+func Overflow(tokens, most int) Reply {
+	return ending(func(p *player) { p.out.overflow(tokens, most) })
 }
 
 // Error fails the request: with the HTTP status if nothing has been sent, and

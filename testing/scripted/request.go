@@ -30,7 +30,7 @@ type Message struct {
 	Role Role
 	// Text is the text, a call's JSON arguments, or a result's output.
 	Text string
-	// Image is a data URL.
+	// Image is the data URL of a picture or a PDF.
 	Image string
 	// Name is the called function, without any prefix that the CLI added.
 	Name string
@@ -40,12 +40,11 @@ type Message struct {
 
 // Tool is a function or native tool offered to the model.
 type Tool struct {
-	// Name lacks any prefix or namespace that the CLI added.
-	Name        string
-	Description string
-	Schema      json.RawMessage
+	// Name lacks any prefix that the CLI added, and WireName has it.
+	Name, WireName string
+	Description    string
+	Schema         json.RawMessage
 
-	wireName  string
 	namespace string
 }
 
@@ -58,6 +57,8 @@ type Request struct {
 	Model    string
 	System   string
 	Messages []Message
+	// Breakpoints are those of the Messages that end a prefix to be cached.
+	Breakpoints []Message
 	// Notes are Claude Code's identity lines, reminders and command records.
 	Notes []string
 	// Tools lacks Claude Code's placeholder and its schema-output tool.
@@ -70,6 +71,8 @@ type Request struct {
 	Header   http.Header
 	Body     []byte
 	Received time.Time
+	// WebSocket says that the request came over one. Body is then what HTTPS would have carried.
+	WebSocket bool
 
 	stream     bool
 	probe      bool // Claude Code checking that a model exists
@@ -79,13 +82,14 @@ type Request struct {
 	abandoned  bool // readable once done is closed
 }
 
+func newRequest(header http.Header, body []byte) *Request {
+	return &Request{Header: header, Body: body, Received: time.Now(), done: make(chan struct{})}
+}
+
 // Contains reports whether text occurs anywhere in the request.
 func (r *Request) Contains(text string) bool {
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return strings.Contains(string(r.Body), quoted.String()[1:quoted.Len()-len("\"\n")])
+	quoted := verbatim(text)
+	return strings.Contains(string(r.Body), quoted[1:len(quoted)-1])
 }
 
 // Last returns the conversation's last message, or the zero one.
@@ -107,7 +111,7 @@ func (r *Request) Texts(role Role) []string {
 	return texts
 }
 
-// Images returns the conversation's images as data URLs.
+// Images returns the conversation's images and PDFs as data URLs.
 func (r *Request) Images() []string {
 	var images []string
 	for _, m := range r.Messages {
@@ -141,9 +145,9 @@ func (r *Request) Abandoned(tb testing.TB) bool {
 }
 
 func (r *Request) tool(name string) (Tool, bool) {
-	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name || t.wireName == name })
+	i := slices.IndexFunc(r.Tools, func(t Tool) bool { return t.Name == name || t.WireName == name })
 	if i < 0 {
-		return Tool{Name: name, wireName: name}, false
+		return Tool{Name: name, WireName: name}, false
 	}
 	return r.Tools[i], true
 }
@@ -175,18 +179,27 @@ type block struct {
 	Input     json.RawMessage `json:"input"`
 	ToolUseID string          `json:"tool_use_id"`
 	Content   blocks          `json:"content"`
+	IsError   bool            `json:"is_error"`
+
+	CacheControl *cacheControl `json:"cache_control"`
+	// plain says that the block stands for content that was a string.
+	plain bool
+}
+
+type cacheControl struct {
+	TTL string `json:"ttl"`
 }
 
 func (b *blocks) UnmarshalJSON(data []byte) error {
 	if data[0] != '"' {
 		return json.Unmarshal(data, (*[]block)(b))
 	}
-	*b = blocks{{Type: "text"}}
+	*b = blocks{{Type: "text", plain: true}}
 	return json.Unmarshal(data, &(*b)[0].Text)
 }
 
 func (b block) image() string {
-	if b.Type == "image" {
+	if b.Type == "image" || b.Type == "document" {
 		return "data:" + b.Source.MediaType + ";base64," + b.Source.Data
 	}
 	return b.ImageURL

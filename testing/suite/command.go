@@ -18,7 +18,7 @@ type Result struct {
 
 // Command prepares a run of firefly as the suite's user, in their home folder.
 func (s *Suite) Command(ctx context.Context, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, filepath.Join(BinDir(), "firefly"), args...)
+	cmd := exec.CommandContext(ctx, filepath.Join(s.Bin, "firefly"), args...)
 	cmd.Env, cmd.Dir = slices.Clone(s.Env), s.Home.Dir
 	return cmd
 }
@@ -61,7 +61,7 @@ func (s *Suite) Refused(tb testing.TB, args ...string) string {
 // Shell runs a script in dir as the suite's user, with firefly on its PATH. It must succeed.
 func (s *Suite) Shell(tb testing.TB, dir, script string) string {
 	tb.Helper()
-	cmd := exec.CommandContext(tb.Context(), "sh", "-ec", `PATH="$0:$PATH"; `+script, BinDir())
+	cmd := exec.CommandContext(tb.Context(), "sh", "-ec", `PATH="$0:$PATH"; `+script, s.Bin)
 	cmd.Env, cmd.Dir = slices.Clone(s.Env), dir
 	output, err := cmd.CombinedOutput()
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -38,6 +39,16 @@ func (s *Suite) Do(tb testing.TB, method, path, token string, body any, header .
 		tb.Fatal(err)
 	}
 	return response
+}
+
+// DoAsOwner is [Suite.Do] over the control socket, which needs no token.
+func (s *Suite) DoAsOwner(tb testing.TB, method, path string, body any, header ...string) Response {
+	tb.Helper()
+	owner := *s
+	owner.http = &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", s.ControlSocket())
+	}}}
+	return owner.Do(tb, method, path, "", body, header...)
 }
 
 // Fetch is [Suite.Do] for a request that may get none, or for another goroutine.
@@ -83,7 +94,7 @@ func (s *Suite) Open(ctx context.Context, method, path, token string, body any, 
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
 	}
-	return http.DefaultClient.Do(request)
+	return s.http.Do(request)
 }
 
 // Decode reads the body as JSON.

@@ -42,13 +42,26 @@ type Remote struct {
 // AddNode enrolls a node that has the given CLIs, and no others.
 func (s *Suite) AddNode(tb testing.TB, name string, providers ...scripted.Provider) *Remote {
 	tb.Helper()
-	r := &Remote{Name: name, controller: s, Suite: Start(tb, Options{Providers: []scripted.Provider{}})}
+	r := s.StartNode(tb, name, Options{Providers: providers})
+	if _, err := s.Client.AddNode(tb.Context(), api.AddNode{Name: name, SSH: name}); err != nil {
+		tb.Fatal(err)
+	}
+	return r
+}
+
+// StartNode starts an installation that ssh reaches by name, and does not enroll it.
+// It has only the CLIs that opts names.
+func (s *Suite) StartNode(tb testing.TB, name string, opts Options) *Remote {
+	tb.Helper()
+	providers := opts.Providers
+	opts.Providers = []scripted.Provider{}
+	r := &Remote{Name: name, controller: s, Suite: Start(tb, opts)}
 	r.Home.ModelURL = s.Home.ModelURL
 	if err := r.Home.Add(tb.Context(), providers...); err != nil {
 		tb.Fatal(err)
 	}
 	words := []string{"#!/bin/sh\nexec env -i"}
-	for _, entry := range append(slices.Clone(r.Env), "PATH="+BinDir()+":/usr/bin:/bin") {
+	for _, entry := range append(slices.Clone(r.Env), "PATH="+r.Bin+":/usr/bin:/bin") {
 		words = append(words, realcli.Quote(entry))
 	}
 	for path, script := range map[string]string{
@@ -60,9 +73,6 @@ func (s *Suite) AddNode(tb testing.TB, name string, providers ...scripted.Provid
 		}
 	}
 	tb.Cleanup(func() { r.Cut(tb) })
-	if _, err := s.Client.AddNode(tb.Context(), api.AddNode{Name: name, SSH: name}); err != nil {
-		tb.Fatal(err)
-	}
 	return r
 }
 

@@ -6,9 +6,11 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -30,6 +32,10 @@ type Options struct {
 	Providers []scripted.Provider
 	// Env adds to, or overrides, the environment of the service and of commands.
 	Env []string
+	// Deep gives the suite folders whose paths are too long for a socket's address.
+	Deep bool
+	// Bin is the folder of the programs, if they are not those that [Build] made.
+	Bin string
 	// Model adjusts the scripted model.
 	Model scripted.Options
 	// Prepare runs once the folders are filled, before the service starts.
@@ -40,6 +46,8 @@ type Options struct {
 type Suite struct {
 	// Dir holds all of the suite's files.
 	Dir string
+	// Bin is the folder of its programs.
+	Bin string
 	// Addr is the HTTP address, and URL its origin, with no /v1.
 	Addr, URL string
 	Model     *scripted.Model
@@ -50,6 +58,7 @@ type Suite struct {
 	Env []string
 
 	serve *server
+	http  *http.Client
 }
 
 // A suite's port is below the range that the kernel hands out, and nothing else
@@ -70,6 +79,8 @@ func Start(tb testing.TB, opts Options) *Suite {
 // New gives a test a suite whose service is not yet running.
 func New(tb testing.TB, opts Options) *Suite {
 	tb.Helper()
+	// The first call sets when the test's folders are removed, which must be after the service has stopped writing to them.
+	_ = tb.TempDir()
 	s, err := create(tb.Context(), opts)
 	if err != nil {
 		tb.Fatal(err)
@@ -100,7 +111,11 @@ func create(ctx context.Context, opts Options) (*Suite, error) {
 		return nil, errors.New("the programs are not built; call suite.Main from TestMain")
 	}
 	// Not /tmp, which may be in memory and which Codex's sandbox treats apart.
-	dir, err := os.MkdirTemp("/var/tmp", "firefly-")
+	name := "firefly-"
+	if opts.Deep {
+		name += strings.Repeat("deep-", 20)
+	}
+	dir, err := os.MkdirTemp("/var/tmp", name)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +125,7 @@ func create(ctx context.Context, opts Options) (*Suite, error) {
 	}
 	addr := fmt.Sprintf("127.0.0.1:%d", firstPort+portsTaken.Add(1))
 	s := &Suite{
-		Dir: dir, Addr: addr, URL: "http://" + addr, Model: model,
+		Dir: dir, Bin: cmp.Or(opts.Bin, BinDir()), Addr: addr, URL: "http://" + addr, Model: model, http: http.DefaultClient,
 		Home: &realcli.Home{Dir: filepath.Join(dir, "home"), ModelURL: model.URL()},
 	}
 	if err := s.fill(ctx, opts); err != nil {
@@ -146,7 +161,15 @@ func (s *Suite) Close() error {
 	if s.Client != nil {
 		s.Client.Close()
 	}
-	return errors.Join(s.stopAll(), s.endAgents(), procs.Sweep(s.Processes), s.races(), s.Model.Close(), os.RemoveAll(s.Dir))
+	return errors.Join(s.stopAll(), s.endAgents(), procs.Sweep(s.Processes), s.races(), s.refusals(), s.Model.Close(), os.RemoveAll(s.Dir))
+}
+
+// refusals returns the requests that a real service would have refused.
+func (s *Suite) refusals() (err error) {
+	for _, refusal := range s.Model.TakeRefusals() {
+		err = errors.Join(err, refusal)
+	}
+	return err
 }
 
 // races returns what the race detector has reported in the service's programs.

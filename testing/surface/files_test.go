@@ -32,7 +32,7 @@ func TestSurfaceOfProgramsUnitsAndStoredFormats(t *testing.T) {
 	}
 	// A database that has had a migration never gets an edit to it.
 	const fixtures = "testing/e2e/storage/testdata/"
-	migrations := glob(t, checkout, "pkg/daemon/internal/store/migrations/*.sql")
+	migrations := glob(t, checkout, "pkg/daemon/internal/base/store/migrations/*.sql")
 	for _, file := range append(glob(t, checkout, fixtures+"format-*"), migrations...) {
 		content, err := fs.ReadFile(checkout, file)
 		assert.NoError(t, err)

@@ -28,7 +28,7 @@ func TestREADME(t *testing.T) {
 
 		r.run()
 		r.awaitConversation()
-		r.expectConsole(r.run(question, opinion, `firefly_jobs{execution="agent",state="succeeded"} 3`), "notes")
+		r.expectConsole(r.run(question, opinion, `firefly_jobs{execution="agent",state="succeeded"} 4`), "notes")
 	})
 }
 
@@ -207,6 +207,8 @@ func oblige(request *scripted.Request) scripted.Reply {
 		return scripted.Shell(fmt.Sprintf(`echo '{"text":%q}' | %s send --recipient %s --delivery direct`, text, inboxTool.Find(request.Body), recipient))
 	}
 	switch file := fileToAdd.FindStringSubmatch(asked); {
+	case strings.Contains(asked, "Receipt: "):
+		return scripted.Text(asked)
 	case request.Last().Role == scripted.Returned:
 		return scripted.Text("Done.")
 	case strings.Contains(asked, "the function add"):
@@ -215,6 +217,8 @@ func oblige(request *scripted.Request) scripted.Reply {
 		return scripted.JSON(`{"sum":42}`)
 	case len(request.Tools) == 0 || request.Schema != nil: // a completion, or a session's title
 		return scripted.Text("Hello.")
+	case strings.Contains(asked, "ready.txt"):
+		return scripted.WriteFile("ready.txt", "ready\n")
 	case file != nil:
 		return scripted.WriteFile(file[1], "Written by a job.\n")
 	case strings.HasPrefix(asked, "Ask reviewer"):

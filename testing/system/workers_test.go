@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
+	"github.com/firefly-bridge/firefly/testing/scripted"
 )
 
 // spawnerTests runs the spawner's own tests on cgroups, which takes a process under the user manager.
@@ -98,7 +99,7 @@ func TestLimitsBite(t *testing.T) {
 
 		// Emulation is so slow that a real CLI gives up on its own requests, so a script stands in.
 		assert.NoError(t, realcli.WriteExecutable("/usr/local/bin/glutton", `#!/bin/sh
-[ "$1" != --version ] || exec echo `+realcli.ClaudeVersion+`
+[ "$1" != --version ] || exec echo `+realcli.Version(scripted.Claude)+`
 eval "$APPETITE"
 `))
 		g.configure(`

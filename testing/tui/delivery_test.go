@@ -316,3 +316,14 @@ func switchedWithOpenMessage(t *testing.T, a *agent) {
 		t.Errorf("the resumed thread holds %+v", sent.Messages)
 	}
 }
+
+func TestDeliveryInAFolderTooDeepForASocket(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, suite.Options{Deep: true, Env: []string{"TERM=xterm-256color"}})
+	_, err := s.Client.CreateBusRun(t.Context(), api.CreateBusRun{Name: runName})
+	must(t, err)
+	for _, runtime := range tui.Latest() {
+		a := launch(t, s, runtime, placement{name: string(runtime.Adapter)})
+		a.awaitFate(t, a.send(t, "hello"), api.DeliveryIncluded)
+	}
+}

@@ -62,8 +62,7 @@ type placement struct {
 	host               *suite.Suite
 	args               []string
 	// before is shell script that runs ahead of the runtime, with its arguments.
-	before       string
-	trackUpdates bool
+	before string
 }
 
 func launch(t *testing.T, s *suite.Suite, runtime tui.Runtime, place placement) *agent {
@@ -83,7 +82,6 @@ func launch(t *testing.T, s *suite.Suite, runtime tui.Runtime, place placement) 
 	must(t, os.MkdirAll(workspace, 0o700))
 	_, err = s.Client.AddAgentProfile(t.Context(), api.AddAgentProfile{
 		Name: a.name, Node: place.node, Adapter: runtime.Adapter, Workspace: workspace, Argv: append(argv, place.args...),
-		TrackUpdates: place.trackUpdates,
 	})
 	must(t, err)
 	launched, err := s.Client.LaunchAgent(t.Context(), api.LaunchAgent{Profile: a.name, Run: runName, Prompt: place.prompt})

@@ -25,12 +25,12 @@ type Runtime struct {
 
 func (r Runtime) String() string { return string(r.Adapter) + "-" + r.Version }
 
-// Latest lists the newest tested version of each runtime.
+// Latest lists the newest tested version of each runtime, unless the environment names others.
 func Latest() []Runtime {
-	return []Runtime{{api.AdapterCodex, realcli.CodexVersion}, {api.AdapterOMP, "18.2.3"}, {api.AdapterClaude, realcli.ClaudeVersion}}
+	return []Runtime{{api.AdapterCodex, realcli.Version(scripted.Codex)}, {api.AdapterOMP, "18.2.3"}, {api.AdapterClaude, realcli.Version(scripted.Claude)}}
 }
 
-// All lists every version for which Firefly turns direct delivery on.
+// All lists the oldest and the newest version of Codex and OMP, and the newest of Claude Code.
 func All() []Runtime {
 	return append(Latest(), Runtime{api.AdapterCodex, "0.156.1"}, Runtime{api.AdapterOMP, "18.1.16"})
 }

@@ -18,6 +18,9 @@ import (
 // claimNewer makes a runtime pass for a release that no test covers.
 const claimNewer = `case " $* " in *" --version "*) exec echo 999.0.0 ;; esac`
 
+// claimOlder makes it pass for one before the minimum.
+const claimOlder = `case " $* " in *" --version "*) exec echo 0.1.0 ;; esac`
+
 // wantOnlyInbox launches a runtime that gets no direct delivery, for the given reason.
 func wantOnlyInbox(t *testing.T, s *suite.Suite, runtime tui.Runtime, place placement, reason string) {
 	t.Helper()
@@ -49,11 +52,11 @@ func wantOnlyInbox(t *testing.T, s *suite.Suite, runtime tui.Runtime, place plac
 	}
 }
 
-func TestOtherVersionKeepsItsTaskAndItsTool(t *testing.T) {
+func TestOldVersionKeepsItsTaskAndItsTool(t *testing.T) {
 	for _, runtime := range tui.Latest() {
 		t.Run(runtime.String(), func(t *testing.T) {
 			t.Parallel()
-			wantOnlyInbox(t, start(t, ""), runtime, placement{before: claimNewer, args: asksFirst(runtime)}, "--track-updates")
+			wantOnlyInbox(t, start(t, ""), runtime, placement{before: claimOlder, args: asksFirst(runtime)}, "upgrade it")
 		})
 	}
 }
@@ -61,15 +64,15 @@ func TestOtherVersionKeepsItsTaskAndItsTool(t *testing.T) {
 func TestFailedHandshakeLeavesTheInbox(t *testing.T) {
 	t.Parallel()
 	const noServer = `case " $* " in *" app-server "*) exit 2 ;; esac`
-	wantOnlyInbox(t, start(t, ""), tui.Latest()[0], placement{before: claimNewer + "\n" + noServer, trackUpdates: true}, "app-server")
+	wantOnlyInbox(t, start(t, ""), tui.Latest()[0], placement{before: claimNewer + "\n" + noServer}, "app-server")
 }
 
-func TestTrackedUpdateKeepsDirectDeliveryAsUntested(t *testing.T) {
+func TestNewerVersionHasDirectDeliveryAsUntested(t *testing.T) {
 	for _, runtime := range tui.Latest() {
 		t.Run(runtime.String(), func(t *testing.T) {
 			t.Parallel()
 			s := start(t, "")
-			a := launch(t, s, runtime, placement{name: "new", before: claimNewer, trackUpdates: true})
+			a := launch(t, s, runtime, placement{name: "new", before: claimNewer})
 			a.awaitFate(t, a.send(t, "hello"), api.DeliveryIncluded)
 			if direct := a.awaitDirect(t, api.DirectReady); !direct.Untested || !strings.Contains(s.Run(t, "agent", "show", a.name), "untested") {
 				t.Errorf("direct delivery is %+v, and not shown as untested", direct)

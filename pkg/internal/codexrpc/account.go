@@ -36,10 +36,19 @@ type Account struct {
 // RateLimitsResult answers account/rateLimits/read, and is the content of account/rateLimits/updated.
 type RateLimitsResult struct {
 	RateLimits RateLimits `json:"rateLimits"`
+	// ByID has every bucket, and only in an answer.
+	ByID map[string]RateLimits `json:"rateLimitsByLimitId"`
 }
 
-// RateLimits are an account's usage windows. A window that was not reported is nil.
+// AccountBucket is the ID of the limits that all models share.
+const AccountBucket = "codex"
+
+// RateLimits are one bucket of usage windows. Whatever was not reported is empty.
 type RateLimits struct {
+	ID string `json:"limitId"`
+	// Name is that of the bucket's model.
+	Name string `json:"limitName"`
+
 	Primary   *RateLimitWindow `json:"primary"`
 	Secondary *RateLimitWindow `json:"secondary"`
 	Credits   *Credits         `json:"credits"`
@@ -89,4 +98,12 @@ type Warning struct {
 	Message string `json:"message"`
 	Summary string `json:"summary"`
 	Details string `json:"details"`
+}
+
+// ConfigResult answers config/read.
+type ConfigResult struct {
+	Config struct {
+		// BaseURL is empty unless the built-in provider's address has been changed.
+		BaseURL string `json:"openai_base_url"`
+	} `json:"config"`
 }

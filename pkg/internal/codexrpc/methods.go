@@ -10,6 +10,7 @@ const (
 	MethodInitialized       = "initialized"
 	MethodAccountRead       = "account/read"
 	MethodRateLimitsRead    = "account/rateLimits/read"
+	MethodConfigRead        = "config/read"
 	MethodModelList         = "model/list"
 	MethodThreadStart       = "thread/start"
 	MethodThreadInjectItems = "thread/inject_items"

@@ -5,6 +5,7 @@ import "encoding/json"
 // ThreadStartParams starts a thread.
 type ThreadStartParams struct {
 	Model          string `json:"model,omitempty"`
+	ModelProvider  string `json:"modelProvider,omitempty"`
 	Cwd            string `json:"cwd,omitempty"`
 	ApprovalPolicy string `json:"approvalPolicy,omitempty"`
 	Sandbox        string `json:"sandbox,omitempty"`
@@ -33,6 +34,7 @@ type DynamicTool struct {
 // ThreadResult answers thread/start and thread/resume.
 type ThreadResult struct {
 	Thread Thread `json:"thread"`
+	Model  string `json:"model"`
 }
 
 // Thread is a conversation.

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"maps"
 	"net"
 	"net/url"
@@ -14,8 +15,9 @@ import (
 
 // checker tidies decoded values in place, and keeps the first fault that it finds.
 type checker struct {
-	doc *document.Document
-	err error
+	doc      *document.Document
+	err      error
+	warnings []string
 }
 
 func (c *checker) fail(key document.Path, format string, args ...any) {
@@ -28,6 +30,7 @@ func (c *checker) config(cfg *Config) {
 	c.each("listen", cfg.Listen, c.address)
 	c.each("allowed_hosts", cfg.AllowedHosts, c.host)
 	c.each("allowed_origins", cfg.AllowedOrigins, c.origin)
+	c.retention(&cfg.Retention)
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
 		profile := cfg.Profiles[name]
 		c.profile(name, &profile)
@@ -39,8 +42,11 @@ func (c *checker) config(cfg *Config) {
 	if cfg.DefaultProfile = strings.TrimSpace(cfg.DefaultProfile); cfg.DefaultProfile != "" {
 		c.enabledProfile("default_profile", cfg, cfg.DefaultProfile)
 	}
+	cfg.EmbeddingsURL = c.embeddings(strings.TrimSpace(cfg.EmbeddingsURL))
 	c.aliases(cfg)
 	c.limits(cfg.Limits)
+	c.receivers(cfg.Notify)
+	cfg.Warnings = c.warnings
 }
 
 // each replaces every item of a list with what check makes of it.
@@ -83,6 +89,20 @@ func (c *checker) origin(key document.Path, origin string) string {
 		return strings.TrimSuffix(plain, port)
 	}
 	return plain
+}
+
+// embeddings takes a server's address, its base URL or the route itself, and returns the route.
+func (c *checker) embeddings(address string) string {
+	parsed, err := url.Parse(address)
+	switch {
+	case address == "":
+		return ""
+	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
+		c.fail("embeddings_url", `this is not an HTTP address; write one such as "http://127.0.0.1:11434/v1"`)
+		return ""
+	}
+	parsed.Path = strings.TrimSuffix(cmp.Or(strings.TrimRight(parsed.Path, "/"), "/v1"), "/embeddings") + "/embeddings"
+	return parsed.String()
 }
 
 func (c *checker) fallback(cfg *Config, name string) {
@@ -137,8 +157,13 @@ func (c *checker) enabledProfile(key document.Path, cfg *Config, name string) Pr
 }
 
 func (c *checker) limits(limits Limits) {
+	defaults := reflect.ValueOf(Default().Limits)
 	for field, value := range reflect.ValueOf(limits).Fields() {
-		key := document.Path("limits").Key(field.Tag.Get("toml"))
+		name := field.Tag.Get("toml")
+		key := document.Path("limits").Key(name)
+		if usual, ok := reflect.TypeAssert[Size](defaults.FieldByIndex(field.Index)); ok {
+			c.size(Size(value.Int()), usual, "limits", name)
+		}
 		if key == "limits.auto_resumes" {
 			c.atLeast(key, value.Int(), 0)
 		} else if value.Int() <= 0 {

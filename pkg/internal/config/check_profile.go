@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"maps"
 	"net/url"
 	"os"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/document"
 )
 
@@ -19,14 +21,6 @@ var (
 	serverName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,64}$`)
 )
 
-// providerOnly names the provider of each key that does not translate to the other.
-func providerOnly() map[string]Provider {
-	return map[string]Provider{
-		"sandbox": Codex, "network": Codex, "writable": Codex,
-		"tools": Claude, "agents": Claude, "max_turns": Claude,
-	}
-}
-
 func profileKey(name string) document.Path { return document.Path("profiles").Key(name) }
 
 func (c *checker) profile(name string, p *Profile) {
@@ -36,19 +30,23 @@ func (c *checker) profile(name string, p *Profile) {
 	}
 	c.provider(table, p)
 	p.Mode = c.oneOf(table.Key("mode"), p.Mode, ModeNative, ModeEnvelope)
-	p.Stream = c.oneOf(table.Key("stream"), p.Stream, StreamLive, StreamBuffered)
+	p.Stream = c.oneOf(table.Key("stream"), p.Stream, StreamLive, StreamBuffered, StreamEager)
+	p.MaxTokens = c.oneOf(table.Key("max_tokens"), p.MaxTokens, MaxTokensIgnore, MaxTokensEnforce)
 	p.Record = c.oneOf(table.Key("record"), p.Record, RecordFull, RecordMetadata)
+	p.Approvals = api.Approvals(c.oneOf(table.Key("approvals"), string(p.Approvals), string(api.ApprovalsDeny), string(api.ApprovalsAsk)))
 	p.Model, p.Fallback = strings.TrimSpace(p.Model), strings.TrimSpace(p.Fallback)
 	p.Executable = c.program(table.Key("executable"), p.Executable)
 	c.atLeast(table.Key("concurrency"), int64(p.Concurrency), 1)
 	c.atLeast(table.Key("tasks_max"), int64(p.TasksMax), 0)
 	c.atLeast(table.Key("max_turns"), int64(p.MaxTurns), 0)
+	c.size(p.MemoryMax, 1<<30, "profiles", name, "memory_max")
 	c.environment(table.Key("env"), p.Env)
 	c.setup(table.Key("setup"), p.Setup)
 	c.each(table.Key("workspace_roots"), p.WorkspaceRoots, c.absolute)
 	c.each(table.Key("writable"), p.Writable, c.absolute)
 	c.each(table.Key("tools"), p.Tools, c.filled)
-	if p.Provider == Codex {
+	p.Inherit = c.inherit(table.Key("inherit"), p.Inherit)
+	if c.doc.Has(table.Key("sandbox")) {
 		c.sandbox(table, p)
 	}
 	for _, server := range slices.Sorted(maps.Keys(p.MCPServers)) {
@@ -61,24 +59,29 @@ func (c *checker) profile(name string, p *Profile) {
 
 func (c *checker) provider(table document.Path, p *Profile) {
 	key := table.Key("provider")
-	if p.Provider == "" {
-		c.fail(key, `missing; add provider = "codex" or provider = "claude"`)
+	var names, choices []string
+	for _, provider := range Providers() {
+		names, choices = append(names, string(provider)), append(choices, fmt.Sprintf("provider = %q", provider))
 	}
-	p.Provider = Provider(c.oneOf(key, string(p.Provider), string(Codex), string(Claude)))
-	only := providerOnly()
-	for _, option := range slices.Sorted(maps.Keys(only)) {
-		if only[option] != p.Provider && c.doc.Has(table.Key(option)) {
-			c.fail(table.Key(option), "only %s profiles have this option, and it does not translate to %s; remove it", only[option], p.Provider)
+	if p.Provider == "" {
+		c.fail(key, "missing; add %s", strings.Join(choices, " or "))
+	}
+	p.Provider = Provider(c.oneOf(key, string(p.Provider), names...))
+	for _, other := range descriptions {
+		for _, option := range other.Options {
+			if c.doc.Has(table.Key(option)) && !slices.Contains(p.Provider.Describe().Options, option) {
+				c.fail(table.Key(option), "only %s profiles have this option, and it does not translate to %s; remove it", other.Provider, p.Provider)
+			}
 		}
 	}
 }
 
 func (c *checker) sandbox(table document.Path, p *Profile) {
-	if keyword(p.Sandbox) == "danger-full-access" {
+	if keyword(p.Sandbox) == SandboxOff {
 		c.fail(table.Key("sandbox"), "to turn the sandbox off, set bypass = true instead")
 	}
-	p.Sandbox = c.oneOf(table.Key("sandbox"), p.Sandbox, "workspace-write", "read-only")
-	if p.Sandbox == "read-only" && len(p.Writable) > 0 {
+	p.Sandbox = c.oneOf(table.Key("sandbox"), p.Sandbox, p.Provider.Describe().Sandboxes...)
+	if p.Sandbox == SandboxReadOnly && len(p.Writable) > 0 {
 		c.fail(table.Key("writable"), `a read-only sandbox has no writable folders; remove this, or set sandbox = "workspace-write"`)
 	}
 }
@@ -95,7 +98,9 @@ func (c *checker) setup(key document.Path, argv []string) {
 
 func (c *checker) server(table document.Path, name string, s MCPServer) MCPServer {
 	s.Command, s.URL = c.program(table.Key("command"), s.Command), strings.TrimSpace(s.URL)
-	c.environment(table.Key("env"), s.Env)
+	for _, variable := range slices.Sorted(maps.Keys(s.Env)) {
+		c.environment(table.Key("env"), map[string]string{variable: s.Env[variable].Text})
+	}
 	address, err := url.Parse(s.URL)
 	switch {
 	case !serverName.MatchString(name):

@@ -2,7 +2,11 @@
 // has been checked and has every default filled in; nothing changes it afterwards.
 package config
 
-import "time"
+import (
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
 
 // Config is the whole file.
 type Config struct {
@@ -10,33 +14,32 @@ type Config struct {
 	AllowedHosts   []string `toml:"allowed_hosts"`
 	AllowedOrigins []string `toml:"allowed_origins"`
 	DefaultProfile string   `toml:"default_profile"`
+	// SubstituteModels lets the nearest model serve a vendor's name that no account has.
+	SubstituteModels bool `toml:"substitute_models"`
+	// EmbeddingsURL is the whole address to which requests for embeddings are passed on.
+	EmbeddingsURL string `toml:"embeddings_url"`
 	// Retention is how long ended work keeps its content. Zero means for good.
 	Retention Duration           `toml:"retention"`
 	Profiles  map[string]Profile `toml:"profiles"`
 	Aliases   map[string]string  `toml:"aliases"`
 	Limits    Limits             `toml:"limits"`
+	Notify    []Receiver         `toml:"notify"`
+
+	// Warnings describe the values that are probably mistakes, each with its line and key.
+	Warnings []string
 }
 
-// Provider names a supported CLI.
-type Provider string
-
-// The providers.
+// The values of [Profile.Mode], [Profile.Stream], [Profile.MaxTokens] and [Profile.Record].
 const (
-	Codex  Provider = "codex"
-	Claude Provider = "claude"
-)
-
-// Providers lists every provider, in order of preference as the default.
-func Providers() []Provider { return []Provider{Codex, Claude} }
-
-// The values of [Profile.Mode], [Profile.Stream] and [Profile.Record].
-const (
-	ModeNative     = "native"
-	ModeEnvelope   = "envelope"
-	StreamLive     = "live"
-	StreamBuffered = "buffered"
-	RecordFull     = "full"
-	RecordMetadata = "metadata"
+	ModeNative       = "native"
+	ModeEnvelope     = "envelope"
+	StreamLive       = "live"
+	StreamBuffered   = "buffered"
+	StreamEager      = "eager"
+	MaxTokensIgnore  = "ignore"
+	MaxTokensEnforce = "enforce"
+	RecordFull       = "full"
+	RecordMetadata   = "metadata"
 )
 
 // Profile is one way to run a CLI.
@@ -51,6 +54,8 @@ type Profile struct {
 	Concurrency int    `toml:"concurrency"`
 	Mode        string `toml:"mode"`
 	Stream      string `toml:"stream"`
+	// MaxTokens says what becomes of a request's limit on its answer, under Firefly's own model names.
+	MaxTokens string `toml:"max_tokens"`
 	// Record says whether inference is stored with its content.
 	Record string `toml:"record"`
 	// Fallback takes this profile's inference while its provider is out of quota.
@@ -76,27 +81,22 @@ type Profile struct {
 	SharedWorkspace bool `toml:"shared_workspace"`
 	// Bypass turns off the sandbox and every permission check.
 	Bypass     bool                 `toml:"bypass"`
+	Approvals  api.Approvals        `toml:"approvals"`
 	MCPServers map[string]MCPServer `toml:"mcp_servers"`
+	// Inherit names the parts of the user's and the project's own setup that a job gets.
+	Inherit []string `toml:"inherit"`
 
-	// Codex only.
-	Sandbox  string   `toml:"sandbox"`
-	Network  bool     `toml:"network"`
-	Writable []string `toml:"writable"`
+	// Sandbox is the CLI's own, for the agent's commands. Network and Writable widen both it and a check's confinement.
+	Sandbox       string   `toml:"sandbox"`
+	Network       bool     `toml:"network"`
+	Writable      []string `toml:"writable"`
+	ConfineChecks bool     `toml:"confine_checks"`
 
 	// Claude only.
 	Tools  []string            `toml:"tools"`
 	Agents map[string]Subagent `toml:"agents"`
 	// MaxTurns bounds the model calls for one message. Zero means no bound.
 	MaxTurns int `toml:"max_turns"`
-}
-
-// MCPServer is a server that agent jobs may use: a command, or a URL.
-type MCPServer struct {
-	Command string            `toml:"command"`
-	Args    []string          `toml:"args"`
-	Env     map[string]string `toml:"env"`
-	URL     string            `toml:"url"`
-	Headers map[string]string `toml:"headers"`
 }
 
 // Subagent is an agent that a Claude job may delegate to.
@@ -117,6 +117,8 @@ type Limits struct {
 	WorkerLine       Size     `toml:"worker_line"`
 	InferenceTimeout Duration `toml:"inference_timeout"`
 	AgentTimeout     Duration `toml:"agent_timeout"`
+	CheckTimeout     Duration `toml:"check_timeout"`
+	ApprovalTimeout  Duration `toml:"approval_timeout"`
 	QueuedJobs       int      `toml:"queued_jobs"`
 	RetainedEvents   int      `toml:"retained_events"`
 	AutoResumes      int      `toml:"auto_resumes"`
@@ -142,7 +144,8 @@ type Limits struct {
 // Default is the configuration of a user who has no file.
 func Default() Config {
 	return Config{
-		Listen: []string{"127.0.0.1:8766"},
+		Listen:           []string{"127.0.0.1:8766"},
+		SubstituteModels: true,
 		Limits: Limits{
 			RequestBody:      32 << 20,
 			JSONDepth:        128,
@@ -152,6 +155,8 @@ func Default() Config {
 			WorkerLine:       64 << 20,
 			InferenceTimeout: Duration(10 * time.Minute),
 			AgentTimeout:     Duration(2 * time.Hour),
+			CheckTimeout:     Duration(30 * time.Minute),
+			ApprovalTimeout:  Duration(12 * time.Hour),
 			QueuedJobs:       100_000,
 			RetainedEvents:   10_000,
 			AutoResumes:      3,
@@ -173,17 +178,4 @@ func Default() Config {
 			NodeTerminals:   4,
 		},
 	}
-}
-
-// DefaultProfile is the profile of a CLI that the file does not mention, and
-// what a table in the file starts from.
-func DefaultProfile(provider Provider) Profile {
-	profile := Profile{Provider: provider, Enabled: true, Concurrency: 4, Mode: ModeNative, Stream: StreamLive, Record: RecordFull}
-	switch provider {
-	case Codex:
-		profile.Sandbox = "workspace-write"
-	case Claude:
-		profile.Tools = []string{"Read", "Edit", "Write", "Glob", "Grep"}
-	}
-	return profile
 }

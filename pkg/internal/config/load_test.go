@@ -3,6 +3,7 @@ package config_test
 import (
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -101,6 +102,46 @@ func TestMissingFileGivesTheDefaults(t *testing.T) {
 	}
 }
 
+func TestProbableMistakeIsAWarning(t *testing.T) {
+	for text, want := range map[string]string{
+		"retention = '1M'":                         `:1: retention: nothing is pruned, because "1M" could mean minutes or months; write "1m" for minutes, or "30d" for months`,
+		"retention = ' 6 M '":                      `"180d"`,
+		"retention = '90m'":                        `:1: retention: prompts and answers are deleted only 1h30m after`,
+		"retention = '24H'":                        "",
+		"retention = '0s'":                         "",
+		"limits.agent_timeout = '5M'":              "",
+		"[profiles.codex]\nmemory_max = '2'":       `:2: profiles.codex.memory_max: 2 has no unit, so it means bytes; add one, as in "2GiB"`,
+		"[profiles.codex]\nmemory_max = 4096":      `"4096MiB"`,
+		"[profiles.codex]\nmemory_max = 0":         "",
+		"[profiles.codex]\nmemory_max = 100000000": "",
+		"limits.attempt_output = 2048":             `"2048MiB"`,
+		"limits.attempt_output = '2KiB'":           "",
+		"limits.bus_message = 16":                  `"16KiB"`,
+		"limits.bus_message = 4096":                "",
+	} {
+		cfg, err := load(t, text)
+		got := strings.Join(cfg.Warnings, "\n")
+		if err != nil || !strings.Contains(got, want) || (got == "") != (want == "") {
+			t.Errorf("%q:\n got %s, %v\nwant %s", text, got, err, want)
+		}
+		if strings.Contains(got, "months") && cfg.Retention != 0 {
+			t.Errorf("%q prunes after %s", text, cfg.Retention)
+		}
+	}
+}
+
+func TestEverySizeWithoutItsUnitIsAWarning(t *testing.T) {
+	for table, keys := range map[string]any{"": config.Config{}, "limits.": config.Limits{}, "profiles.codex.": config.Profile{}} {
+		for field := range reflect.TypeOf(keys).Fields() {
+			if key := table + field.Tag.Get("toml"); field.Type == reflect.TypeFor[config.Size]() {
+				if cfg, err := load(t, key+" = 8"); err != nil || len(cfg.Warnings) != 1 {
+					t.Errorf("%s gave %q, %v", key, cfg.Warnings, err)
+				}
+			}
+		}
+	}
+}
+
 func TestErrorNamesFileLineAndKey(t *testing.T) {
 	for text, want := range map[string]string{
 		"listen\u00a0= []":                                       `:1: not valid TOML: U+00A0 cannot stand here`,
@@ -122,9 +163,12 @@ func TestErrorNamesFileLineAndKey(t *testing.T) {
 		"[profiles.codex]\nmode = 'fast'":                        `:2: profiles.codex.mode: "fast" is not a choice; write "native" or "envelope"`,
 		"[profiles.codex]\n\nmax_turns = 3":                      `:3: profiles.codex.max_turns: only claude profiles have this option`,
 		"[profiles.codex.agents.a]\nprompt = 'x'":                `:1: profiles.codex.agents: only claude profiles`,
-		"profiles = { claude = { network = false } }":            `:1: profiles.claude.network: only codex profiles`,
+		"profiles = { codex = { max_turns = 3 } }":               `:1: profiles.codex.max_turns: only claude profiles`,
 		"[profiles.codex]\nfallback = 'codex'":                   `:2: profiles.codex.fallback: "codex" shares this profile's quota`,
 		"[profiles.codex]\nwritable = ['cache']":                 `:2: profiles.codex.writable[0]: "cache" is not an absolute path`,
+		"[profiles.codex]\ninherit = ['env']":                    `:2: profiles.codex.inherit[0]: "env" is not a choice; write "skills" or`,
+		"[profiles.codex.mcp_servers.a]\nenv.A.from_env = '$A'":  `:2: profiles.codex.mcp_servers.a.env.A: from_env takes the name of a variable`,
+		"[profiles.codex.mcp_servers.a]\nenv.A.env = 'A'":        `:2: profiles.codex.mcp_servers.a.env.A: expected text in quotes, or a table`,
 		"[profiles.codex]\nsetup = ['npm ci']":                   `:2: profiles.codex.setup: no shell runs this`,
 		"[profiles.codex]\nsandbox = 'danger-full-access'":       `:2: profiles.codex.sandbox: to turn the sandbox off`,
 		"[profiles.codex]\nmemory_max = '1,5G'":                  `:2: profiles.codex.memory_max: "1,5G" is not a size`,

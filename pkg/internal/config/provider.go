@@ -1,22 +1,140 @@
 package config
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+)
+
+// Provider names a supported CLI. It is also the name of the CLI's program, and of a
+// profile that needs no table.
+type Provider string
+
+// The providers. Code that handles a profile asks [Provider.Describe] or a map of drivers,
+// and never compares these.
+const (
+	Codex  Provider = "codex"
+	Claude Provider = "claude"
+)
+
+// Description is all that the parts of Firefly need to know of a provider, short of its protocol.
+type Description struct {
+	Provider Provider
+	// Title is the name by which people know the CLI, and Install the command that installs it.
+	Title, Install string
+
+	// HomeVariable names the CLI's own folder, which is otherwise Home, in the user's home.
+	// LoginFile lies in that folder.
+	HomeVariable, Home, LoginFile string
+	// LoginVariable holds a subscription's token, in place of that file.
+	LoginVariable string
+	// Settings are the variables that locate the CLI's sign-in, or turn its reporting off.
+	// Certificates are those of its own that say whom it trusts, and who it is to a proxy.
+	Settings, Certificates []string
+	// BillingSwitches are the variables that make the CLI pay some other way, or send its
+	// token elsewhere. BillingCompanions do nothing alone, but a switch may need them.
+	BillingSwitches, BillingCompanions []string
+	// Instructions is the name of the project's instruction file that the CLI prefers.
+	Instructions string
+
+	// Inference reports whether the CLI can serve the model APIs. Every provider runs agent jobs.
+	Inference bool
+	// ReadsPDF reports whether it can pass a PDF to its model.
+	ReadsPDF bool
+	// ModelNames matches those of the vendor's models, in lower case.
+	ModelNames *regexp.Regexp
+	// Sandboxes are the values that a profile's sandbox may have.
+	Sandboxes []string
+	// Options are the keys of a profile that not every provider has, and Defaults their values.
+	Options  []string
+	Defaults Profile
+}
+
+// descriptions are in order of preference as the default.
+var descriptions = []Description{{
+	Provider: Codex, Title: "Codex", Install: "npm install -g @openai/codex",
+	HomeVariable: "CODEX_HOME", Home: ".codex", LoginFile: "auth.json",
+	Settings:          []string{"DO_NOT_TRACK"},
+	Certificates:      []string{"CODEX_CA_CERTIFICATE"},
+	BillingSwitches:   []string{"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"},
+	BillingCompanions: []string{"OPENAI_ORGANIZATION", "OPENAI_PROJECT"},
+	Instructions:      "AGENTS.md",
+	Inference:         true,
+	ModelNames:        regexp.MustCompile(`^(gpt-|chatgpt-|codex-|o\d+(-|$))`),
+	Sandboxes:         []string{SandboxWorkspaceWrite, SandboxReadOnly},
+	Defaults:          Profile{Sandbox: SandboxWorkspaceWrite},
+}, {
+	Provider: Claude, Title: "Claude Code", Install: "npm install -g @anthropic-ai/claude-code",
+	HomeVariable: "CLAUDE_CONFIG_DIR", Home: ".claude", LoginFile: ".credentials.json", LoginVariable: "CLAUDE_CODE_OAUTH_TOKEN",
+	Certificates: []string{"CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"},
+	Settings: []string{
+		"CLAUDE_CONFIG_DIR", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER", "DO_NOT_TRACK",
+	},
+	BillingSwitches:   []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_*"},
+	BillingCompanions: []string{"ANTHROPIC_*", "AWS_*", "CLOUD_ML_REGION", "GOOGLE_APPLICATION_CREDENTIALS", "VERTEX_REGION_*"},
+	Instructions:      "CLAUDE.md",
+	Inference:         true,
+	ReadsPDF:          true,
+	ModelNames:        regexp.MustCompile(`^(claude-|(opus|sonnet|haiku)(\[1m\])?$)`),
+	Sandboxes:         []string{SandboxWorkspaceWrite},
+	Options:           []string{"tools", "agents", "max_turns"},
+	Defaults:          Profile{Tools: []string{"Read", "Edit", "Write", "Glob", "Grep"}},
+}}
+
+// Providers lists every provider, in order of preference as the default.
+func Providers() []Provider {
+	providers := make([]Provider, len(descriptions))
+	for i, description := range descriptions {
+		providers[i] = description.Provider
+	}
+	return providers
+}
+
+// IsProvider reports whether name is a provider's.
+func IsProvider(name string) bool { return slices.Contains(Providers(), Provider(name)) }
+
+// Describe returns the provider's description, which the caller must not change. An
+// unknown provider has only its name.
+func (p Provider) Describe() Description {
+	if i := slices.Index(Providers(), p); i >= 0 {
+		return descriptions[i]
+	}
+	return Description{Provider: p, Title: string(p)}
+}
 
 // Title is the name by which people know the CLI.
-func (p Provider) Title() string {
-	if p == Claude {
-		return "Claude Code"
+func (p Provider) Title() string { return p.Describe().Title }
+
+// InstallAny tells a user who has no CLI how to get one.
+func InstallAny() string {
+	var commands []string
+	for _, description := range descriptions {
+		commands = append(commands, "`"+description.Install+"`")
 	}
-	return "Codex"
+	return "run " + strings.Join(commands, " or ") + ", sign in, then run `firefly reload`"
 }
 
-// InstallCommand installs the CLI from its maker's package.
-func (p Provider) InstallCommand() string {
-	if p == Claude {
-		return "npm install -g @anthropic-ai/claude-code"
-	}
-	return "npm install -g @openai/codex"
+// DefaultProfile is the profile of a CLI that the file does not mention, and
+// what a table in the file starts from.
+func DefaultProfile(provider Provider) Profile {
+	profile := provider.Describe().Defaults
+	profile.Tools = slices.Clone(profile.Tools)
+	profile.Provider, profile.Enabled, profile.Concurrency, profile.ConfineChecks = provider, true, 4, true
+	profile.Mode, profile.Stream, profile.MaxTokens, profile.Record = ModeNative, StreamLive, MaxTokensIgnore, RecordFull
+	profile.Approvals = api.ApprovalsDeny
+	return profile
 }
 
-// IsProvider reports whether name is a provider's, and so that of a profile which needs no table.
-func IsProvider(name string) bool { return slices.Contains(Providers(), Provider(name)) }
+// SandboxOff is Codex's name for no sandbox.
+const SandboxOff = "danger-full-access"
+
+// The values of [Profile.Sandbox].
+const (
+	SandboxWorkspaceWrite = "workspace-write"
+	SandboxReadOnly       = "read-only"
+)
+
+// IsSandboxed reports whether the profile's agent jobs run their commands in the CLI's sandbox.
+func (p Profile) IsSandboxed() bool { return p.Sandbox != "" && !p.Bypass }

@@ -91,6 +91,19 @@ func ParseDuration(text string) (time.Duration, error) {
 	return days + span, nil
 }
 
+// CheckAge refuses a duration with a capital M, which other tools read as months.
+// It is for the age beyond which work is deleted, where minutes would be a costly guess.
+func CheckAge(text string) error {
+	match := capitalM.FindStringSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	count, _ := strconv.ParseFloat(match[1], 64)
+	return fmt.Errorf(`%q could mean minutes or months; write "%sm" for minutes, or "%gd" for months of 30 days`, text, match[1], count*30)
+}
+
+var capitalM = regexp.MustCompile(`([\d.]+)\s*M(?:$|[^sS])`)
+
 // splitNumber finds digits that dropping the spaces would join.
 var splitNumber = regexp.MustCompile(`\d\s+\d`)
 

@@ -34,6 +34,13 @@ func (d decoder) decode(path Path, value any, target reflect.Value) error {
 		}
 		return nil
 	}
+	if parser, ok := reflect.TypeAssert[json.Unmarshaler](target.Addr()); ok {
+		data, err := json.Marshal(value)
+		if err = cmp.Or(err, parser.UnmarshalJSON(data)); err != nil {
+			return d.Errorf(path, "%v", err)
+		}
+		return nil
+	}
 	kind := target.Kind()
 	switch value := value.(type) {
 	case map[string]any:

@@ -45,6 +45,16 @@ func (d *Document) Has(path Path) bool {
 	return ok
 }
 
+// Value returns what the file has under a chain of keys, before any decoding. It is nil if there is nothing.
+func (d *Document) Value(names ...string) any {
+	value := d.values
+	for _, name := range names {
+		table, _ := value.(map[string]any)
+		value = table[name]
+	}
+	return value
+}
+
 // Errorf describes a fault in the key at path. A key that the file lacks is
 // placed at the nearest table around it.
 func (d *Document) Errorf(path Path, format string, args ...any) error {

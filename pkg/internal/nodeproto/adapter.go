@@ -2,11 +2,6 @@ package nodeproto
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-
-	"golang.org/x/mod/semver"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
@@ -22,12 +17,16 @@ const (
 
 // AdapterSpec is a launch, as far as the agent's runtime is concerned. The agent's spool must be open.
 type AdapterSpec struct {
-	AgentID      string      `json:"agent_id"`
-	Adapter      api.Adapter `json:"adapter"`
-	Argv         []string    `json:"argv"`
-	Version      string      `json:"version"`
-	TrackUpdates bool        `json:"track_updates,omitempty"`
-	Workspace    string      `json:"workspace"`
+	AgentID string      `json:"agent_id"`
+	Adapter api.Adapter `json:"adapter"`
+	Argv    []string    `json:"argv"`
+	Version string      `json:"version"`
+	// TrackUpdates has a node of the first release try a version that it does not list. Later ones always do.
+	TrackUpdates bool   `json:"track_updates,omitempty"`
+	Workspace    string `json:"workspace"`
+	// AskTrustOf, if set, is the workspace's checkout, or else the workspace. A runtime that would
+	// start without asking, and that knows neither folder, is made to ask whether the user trusts it.
+	AskTrustOf string `json:"ask_trust_of,omitempty"`
 	// Prompt is the first task.
 	Prompt string `json:"prompt,omitempty"`
 	// Tool is the inbox tool, and Writable the directories that a sandbox must leave writable.
@@ -82,46 +81,4 @@ func (c *Client) Rebind(ctx context.Context, rebinding Rebinding) (Runtime, erro
 func (c *Client) ReconcileDirect(ctx context.Context, agent string) error {
 	_, err := call(ctx, c, ReconcileDirectMethod, agent)
 	return err
-}
-
-// TestedVersions lists, oldest first, the versions of a runtime on which direct delivery is tested.
-func TestedVersions(adapter api.Adapter) []string {
-	switch adapter {
-	case api.AdapterCodex:
-		return []string{"0.156.1", "0.169.0"}
-	case api.AdapterOMP:
-		return []string{"18.1.16", "18.2.3"}
-	case api.AdapterClaude:
-		return []string{"2.1.328"}
-	default:
-		return nil
-	}
-}
-
-// Support says whether a runtime can take direct messages.
-type Support struct {
-	Available bool `json:"available"`
-	Untested  bool `json:"untested,omitempty"`
-	// Reason says why not, or why that is untested.
-	Reason string `json:"reason,omitempty"`
-}
-
-// DirectSupport judges by the version alone. An untested one must still pass its handshake.
-func DirectSupport(adapter api.Adapter, version string, trackUpdates bool) Support {
-	tested := TestedVersions(adapter)
-	if len(tested) == 0 {
-		return Support{Reason: "a generic agent has only its inbox"}
-	}
-	if slices.Contains(tested, version) {
-		return Support{Available: true}
-	}
-	reason := fmt.Sprintf("direct delivery is tested on %s %s, and this is %s", adapter, strings.Join(tested, " and "), version)
-	switch newer := semver.Compare("v"+version, "v"+tested[0]) > 0; {
-	case newer && trackUpdates:
-		return Support{Available: true, Untested: true, Reason: reason}
-	case newer:
-		return Support{Reason: reason + "; register the profile with --track-updates to try it"}
-	default:
-		return Support{Reason: reason + "; upgrade it"}
-	}
 }

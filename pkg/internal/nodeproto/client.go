@@ -2,9 +2,10 @@ package nodeproto
 
 import (
 	"context"
-	"time"
+	"fmt"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
 
@@ -16,22 +17,22 @@ type Request[T any] struct {
 
 // The methods. [Client] describes each.
 const (
-	FindCLIsMethod   transport.Method[Request[transport.None], Inventory] = "/v1/clis/find"
-	PrepareCLIMethod transport.Method[Request[CLISpec], Installation]     = "/v1/clis/prepare"
+	FindCLIsMethod       transport.Method[Request[transport.None], Inventory]             = "/v1/clis/find"
+	PrepareCLIMethod     transport.Method[Request[CLISpec], Installation]                 = "/v1/clis/prepare"
+	DeleteSessionsMethod transport.Method[Request[DeleteSessionsRequest], transport.None] = "/v1/clis/sessions/delete"
 
-	ResolveMethod transport.Method[Request[ResolveRequest], Resolved]      = "/v1/workspaces/resolve"
-	PrepareMethod transport.Method[Request[Workspace], Prepared]           = "/v1/workspaces/prepare"
-	CommitMethod  transport.Method[Request[CommitRequest], Committed]      = "/v1/workspaces/commit"
-	DiffMethod    transport.Method[Request[DiffRequest], api.Diff]         = "/v1/workspaces/diff"
-	MergeMethod   transport.Method[Request[Workspace], api.MergeReport]    = "/v1/workspaces/merge"
-	CleanMethod   transport.Method[Request[CleanRequest], api.CleanReport] = "/v1/workspaces/clean"
+	ListWorkspacesMethod transport.Method[Request[transport.None], []Workspace]   = "/v1/workspaces/list"
+	ResolveMethod        transport.Method[Request[ResolveRequest], Resolved]      = "/v1/workspaces/resolve"
+	PrepareMethod        transport.Method[Request[Workspace], Prepared]           = "/v1/workspaces/prepare"
+	NoteSetupMethod      transport.Method[Request[Workspace], transport.None]     = "/v1/workspaces/setup"
+	CommitMethod         transport.Method[Request[CommitRequest], Committed]      = "/v1/workspaces/commit"
+	DiffMethod           transport.Method[Request[DiffRequest], api.Diff]         = "/v1/workspaces/diff"
+	MergeMethod          transport.Method[Request[MergeRequest], api.MergeReport] = "/v1/workspaces/merge"
+	CleanMethod          transport.Method[Request[CleanRequest], api.CleanReport] = "/v1/workspaces/clean"
 )
 
-// A call that the helper drops by restarting is made again, this many times.
-const (
-	retries    = 3
-	retryDelay = 200 * time.Millisecond
-)
+// retries is how often a call that the helper drops by restarting is made again. The pauses come to 0.6 seconds.
+const retries = 5
 
 // Client uses one machine's helper on behalf of one controller. It is safe for
 // concurrent use.
@@ -45,6 +46,14 @@ func NewClient(dial transport.Dialer, controller string) *Client {
 	return &Client{rpc: transport.NewClient(transport.Node, dial), controller: controller}
 }
 
+// NewRemoteClient is [NewClient] for another machine, which its refusals name.
+func NewRemoteClient(node string, dial transport.Dialer, controller string) *Client {
+	return &Client{rpc: transport.NewRemoteClient(node, transport.Node, dial), controller: controller}
+}
+
+// CheckPulse fails if the helper is stuck.
+func (c *Client) CheckPulse(ctx context.Context) error { return c.rpc.CheckPulse(ctx) }
+
 // Close drops idle connections.
 func (c *Client) Close() { c.rpc.CloseIdleConnections() }
 
@@ -56,6 +65,17 @@ func (c *Client) FindCLIs(ctx context.Context) (Inventory, error) {
 // PrepareCLI makes a CLI ready to start. It runs the CLI only if that has changed.
 func (c *Client) PrepareCLI(ctx context.Context, spec CLISpec) (Installation, error) {
 	return call(ctx, c, PrepareCLIMethod, spec)
+}
+
+// DeleteSessions deletes what a CLI has saved of some sessions. One that is gone is no error.
+func (c *Client) DeleteSessions(ctx context.Context, request DeleteSessionsRequest) error {
+	_, err := call(ctx, c, DeleteSessionsMethod, request)
+	return err
+}
+
+// ListWorkspaces returns the worktrees and private folders that have not been cleaned.
+func (c *Client) ListWorkspaces(ctx context.Context) ([]Workspace, error) {
+	return call(ctx, c, ListWorkspacesMethod, transport.None{})
 }
 
 // ResolveWorkspace checks a place and pins what it means. It changes nothing.
@@ -73,10 +93,28 @@ func (c *Client) PrepareWorkspace(ctx context.Context, workspace Workspace) (Pre
 	return call(ctx, c, PrepareMethod, workspace)
 }
 
-// CommitWorkspace makes a worktree's branch hold what the worktree does. It does
-// nothing in other kinds of workspace.
+// NoteSetup says that whatever is new in a worktree was made by setup or by a check, and is not the
+// agent's work. A node that is too old to tell the two apart is left as it is.
+func (c *Client) NoteSetup(ctx context.Context, workspace Workspace) error {
+	_, err := call(ctx, c, NoteSetupMethod, workspace)
+	if transport.IsOutdated(err) {
+		return nil
+	}
+	return err
+}
+
+// CommitWorkspace puts the changes made in a worktree on its branch, and does nothing in
+// other kinds of workspace. A failure loses nothing, since the files are still there, so it
+// is among the warnings too.
 func (c *Client) CommitWorkspace(ctx context.Context, request CommitRequest) (Committed, error) {
-	return call(ctx, c, CommitMethod, request)
+	if request.Workspace.Kind != Worktree {
+		return Committed{}, nil
+	}
+	committed, err := call(ctx, c, CommitMethod, request)
+	if err != nil {
+		committed.Warnings = []string{fmt.Sprintf("the changes in %s are not committed: %v", request.Workspace.Dir, err)}
+	}
+	return committed, err
 }
 
 // DiffWorkspace returns what differs from the workspace's base. It changes nothing.
@@ -85,8 +123,8 @@ func (c *Client) DiffWorkspace(ctx context.Context, request DiffRequest) (api.Di
 }
 
 // MergeWorkspace merges a worktree into the checkout it came from, or changes nothing.
-func (c *Client) MergeWorkspace(ctx context.Context, workspace Workspace) (api.MergeReport, error) {
-	return call(ctx, c, MergeMethod, workspace)
+func (c *Client) MergeWorkspace(ctx context.Context, request MergeRequest) (api.MergeReport, error) {
+	return call(ctx, c, MergeMethod, request)
 }
 
 // CleanWorkspace removes what was made for the work. Without Force it loses nothing.
@@ -95,15 +133,16 @@ func (c *Client) CleanWorkspace(ctx context.Context, request CleanRequest) (api.
 }
 
 func call[In, Out any](ctx context.Context, c *Client, method transport.Method[Request[In], Out], args In) (Out, error) {
+	var backoff retry.Backoff
 	for attempt := 0; ; attempt++ {
 		out, err := method.Call(ctx, c.rpc, Request[In]{Controller: c.controller, Args: args})
-		if attempt == retries || !api.HasCode(err, api.CodeUnavailable) || transport.IsAbsent(err) {
+		if attempt == retries || !retry.IsOutage(err) || transport.IsAbsent(err) {
 			return out, err
 		}
 		select {
 		case <-ctx.Done():
 			return out, ctx.Err()
-		case <-time.After(retryDelay):
+		case <-backoff.Next():
 		}
 	}
 }

@@ -29,12 +29,18 @@ type ListCommitsRequest struct {
 type ExportRequest struct {
 	Workspace Workspace `json:"workspace"`
 	Have      []string  `json:"have"`
+	// Checked is as in [MergeRequest].
+	Checked string `json:"checked,omitempty"`
 }
 
 // Export is a branch in transit. It is untrusted.
 type Export struct {
 	Branch string `json:"branch"`
 	Head   string `json:"head"`
+	// Bases are the newest commits in Head's history that are not the work's own.
+	Bases []string `json:"bases,omitempty"`
+	// Warning names the work that Head leaves out.
+	Warning string `json:"warning,omitempty"`
 	// Pack is in git's pack format.
 	Pack []byte `json:"pack"`
 }
@@ -55,14 +61,18 @@ type NoteMergedRequest struct {
 // MergeFrom fetches a worktree's work from another node's helper, and merges it into
 // the checkout around dir on this one's machine. A conflict changes nothing there but
 // the remote-tracking branch.
-func (c *Client) MergeFrom(ctx context.Context, node string, from *Client, workspace Workspace, dir string) (api.MergeReport, error) {
+func (c *Client) MergeFrom(ctx context.Context, node string, from *Client, request MergeRequest, dir string) (api.MergeReport, error) {
+	workspace := request.Workspace
 	have, err := call(ctx, c, ListCommitsMethod, ListCommitsRequest{Dir: dir, Base: workspace.Base})
 	if err != nil {
 		return api.MergeReport{}, err
 	}
-	export, err := call(ctx, from, ExportMethod, ExportRequest{Workspace: workspace, Have: have})
+	export, err := call(ctx, from, ExportMethod, ExportRequest{Workspace: workspace, Have: have, Checked: request.Checked})
 	if err != nil {
 		return api.MergeReport{}, err
+	}
+	if len(export.Bases) == 0 { // the first release sends none
+		export.Bases = []string{workspace.Base}
 	}
 	merge, err := call(ctx, c, ImportMethod, ImportRequest{Dir: dir, Node: node, Export: export})
 	if err == nil {

@@ -1,7 +1,9 @@
 package nodeproto
 
 import (
-	"fmt"
+	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
@@ -33,12 +35,27 @@ type Workspace struct {
 	Base     string `json:"base,omitempty"`
 	// Branch is the name intended for a worktree's branch. [Prepared] has the last word.
 	Branch string `json:"branch,omitempty"`
+	// Target is the branch that the checkout was on at submission, if it was on one.
+	Target string `json:"target,omitempty"`
+	// AgentsBase says that Base has an agent's commits, which no branch of the user's has.
+	AgentsBase bool `json:"agents_base,omitempty"`
 }
 
-// NotCommitted is the warning for a commit that failed, which loses nothing: the files are still in the worktree.
-func (w Workspace) NotCommitted(cause error) string {
-	return fmt.Sprintf("the changes in %s are not committed: %v", w.Dir, cause)
+// Subfolder is the way from the top of a worktree to Dir.
+func (w Workspace) Subfolder() string {
+	_, below, _ := strings.Cut(w.Dir, "/"+w.ID+"/")
+	return below
 }
+
+// LiesIn reports whether the work is done in the worktree or private folder that was made
+// for another ID, or takes its own worktree from there.
+func (w Workspace) LiesIn(id string) bool {
+	return w.ID != id && slices.Contains(w.Folders(), id)
+}
+
+// Folders returns the names of the folders that lead to the workspace. A worktree or a
+// private folder is named after its ID.
+func (w Workspace) Folders() []string { return strings.Split(w.Dir+w.Checkout, "/") }
 
 // ResolveRequest asks what a place means right now.
 type ResolveRequest struct {
@@ -54,7 +71,9 @@ type ResolveRequest struct {
 // Resolved is a checked place. Nothing has been created yet.
 type Resolved struct {
 	Workspace Workspace `json:"workspace"`
-	Warnings  []string  `json:"warnings,omitempty"`
+	// Project is the content of the checkout's [api.ProjectFile], or nil if it has none.
+	Project  *[]byte  `json:"project,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Prepared is a workspace that an agent can start in.
@@ -65,11 +84,23 @@ type Prepared struct {
 	// WritableRoots are what a sandbox must allow besides Dir for git to commit
 	// in a worktree. They leave out hooks, config and the user's own branches.
 	WritableRoots []string `json:"writable_roots,omitempty"`
+	// GitDir is the repository's common folder, if the workspace lies in a checkout.
+	GitDir string `json:"git_dir,omitempty"`
+	// Restored says that the folder was made again, without what setup had made.
+	Restored bool `json:"restored,omitempty"`
 	// AgentsMD and ClaudeMD are the project's instructions for Codex and for
 	// Claude Code: the files from the top of the checkout down to Dir, joined.
-	AgentsMD string   `json:"agents_md,omitempty"`
-	ClaudeMD string   `json:"claude_md,omitempty"`
+	AgentsMD string `json:"agents_md,omitempty"`
+	ClaudeMD string `json:"claude_md,omitempty"`
+	// RulesMD is the files in .claude/rules, which add to either.
+	RulesMD  string   `json:"rules_md,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Instructions returns the project's instructions from the files of the preferred name, or else from the others.
+func (p Prepared) Instructions(preferred string) string {
+	main := cmp.Or(map[string]string{"AGENTS.md": p.AgentsMD, "CLAUDE.md": p.ClaudeMD}[preferred], p.AgentsMD, p.ClaudeMD)
+	return strings.TrimSpace(main + "\n\n" + p.RulesMD)
 }
 
 // CommitRequest asks for whatever is uncommitted in a worktree to be committed.
@@ -82,6 +113,8 @@ type CommitRequest struct {
 type Committed struct {
 	// Head is where the branch points.
 	Head string `json:"head,omitempty"`
+	// Size is that of the work's diff, or nil if it is not known.
+	Size *api.ChangeSize `json:"size,omitempty"`
 	// Created reports that there was something to commit.
 	Created  bool     `json:"created,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
@@ -96,6 +129,13 @@ type DiffRequest struct {
 
 // MaxPatchBytes is the longest patch that a diff carries.
 const MaxPatchBytes = 8 << 20
+
+// MergeRequest asks for a worktree to be merged.
+type MergeRequest struct {
+	Workspace
+	// Checked, if set, is the commit that passed its check. The work must still have the same files.
+	Checked string `json:"checked,omitempty"`
+}
 
 // CleanRequest asks for a worktree and its branch, or a private folder, to be removed.
 type CleanRequest struct {

@@ -90,5 +90,8 @@ func (p Paths) StartLock() string { return filepath.Join(p.Runtime, "start.lock"
 // ServeLog takes the output of a `firefly serve` that was started in the background.
 func (p Paths) ServeLog() string { return filepath.Join(p.State, "serve.log") }
 
+// WebhookSecret signs the webhooks for which the config has no secret.
+func (p Paths) WebhookSecret() string { return filepath.Join(p.State, "webhook.secret") }
+
 // JournalCursor is where the daemon notes how much of the audit trail it has mirrored.
 func (p Paths) JournalCursor() string { return filepath.Join(p.State, "journal.cursor") }

@@ -18,10 +18,18 @@ func NewClient(dial transport.Dialer, controller string) *Client {
 	return &Client{rpc: transport.NewClient(transport.Spawner, dial), controller: controller}
 }
 
+// NewRemoteClient is [NewClient] for another machine, which its refusals name.
+func NewRemoteClient(node string, dial transport.Dialer, controller string) *Client {
+	return &Client{rpc: transport.NewRemoteClient(node, transport.Spawner, dial), controller: controller}
+}
+
 // Status describes the spawner.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	return StatusMethod.Call(ctx, c.rpc, transport.None{})
 }
+
+// CheckPulse fails if the spawner is stuck.
+func (c *Client) CheckPulse(ctx context.Context) error { return c.rpc.CheckPulse(ctx) }
 
 // Close drops idle connections. It ends no worker.
 func (c *Client) Close() { c.rpc.CloseIdleConnections() }

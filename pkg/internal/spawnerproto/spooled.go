@@ -2,16 +2,9 @@ package spawnerproto
 
 import (
 	"context"
-	"time"
 
-	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
-)
-
-// Pauses between tries while the spawner is away.
-const (
-	firstPause   = 20 * time.Millisecond
-	longestPause = 2 * time.Second
 )
 
 // Spawn starts a spooled worker. If the ID has been spawned and not released, it
@@ -52,15 +45,5 @@ func (c *Client) Release(ctx context.Context, id string) error {
 }
 
 func persist[In, Out any](ctx context.Context, c *Client, method transport.Method[In, Out], in In) (Out, error) {
-	for pause := firstPause; ; pause = min(2*pause, longestPause) {
-		out, err := method.Call(ctx, c.rpc, in)
-		if !api.HasCode(err, api.CodeUnavailable) {
-			return out, err
-		}
-		select {
-		case <-ctx.Done():
-			return out, ctx.Err()
-		case <-time.After(pause):
-		}
-	}
+	return retry.ThroughOutage(ctx, func() (Out, error) { return method.Call(ctx, c.rpc, in) })
 }

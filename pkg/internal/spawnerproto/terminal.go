@@ -103,6 +103,7 @@ func (c *Client) ReleaseTerminal(ctx context.Context, id string) error {
 // Viewer is attached to a terminal. Write types. Read gives its output, and then
 // [io.EOF] if the viewer has detached or the worker has ended, and another error if the
 // connection was lost. A slow reader holds up nobody: tmux skips output for it and redraws.
+// The output may set the clipboard, and never asks for it.
 type Viewer struct {
 	conn    *transport.Conn
 	output  io.Reader
@@ -115,7 +116,7 @@ func (c *Client) View(ctx context.Context, id string, size Size, term string) (*
 	if err != nil {
 		return nil, err
 	}
-	return &Viewer{conn: conn, output: httputil.NewChunkedReader(conn)}, nil
+	return &Viewer{conn: conn, output: &clipboardGuard{from: httputil.NewChunkedReader(conn)}}, nil
 }
 
 func (v *Viewer) Read(p []byte) (int, error) { return v.output.Read(p) }

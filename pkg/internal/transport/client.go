@@ -3,7 +3,6 @@ package transport
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -18,18 +17,22 @@ const idleConnections = 16
 // [http.RoundTripper] for callers with routes of their own.
 type Client struct {
 	service Service
-	dial    Dialer
-	pool    *http.Transport
+	// node names the machine of a service that is not on this one.
+	node string
+	dial Dialer
+	pool *Pulse
 }
 
 // NewClient returns a client that connects on first use.
-func NewClient(service Service, dial Dialer) *Client {
-	return &Client{service: service, dial: dial, pool: &http.Transport{
-		DialContext:         func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
-		MaxIdleConnsPerHost: idleConnections,
-		DisableCompression:  true,
-	}}
+func NewClient(service Service, dial Dialer) *Client { return NewRemoteClient("", service, dial) }
+
+// NewRemoteClient is [NewClient] for a service on the named node.
+func NewRemoteClient(node string, service Service, dial Dialer) *Client {
+	return &Client{service: service, node: node, dial: dial, pool: NewPulse(service, node, dial)}
 }
+
+// CheckPulse fails if the service is stuck.
+func (c *Client) CheckPulse(ctx context.Context) error { return c.pool.Check(ctx) }
 
 // RoundTrip sends the request and checks who answered it. When the service cannot
 // be reached, the error has [api.CodeUnavailable].

@@ -100,9 +100,10 @@ func (c *Client) refusal(request *http.Request, response *http.Response) error {
 	if json.NewDecoder(io.LimitReader(response.Body, maxMessage)).Decode(&body) == nil && body.Error != nil {
 		return body.Error
 	}
-	return api.Errorf(api.CodeProtocolMismatch,
-		"%s answered %s with %q, so it may be an older version; run `firefly stop`, then start Firefly again",
-		c.service, request.URL.Path, response.Status)
+	if response.StatusCode == http.StatusNotFound {
+		return c.lacks(request.URL.Path)
+	}
+	return api.Errorf(api.CodeProtocolMismatch, "%s answered %s with %q; see `firefly doctor`", c.service, request.URL.Path, response.Status)
 }
 
 // ExplainFullDisk turns a write that found no room into an outage, which callers wait

@@ -10,7 +10,7 @@ import (
 )
 
 // NotifyReady tells systemd that start-up or a reload is complete. Like the other
-// notifications, it does nothing outside systemd.
+// notifications, it does nothing outside systemd and `firefly serve`.
 func NotifyReady(status string) { notify(daemon.SdNotifyReady + "\n" + statusLine(status)) }
 
 // NotifyReloading tells systemd that a reload has begun. [NotifyReady] ends it.

@@ -32,15 +32,18 @@ func (s Stream[In]) Open(ctx context.Context, client *Client, in In) (*Conn, err
 	}
 	client.service.stamp(request.Header)
 	markUpgrade(request.Header)
+	watched, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	defer client.pool.guard(watched, giveUp)()
 	raw, err := client.dial(ctx)
 	if err != nil {
 		return nil, client.unreachable(ctx, err)
 	}
 	conn := &Conn{Conn: raw, buffered: bufio.NewReader(raw)}
-	keepOpen := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	keepOpen := context.AfterFunc(watched, func() { _ = raw.Close() })
 	err = client.handshake(conn, request)
 	if !keepOpen() {
-		return nil, ctx.Err()
+		return nil, client.unreachable(ctx, context.Cause(watched))
 	}
 	if err != nil {
 		_ = raw.Close()

@@ -23,9 +23,7 @@ type Dialer func(ctx context.Context) (net.Conn, error)
 // Unix returns a dialer for the socket at path. It refuses another account's listener.
 func Unix(path string) Dialer {
 	return func(ctx context.Context) (net.Conn, error) {
-		conn, err := withAddress(path, func(address string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", address)
-		})
+		conn, err := DialUnix(ctx, path)
 		if err != nil {
 			return nil, err
 		}
@@ -35,6 +33,11 @@ func Unix(path string) Dialer {
 		}
 		return conn, nil
 	}
+}
+
+// DialUnix connects to the socket at a path of any length, whoever listens there.
+func DialUnix(ctx context.Context, path string) (net.Conn, error) {
+	return withAddress(path, func(address string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", address) })
 }
 
 // IsAbsent reports whether a call failed because nothing listens on the socket.
@@ -78,19 +81,27 @@ func ListenUnix(ctx context.Context, path string) (*net.UnixListener, error) {
 	return listener, nil
 }
 
-// withAddress calls use with an address for path that fits the kernel's limit,
-// which a deep state folder easily exceeds.
-func withAddress[T any](path string, use func(address string) (T, error)) (T, error) {
-	if len(path) < len(unix.RawSockaddrUnix{}.Path) {
-		return use(path)
+// ShortFolder returns a path to dir in which a socket's name fits the kernel's limit,
+// which a deep state folder easily exceeds. The account's other processes can use the
+// path too, until release is called.
+func ShortFolder(dir, name string) (short string, release func(), _ error) {
+	if len(filepath.Join(dir, name)) < len(unix.RawSockaddrUnix{}.Path) {
+		return dir, func() {}, nil
 	}
-	dir, err := os.Open(filepath.Dir(path))
+	folder, err := os.Open(dir)
 	if err != nil {
-		var none T
+		return "", nil, &net.OpError{Op: "dial", Net: "unix", Err: err}
+	}
+	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), folder.Fd()), func() { _ = folder.Close() }, nil
+}
+
+func withAddress[T any](path string, use func(address string) (T, error)) (none T, _ error) {
+	dir, release, err := ShortFolder(filepath.Split(path))
+	if err != nil {
 		return none, err
 	}
-	defer dir.Close()
-	return use(fmt.Sprintf("/proc/self/fd/%d/%s", dir.Fd(), filepath.Base(path)))
+	defer release()
+	return use(filepath.Join(dir, filepath.Base(path)))
 }
 
 // Peer returns the credentials of the other end of a Unix connection. On the

@@ -30,13 +30,21 @@ const (
 // Manager is a connection to the user manager. Its jobs return once they are done.
 type Manager struct{ conn *systemd.Conn }
 
-// Connect fails where there is no user manager. The connection ends with ctx.
-func Connect(ctx context.Context) (*Manager, error) {
+// BusAddress returns the address of the bus in $XDG_RUNTIME_DIR, or nothing if that is not set.
+func BusAddress() string {
 	dir := paths.SessionDir()
 	if dir == "" {
+		return ""
+	}
+	return "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
+}
+
+// Connect fails where there is no user manager. The connection ends with ctx.
+func Connect(ctx context.Context) (*Manager, error) {
+	address := BusAddress()
+	if address == "" {
 		return nil, errors.New("there is no systemd user manager here: XDG_RUNTIME_DIR is not set")
 	}
-	address := "unix:path=" + dbus.EscapeBusAddressValue(filepath.Join(dir, "bus"))
 	conn, err := systemd.NewConnection(func() (*dbus.Conn, error) { return dbus.Connect(address, dbus.WithContext(ctx)) })
 	if err != nil {
 		return nil, fmt.Errorf("there is no systemd user manager here, or the package dbus-user-session is missing: %w", err)

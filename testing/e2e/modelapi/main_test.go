@@ -4,8 +4,10 @@
 package modelapi
 
 import (
+	"context"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -13,7 +15,10 @@ import (
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
-func TestMain(m *testing.M) { suite.Main(m) }
+// preparations run while there is still a network.
+var preparations []func(context.Context) error
+
+func TestMain(m *testing.M) { suite.Main(m, preparations...) }
 
 // caller is an application that uses one route and one profile.
 type caller struct {
@@ -40,6 +45,24 @@ func onEachRoute(t *testing.T, s *suite.Suite, profile string, run func(*testing
 	token := s.Token(t)
 	for _, r := range routes() {
 		t.Run(r.name, func(t *testing.T) { run(t, caller{Suite: s, route: r, profile: profile, token: token}) })
+	}
+}
+
+// on is a caller of one route, by its name.
+func on(t *testing.T, s *suite.Suite, name, profile string) caller {
+	t.Helper()
+	return caller{Suite: s, route: routes()[slices.IndexFunc(routes(), func(r route) bool { return r.name == name })], profile: profile, token: s.Token(t)}
+}
+
+// onEachProfile runs a case on one route, and on each CLI in each mode.
+func onEachProfile(t *testing.T, route string, run func(*testing.T, caller)) {
+	t.Helper()
+	s := suite.Shared(t)
+	for _, profile := range suite.SharedProfiles() {
+		t.Run(profile, func(t *testing.T) {
+			t.Parallel()
+			run(t, on(t, s, route, profile))
+		})
 	}
 }
 

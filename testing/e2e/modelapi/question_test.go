@@ -1,7 +1,9 @@
 package modelapi
 
 import (
+	"encoding/base64"
 	"encoding/json"
+	"net/http"
 	"strings"
 )
 
@@ -11,10 +13,14 @@ type object = map[string]any
 type question struct {
 	turns     []turn
 	functions []string
+	// schemas are the parameters of those functions that do not take one integer.
+	schemas map[string]string
 	// choice is "none", "required" or a function's name.
 	choice string
 	schema string
 	stream bool
+	// strict marks every function so.
+	strict bool
 	extra  object
 }
 
@@ -25,6 +31,8 @@ type turn struct {
 	call  call
 	// partType replaces the format's type for a text part.
 	partType string
+	// file is the content of a document that follows the texts.
+	file string
 }
 
 type call struct{ ID, Name, Arguments string }
@@ -44,7 +52,30 @@ func (m turn) parts(kind string) []object {
 	return parts
 }
 
-func parameters() object {
+// withFile adds the turn's document to its parts, in the form that write gives it.
+func (m turn) withFile(parts []object, write func(mediaType, encoded string) object) []object {
+	if m.file == "" {
+		return parts
+	}
+	return append(parts, write(http.DetectContentType([]byte(m.file)), base64.StdEncoding.EncodeToString([]byte(m.file))))
+}
+
+func chatFile(mediaType, encoded string) object {
+	return object{"type": "file", "file": object{"filename": "report", "file_data": "data:" + mediaType + ";base64," + encoded}}
+}
+
+func responsesFile(mediaType, encoded string) object {
+	return object{"type": "input_file", "filename": "report", "file_data": "data:" + mediaType + ";base64," + encoded}
+}
+
+func messagesFile(mediaType, encoded string) object {
+	return object{"type": "document", "title": "report", "source": object{"type": "base64", "media_type": mediaType, "data": encoded}}
+}
+
+func (q question) parameters(function string) any {
+	if schema, ok := q.schemas[function]; ok {
+		return json.RawMessage(schema)
+	}
 	return object{"type": "object", "properties": object{"n": object{"type": "integer"}}, "required": []string{"n"}}
 }
 
@@ -56,13 +87,15 @@ type route struct {
 	fold func(*reply, []byte) error
 	// What the format says when the model has made calls, or has been cut short.
 	called, cutShort string
+	// limit is the parameter that bounds an answer's length.
+	limit string
 }
 
 func routes() []route {
 	return []route{
-		{"chat", "/v1/chat/completions", writeChat, foldChat, "tool_calls", "length"},
-		{"responses", "/v1/responses", writeResponses, foldResponses, "completed", "incomplete"},
-		{"messages", "/v1/messages", writeMessages, foldMessages, "tool_use", "max_tokens"},
+		{"chat", "/v1/chat/completions", writeChat, foldChat, "tool_calls", "length", "max_completion_tokens"},
+		{"responses", "/v1/responses", writeResponses, foldResponses, "completed", "incomplete", "max_output_tokens"},
+		{"messages", "/v1/messages", writeMessages, foldMessages, "tool_use", "max_tokens", "max_tokens"},
 	}
 }
 
@@ -81,7 +114,7 @@ func writeChat(q question) object {
 	var messages, tools []object
 	for _, m := range q.turns {
 		message := object{"role": m.role}
-		set(message, "content", m.parts("text"))
+		set(message, "content", m.withFile(m.parts("text"), chatFile))
 		if m.role == "tool" {
 			message["tool_call_id"] = m.call.ID
 		} else if m.call.ID != "" {
@@ -90,7 +123,7 @@ func writeChat(q question) object {
 		messages = append(messages, message)
 	}
 	for _, name := range q.functions {
-		tools = append(tools, object{"type": "function", "function": object{"name": name, "parameters": parameters()}})
+		tools = append(tools, object{"type": "function", "function": object{"name": name, "parameters": q.parameters(name), "strict": q.strict}})
 	}
 	body := object{"messages": messages, "stream_options": object{"include_usage": true}}
 	set(body, "tools", tools)
@@ -110,10 +143,10 @@ func writeResponses(q question) object {
 	for _, m := range q.turns {
 		switch {
 		case m.role == "tool":
-			input = append(input, object{"type": "function_call_output", "call_id": m.call.ID, "output": m.parts("input_text")})
+			input = append(input, object{"type": "function_call_output", "call_id": m.call.ID, "output": m.withFile(m.parts("input_text"), responsesFile)})
 			continue
 		case m.role != "assistant":
-			input = append(input, object{"role": m.role, "content": m.parts("input_text")})
+			input = append(input, object{"role": m.role, "content": m.withFile(m.parts("input_text"), responsesFile)})
 		case len(m.texts) > 0:
 			input = append(input, object{"role": m.role, "content": m.parts("output_text")})
 		}
@@ -122,7 +155,7 @@ func writeResponses(q question) object {
 		}
 	}
 	for _, name := range q.functions {
-		tools = append(tools, object{"type": "function", "name": name, "parameters": parameters()})
+		tools = append(tools, object{"type": "function", "name": name, "parameters": q.parameters(name), "strict": q.strict})
 	}
 	body := object{"input": input}
 	set(body, "tools", tools)
@@ -141,7 +174,7 @@ func writeMessages(q question) object {
 	body := object{"max_tokens": 1024}
 	var messages, tools []object
 	for _, m := range q.turns {
-		blocks := m.parts("text")
+		blocks := m.withFile(m.parts("text"), messagesFile)
 		switch {
 		case m.role == "system":
 			body["system"] = blocks
@@ -154,7 +187,7 @@ func writeMessages(q question) object {
 		messages = append(messages, object{"role": m.role, "content": blocks})
 	}
 	for _, name := range q.functions {
-		tools = append(tools, object{"name": name, "input_schema": parameters()})
+		tools = append(tools, object{"name": name, "input_schema": q.parameters(name), "strict": q.strict})
 	}
 	body["messages"] = messages
 	set(body, "tools", tools)

@@ -116,3 +116,42 @@ func TestAgentExecutionWorksInTheNamedWorkspace(t *testing.T) {
 		}
 	})
 }
+
+func TestInputOfAResponseIsCountedAndListed(t *testing.T) {
+	t.Parallel()
+	c := on(t, suite.Shared(t), "responses", "codex")
+	made := call{"call_1", "add", `{"n":1}`}
+	q := question{functions: []string{"add"}, turns: []turn{say("user", strings.Repeat("word", 100)), {role: "assistant", call: made}, {role: "tool", texts: []string{"2"}, call: made}}}
+	var count, anthropics struct {
+		Tokens int `json:"input_tokens"`
+	}
+	c.Do(t, http.MethodPost, "/v1/responses/input_tokens", c.token, c.body(q)).Decode(t, &count)
+	c.Do(t, http.MethodPost, "/v1/messages/count_tokens", c.token, on(t, c.Suite, "messages", "codex").body(q)).Decode(t, &anthropics)
+	if count.Tokens < 100 || count != anthropics {
+		t.Errorf("got %d tokens, and %d from count_tokens", count.Tokens, anthropics.Tokens)
+	}
+
+	path := "/v1/responses/" + c.ask(t, q).id + "/input_items"
+	var types []string
+	for after, more := "", true; more; {
+		var page struct {
+			Data   []struct{ Type string }
+			LastID string `json:"last_id"`
+			More   bool   `json:"has_more"`
+		}
+		c.Do(t, http.MethodGet, path+"?order=asc&limit=2&after="+after, c.token, nil).Decode(t, &page)
+		for _, item := range page.Data {
+			types = append(types, item.Type)
+		}
+		after, more = page.LastID, page.More
+	}
+	if got := strings.Join(types, " "); got != "message function_call function_call_output" {
+		t.Errorf("the items are %s", got)
+	}
+	if got := c.Do(t, http.MethodGet, path, c.Token(t), nil); got.Status != http.StatusNotFound {
+		t.Errorf("another token got %d %s", got.Status, got.Body)
+	}
+	if failure := c.Do(t, http.MethodPost, "/v1/responses/compact", c.token, c.body(q)).WantError(t, api.CodeUnsupportedEndpoint); !strings.Contains(failure.Message, "only OpenAI") {
+		t.Errorf("got %q", failure.Message)
+	}
+}

@@ -117,7 +117,7 @@ func TestBadBackupIsRefusedAndChangesNothing(t *testing.T) {
 		sql, want string
 	}{
 		"text":      {content: []byte(strings.Repeat("notes\n", 100)), want: "not a database"},
-		"empty":     {want: "not a Firefly database"},
+		"empty":     {want: "cut to 0 bytes"},
 		"foreign":   {sql: "CREATE TABLE notes (text)", want: "not a Firefly database"},
 		"truncated": {content: good[:len(good)/2], want: "malformed"},
 		"zeroed":    {content: zeroed, want: "nothing was changed"},

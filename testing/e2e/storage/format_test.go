@@ -3,6 +3,7 @@ package storage
 import (
 	"bytes"
 	"compress/gzip"
+	"database/sql"
 	"errors"
 	"flag"
 	"fmt"
@@ -13,7 +14,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -61,12 +65,19 @@ func TestEveryFixtureOpensAndIsBackedUpBeforeItsMigration(t *testing.T) {
 				t.Errorf("the job is %+v", job)
 			}
 			wantState(t, s, "waiting", api.JobQueued)
+			assert.Mentions(t, found(t, s, "né 雪"), "answered")
+			assert.Mentions(t, found(t, s, "a completion"), "A completion")
+			assert.Mentions(t, s.Run(t, "job", "log", "answered"), fixturePrompt()[:100], "answer ")
 			if kept := runJSON[api.Token](t, s, "token", "rotate", "kept"); !slices.Equal(kept.Scopes, []api.Scope{api.ScopeJobsRead}) {
 				t.Errorf("the token now has the scopes %v", kept.Scopes)
 			}
 			s.Run(t, "job", "retry", "answered")
 			s.Run(t, "job", "wait", "answered")
 			finishTwoSteps(t, s, startTwoSteps(t, s, "go on"))
+			s.Run(t, "prune", "--before", "now")
+			if waiting := wantState(t, s, "waiting", api.JobQueued); waiting.Prompt != "For a host" || holds(s, fixturePrompt()) || holds(s, "A completion") {
+				t.Errorf("a prune left old text, or took that of %+v", waiting)
+			}
 			s.Run(t, "audit", "verify")
 
 			migrated := name != fmt.Sprintf("format-%d.db", runJSON[api.BackupReport](t, s, "backup", "now.db").Format)
@@ -74,5 +85,31 @@ func TestEveryFixtureOpensAndIsBackedUpBeforeItsMigration(t *testing.T) {
 				t.Errorf("migrated: %t, yet a copy of %d bytes was kept of %d", migrated, len(kept), len(content))
 			}
 		})
+	}
+}
+
+// wantMigrationToAgree takes from a backup what the service keeps count of for
+// pruning, and has the migration work that out again from the rest.
+func wantMigrationToAgree(t *testing.T, s *suite.Suite) {
+	t.Helper()
+	db := must(sql.Open("sqlite3", s.Run(t, "backup", "--force", "counted.db")))
+	defer db.Close()
+	counts := func() (text string) {
+		assert.NoError(t, db.QueryRowContext(t.Context(), `
+			SELECT group_concat(fact, char(10) ORDER BY fact) FROM (
+				SELECT hash || ' ' || shares AS fact FROM payload_shares
+				UNION ALL SELECT hash FROM payloads UNION ALL SELECT hash FROM payload_links
+				UNION ALL SELECT id FROM jobs WHERE prunable_since > 0
+				UNION ALL SELECT id FROM workflows WHERE prunable_since > 0)`).Scan(&text))
+		return text
+	}
+	kept := counts()
+	migration := filepath.Join(must(suite.Root(t.Context())), "pkg/daemon/internal/base/store/migrations/0011_pruning.sql")
+	must(db.ExecContext(t.Context(), `
+		DROP TABLE payload_shares; DROP TABLE pruned_sessions; DROP INDEX jobs_prunable; DROP INDEX workflows_prunable;
+		ALTER TABLE jobs DROP COLUMN prunable_since; ALTER TABLE workflows DROP COLUMN prunable_since;
+		`+string(must(os.ReadFile(migration)))))
+	if diff := cmp.Diff(kept, counts()); diff != "" {
+		t.Errorf("the migration counts otherwise than the service:\n%s", diff)
 	}
 }

@@ -70,12 +70,18 @@ func TestPruneFreesOldContentAndSparesWhatIsInUse(t *testing.T) {
 
 	cutoff := time.Now()
 	recent := chat(opening, suite.Message("assistant", "yes"), suite.Message("user", "and then?")).JobID()
+	wantMigrationToAgree(t, s)
+	plan := runJSON[api.PruneReport](t, s, "prune", "--dry-run", "--before", cutoff.Format(time.RFC3339Nano))
 	size := len(onDisk(s))
 	wantFailure(t, s, "in the future", "prune", "--before", "2999-01-01")
 	report := runJSON[api.PruneReport](t, s, "prune", "--before", cutoff.Format(time.RFC3339Nano))
 	if report.Jobs != 4 || report.Workflows != 1 || report.FreedBytes < 1e6 || len(onDisk(s)) > size-1e6 || holds(s, "quince") {
 		t.Errorf("after %+v, %d of %d bytes are left; the old text is there: %t", report, len(onDisk(s)), size, holds(s, "quince"))
 	}
+	if !plan.DryRun || plan.Jobs != report.Jobs || plan.Workflows != report.Workflows || plan.Payloads != report.Payloads || plan.FreedBytes < 1e6 {
+		t.Errorf("the dry run gave %+v, and the prune %+v", plan, report)
+	}
+	wantMigrationToAgree(t, s)
 	s.Run(t, "audit", "verify")
 	s.Run(t, "audit", "export")
 

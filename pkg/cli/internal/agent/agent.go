@@ -8,7 +8,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -18,16 +18,22 @@ func Command(env *command.Env) *cobra.Command {
 	files := workspace.Noun{
 		Name: "agent", Complete: completeAgents(env, nil),
 		Diff: (*client.Client).AgentDiff, Merge: (*client.Client).MergeAgent, Clean: (*client.Client).CleanAgent,
+		Land: (*client.Client).LandAgent,
+		Look: func(c *client.Client, ctx context.Context, id string) (progress.Row, error) {
+			agent, err := c.Agent(ctx, id)
+			return progress.Row{ID: agent.ID, Name: agent.Name, State: string(agent.State), Fate: agent.Fate, Settled: !agent.IsLanding(), Value: agent}, err
+		},
 	}
 	return command.Group(&cobra.Command{
 		Use:   "agent",
 		Short: "Run interactive agents in managed terminals",
-		Long: `An agent is a registered command that runs in a tmux terminal of its own, on this
-machine or on a node, and exchanges messages with the other agents of its run.
-It outlives your terminal, and a restart or an upgrade of Firefly.
+		Long: `An agent is a CLI or a registered command that runs in a tmux terminal of its own,
+on this machine or on a node, and exchanges messages with the other agents of its
+run. It outlives your terminal, and a restart or an upgrade of Firefly.
 
 An agent's name, or a unique prefix of its ID, stands for the ID.`,
-		Example: `  firefly agent profile add --name codex --adapter codex --workspace . \
+		Example: `  firefly agent launch claude --worktree "Fix the failing test"
+  firefly agent profile add --name codex --adapter codex --workspace . \
     --argv-json "[\"$(command -v codex)\"]"
   firefly bus run create sprint
   firefly agent launch codex --run sprint --name build --worktree
@@ -35,16 +41,18 @@ An agent's name, or a unique prefix of its ID, stands for the ID.`,
 	},
 		profileCommand(env),
 		previewCommand(env),
-		linger.WarnAfter(env, launchCommand(env)),
+		command.WarnOfLingerAfter(env, launchCommand(env)),
 		listCommand(env),
 		showCommand(env),
 		attachCommand(env),
 		stopCommand(env),
+		removeCommand(env),
 		reconcileCommand(env),
 		rebindCommand(env),
 		revokeCommand(env),
 		files.DiffCommand(env),
 		files.MergeCommand(env),
+		files.LandCommand(env),
 		files.CleanCommand(env),
 	)
 }

@@ -20,6 +20,23 @@ what it left uncommitted in a worktree is committed.`,
 	}, (*client.Client).StopAgent, reportState(env))
 }
 
+func removeCommand(env *command.Env) *cobra.Command {
+	return command.Apply(env, "ID...", &cobra.Command{
+		Use:   "remove [flags] ID...",
+		Short: "Forget agents that have ended",
+		Long: `Take ended agents off the lists, and free their names and their room under the
+limits. Their run stays open, with its messages. A worktree stays too, and can
+still be merged or cleaned by the agent's ID.`,
+		Example:           `  firefly agent stop build && firefly agent remove build`,
+		ValidArgsFunction: completeAgents(env, func(agent api.Agent) bool { return agent.State.Ended() }),
+	}, (*client.Client).RemoveAgent, func(agent api.Agent) {
+		env.Out.Linef("%s removed", agent.ID)
+		if agent.Branch != "" && agent.Cleaned == nil {
+			env.Hintf("Its worktree stays, on %s. Remove that with: firefly agent clean %s", agent.Branch, agent.ID)
+		}
+	})
+}
+
 func reconcileCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "reconcile [flags] ID...",

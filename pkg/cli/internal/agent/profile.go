@@ -37,7 +37,7 @@ func addProfileCommand(env *command.Env) *cobra.Command {
 		Short: "Register a command and print the profile's ID",
 		Long: `Register a command and print the profile's ID. The arguments are passed as they
 are, and no shell sees them. The first is the absolute path of the executable, or
-of its interpreter.
+of its interpreter, whose script must then exist.
 
 The adapter says what the command is. Codex, OMP and Claude Code can be woken by
 a message; a generic command has only its inbox.`,
@@ -54,6 +54,7 @@ a message; a generic command has only its inbox.`,
 	cmd.Flags().StringVar(&opts.Profile.Workspace, "workspace", "", "work in this `DIR` of the node")
 	cmd.Flags().StringVar(&opts.ArgvJSON, "argv-json", "", "the command and its arguments, as a `JSON` array of strings")
 	cmd.Flags().BoolVar(&opts.Profile.TrackUpdates, "track-updates", false, "register a changed version at launch, instead of refusing it")
+	cmd.Flags().BoolVar(&opts.Profile.SSHAgent, "ssh-agent", false, "let its agents use the keys in your ssh-agent")
 	command.JSONFlag(cmd, &opts.JSON)
 	return cmd
 }
@@ -98,7 +99,7 @@ func listProfilesCommand(env *command.Env) *cobra.Command {
 	return command.List(env, &cobra.Command{
 		Use:     "list [flags]",
 		Short:   "List agent profiles",
-		Long:    `List agent profiles, oldest first. A replaced one stays until the runs that used it are archived.`,
+		Long:    `List agent profiles, oldest first. A replaced one stays while an agent that used it is listed.`,
 		Example: `  firefly agent profile list`,
 	}, (*client.Client).AgentProfiles, printProfiles)
 }
@@ -148,7 +149,7 @@ func removeProfileCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
 		Use:               "remove [flags] ID...",
 		Short:             "Remove agent profiles",
-		Long:              `Remove agent profiles. The runs in which one was launched must be archived first.`,
+		Long:              `Remove agent profiles. First remove their agents, or archive the runs of those.`,
 		Example:           `  firefly agent profile remove shell`,
 		ValidArgsFunction: completeProfiles(env),
 	}, (*client.Client).RemoveAgentProfile, func(profile api.AgentProfile) { env.Out.Linef("%s removed", profile.ID) })

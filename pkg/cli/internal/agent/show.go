@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -20,8 +21,8 @@ func listCommand(env *command.Env) *cobra.Command {
 	cmd := command.List(env, &cobra.Command{
 		Use:   "list [flags]",
 		Short: "List agents, newest first",
-		Long: `List the agents of all runs that are not archived, newest first. Below the table,
-each agent that needs your attention has a line that says why.`,
+		Long: `List agents, newest first, leaving out removed ones and those of archived runs.
+Below the table, each agent that needs your attention has a line that says why.`,
 		Example: `  firefly agent list --run sprint --state running`,
 	}, func(c *client.Client, ctx context.Context) iter.Seq2[api.Agent, error] {
 		return c.Agents(ctx, filter)
@@ -38,8 +39,8 @@ func printAgents(env *command.Env, agents []api.Agent) {
 	}
 	table := env.Out.Table("ID", "NAME", "STATE", "ACTIVITY", "INBOX", "NODE", "RUN", "AGE", "PROFILE")
 	for _, agent := range agents {
-		table.Row(agent.ID, agent.Name, render.State(agent.State), activity(agent), inbox(agent.Mailbox),
-			agent.Node, agent.RunName, render.Duration(time.Since(agent.CreatedAt)), agent.ProfileName)
+		table.Row(agent.ID, agent.Name, state(agent), activity(agent), inbox(agent.Mailbox),
+			agent.Node, agent.RunName, render.Duration(time.Since(agent.CreatedAt)), strings.TrimSpace(agent.ProfileName+" "+workspace.FateNote(agent.Fate)))
 	}
 	table.Print()
 	for _, agent := range agents {
@@ -47,6 +48,13 @@ func printAgents(env *command.Env, agents []api.Agent) {
 			env.Out.Linef("%s: %s", render.Warn(agent.Name), concern)
 		}
 	}
+}
+
+func state(agent api.Agent) any {
+	if agent.Crashed {
+		return render.Bad(string(agent.State) + " (crashed)")
+	}
+	return render.State(agent.State)
 }
 
 func activity(agent api.Agent) any {
@@ -74,8 +82,12 @@ func concern(agent api.Agent) string {
 	switch {
 	case agent.Error != nil:
 		return agent.Error.Message
+	case agent.Crashed:
+		return fmt.Sprintf("it crashed (%s); see its last screen with: firefly agent show %s", exit(agent.Exit), agent.ID)
 	case agent.State.Ended():
 		return ""
+	case agent.Activity == api.ActivityNeedsInput:
+		return "it waits for your answer; see the question with: firefly agent attach " + agent.ID
 	case agent.Grant.Lapsed != "":
 		return "its messages stay on its node: " + agent.Grant.Lapsed
 	case agent.Direct != nil && agent.Direct.State == api.DirectSuspended:
@@ -113,7 +125,7 @@ has ended, also show its exit status and its last screen.`,
 func printAgent(out *render.Output, agent api.Agent, now time.Time) {
 	out.Field("ID", agent.ID)
 	out.Field("Name", agent.Name)
-	out.Field("State", render.State(agent.State))
+	out.Field("State", state(agent))
 	out.Field("Exit", exit(agent.Exit))
 	if agent.Error != nil {
 		out.Field("Error", render.Block(agent.Error.Message))
@@ -127,6 +139,7 @@ func printAgent(out *render.Output, agent api.Agent, now time.Time) {
 	out.Field("Node", agent.Node)
 	out.Field("Workspace", agent.Workspace)
 	out.Field("Branch", agent.Branch)
+	workspace.PrintFate(out, agent.Fate, now)
 	out.Field("Terminal", agent.TerminalID)
 	out.Field("Direct", direct(agent.Direct))
 	if agent.Direct != nil {

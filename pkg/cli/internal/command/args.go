@@ -59,3 +59,21 @@ func Args(names ...string) cobra.PositionalArgs {
 		return nil
 	}
 }
+
+// OptionalArg is [Args], but the last of the arguments may be left out.
+func OptionalArg(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) {
+			return Args(names[:len(names)-1]...)(cmd, args)
+		}
+		return Args(names...)(cmd, args)
+	}
+}
+
+// PromptArgs accepts PROMPT, and after it "-".
+func PromptArgs(cmd *cobra.Command, args []string) error {
+	if len(args) == 2 && args[0] != "-" && args[1] == "-" {
+		return nil
+	}
+	return Args("PROMPT")(cmd, args)
+}

@@ -3,9 +3,12 @@ package command
 import (
 	"bufio"
 	"context"
+	"errors"
+	"io"
 	"os"
 	"strings"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 )
 
@@ -17,17 +20,48 @@ func (e *Env) CanAsk() bool {
 
 // Confirm asks a question, and takes anything but yes for no.
 func (e *Env) Confirm(ctx context.Context, question string) (bool, error) {
-	e.Err.Fragment(question + " [y/N] ")
-	answered := make(chan string, 1)
-	// A read of a terminal cannot be interrupted; if it is abandoned, the process is about to exit.
-	go func() {
-		line, _ := bufio.NewReader(e.In).ReadString('\n')
-		answered <- strings.ToLower(strings.TrimSpace(line))
-	}()
+	answer, err := e.readAnswer(ctx, question+" [y/N] ")
+	if errors.Is(err, io.EOF) {
+		return false, nil
+	}
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+}
+
+// AskAfresh asks a question that comes at a moment which the user did not choose. What they typed
+// before it was shown is no answer to it.
+func (e *Env) AskAfresh(ctx context.Context, question string) (string, error) {
+	if in, isFile := e.In.(*os.File); isFile {
+		_ = unix.IoctlSetInt(int(in.Fd()), unix.TCFLSH, unix.TCIFLUSH) // fails only if it is no terminal
+	}
 	select {
-	case answer := <-answered:
-		return answer == "y" || answer == "yes", nil
+	case <-e.answer:
+		e.answer = nil
+	default:
+	}
+	return e.readAnswer(ctx, question)
+}
+
+// readAnswer returns [io.EOF] if the input ends first. A read of a terminal cannot be
+// interrupted, so one that is abandoned serves the next question.
+func (e *Env) readAnswer(ctx context.Context, question string) (string, error) {
+	e.Err.Fragment(question)
+	if e.answer == nil {
+		answer := make(chan string, 1)
+		e.answer = answer
+		go func() {
+			defer close(answer)
+			if line, _ := bufio.NewReader(e.In).ReadString('\n'); line != "" {
+				answer <- strings.TrimSpace(line)
+			}
+		}()
+	}
+	select {
+	case line, typed := <-e.answer:
+		if e.answer = nil; !typed {
+			return "", io.EOF
+		}
+		return line, nil
 	case <-ctx.Done():
-		return false, ctx.Err()
+		return "", ctx.Err()
 	}
 }

@@ -7,9 +7,12 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -27,6 +30,11 @@ type Env struct {
 	Out, Err *render.Output
 	// Connect is called only once the arguments are known to be good, so that wrong usage wakes no service.
 	Connect func(context.Context) (*client.Client, error)
+	// URL is the service's address if it is reached over HTTP. It may then be on another machine.
+	URL string
+
+	// answer is the read of a question's answer that is under way, if one is.
+	answer <-chan string
 }
 
 // Warnf tells the user of something that does not stop the command.
@@ -59,6 +67,29 @@ func (e *Env) Text(ctx context.Context, name, arg string) (string, error) {
 		return "", Usagef("%s is empty", name)
 	}
 	return arg, nil
+}
+
+// Prompt is [Env.Text] for a command that takes PROMPT and then, optionally, "-" to append standard input.
+func (e *Env) Prompt(ctx context.Context, args []string) (string, error) {
+	prompt, err := e.Text(ctx, "PROMPT", args[0])
+	if err != nil || len(args) == 1 {
+		return prompt, err
+	}
+	input, err := e.Text(ctx, "standard input", "-")
+	return prompt + "\n\n" + input, err
+}
+
+// HasPipe reports whether standard input is a pipe with something in it. It reads nothing.
+func (e *Env) HasPipe() bool {
+	in, isFile := e.In.(*os.File)
+	if !isFile {
+		return false
+	}
+	if info, err := in.Stat(); err != nil || info.Mode()&fs.ModeNamedPipe == 0 {
+		return false
+	}
+	waiting, err := unix.IoctlGetInt(int(in.Fd()), unix.TIOCINQ)
+	return err == nil && waiting > 0
 }
 
 // ReadStdin returns all of standard input, unless ctx ends first.

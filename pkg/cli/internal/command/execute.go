@@ -22,6 +22,11 @@ const (
 // ErrReported fails a command that has already said why.
 var ErrReported = errors.New("the failure has been reported")
 
+// ExitStatus ends firefly in silence, with the status of a command that it ran.
+type ExitStatus int
+
+func (s ExitStatus) Error() string { return "exit status " + strconv.Itoa(int(s)) }
+
 type usageError struct{ error }
 
 // Usagef returns the error for a wrong command line.
@@ -44,6 +49,9 @@ func Execute(ctx context.Context, env *Env, root *cobra.Command, args []string) 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err = cmp.Or(err, env.Out.Err()); err == nil {
 		return exitDone
+	}
+	if status, passed := errors.AsType[ExitStatus](err); passed {
+		return int(status)
 	}
 	if _, wrong := errors.AsType[usageError](err); wrong || !ran {
 		env.Report(err)

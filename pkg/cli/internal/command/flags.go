@@ -51,16 +51,19 @@ func (v *choiceValue[T]) Type() string {
 }
 
 func (v *choiceValue[T]) Set(text string) error {
+	plain := func(word string) string {
+		return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_")
+	}
 	words := []string{text}
 	if v.list {
 		words = strings.Split(text, ",")
 	}
 	for _, word := range words {
-		chosen := T(strings.ReplaceAll(strings.ToLower(strings.TrimSpace(word)), "-", "_"))
-		if !slices.Contains(v.choices, chosen) {
+		i := slices.IndexFunc(v.choices, func(choice T) bool { return plain(string(choice)) == plain(word) })
+		if i < 0 {
 			return fmt.Errorf("choose from %s", strings.Join(v.Choices(), ", "))
 		}
-		v.keep(chosen)
+		v.keep(v.choices[i])
 	}
 	return nil
 }

@@ -1,10 +1,6 @@
 package command
 
 import (
-	"cmp"
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -31,7 +27,7 @@ func (f *PlaceFlags) Add(cmd *cobra.Command) {
 func (f *PlaceFlags) Given() bool { return *f != PlaceFlags{} }
 
 // Place returns what the flags ask for, with the workspace as an absolute path.
-func (f *PlaceFlags) Place() (api.Place, error) {
+func (f *PlaceFlags) Place(env *Env) (api.Place, error) {
 	place := f.place
 	switch {
 	case f.scratch && place.Workspace != "":
@@ -43,10 +39,7 @@ func (f *PlaceFlags) Place() (api.Place, error) {
 	case f.scratch:
 		return place, nil
 	}
-	if place.Workspace == "~" || strings.HasPrefix(place.Workspace, "~/") {
-		return place, nil // no shell has expanded it, so it is the home on the node
-	}
 	var err error
-	place.Workspace, err = filepath.Abs(cmp.Or(place.Workspace, "."))
+	place.Workspace, err = env.Dir(place.Workspace, "give --workspace an absolute path on the machine that does the work, or use --scratch")
 	return place, err
 }

@@ -55,8 +55,8 @@ func TestUnits(t *testing.T) {
 }
 
 func TestGitAndDatabase(t *testing.T) {
-	expect(t, judgeGit("git version 2.34.1"), warned, "2.38")
-	expect(t, judgeGit("git version 2.38.0"), passed)
+	expect(t, judgeGit("git version 2.30.2"), warned, "2.34")
+	expect(t, judgeGit("git version 2.34.1"), passed)
 	expect(t, judgeGit("git version 3.0.0"), passed)
 	expect(t, judgeDatabase(api.DatabaseReport{Problem: "page 7 is never used", FreeBytes: 1 << 40}), failed, "page 7")
 	expect(t, judgeDatabase(api.DatabaseReport{FreeBytes: 3 << 19}), warned, "1.5MiB")

@@ -27,16 +27,23 @@ func (e examination) run(ctx context.Context, live bool) {
 	c, status := e.checkService(ctx)
 	if c != nil {
 		defer c.Close()
+	}
+	// A stuck part would only keep these checks waiting.
+	working := c != nil && len(status.Stuck) == 0
+	if working {
 		e.add(profileChecks(status)...)
 	}
 	underSystemd := e.checkSystemd(ctx, status.PID)
-	if c != nil {
+	if working {
 		e.add(portCheck(ctx, status.URLs, cfg.Listen, underSystemd), e.cgroupCheck(ctx, cfg), databaseCheck(ctx, c))
+		e.add(orphanChecks(ctx, c)...)
 		e.add(nodeChecks(ctx, c)...)
+	} else if file, err := os.Stat(e.where.Database()); err == nil && file.Size() == 0 {
+		e.add(judgeDatabase(api.DatabaseReport{Path: e.where.Database(), Problem: "its file has been cut to 0 bytes"}))
 	}
-	e.add(gitCheck(ctx), tmuxCheck(ctx))
-	if c != nil && live {
-		e.checkLive(ctx, status.Profiles)
+	e.add(e.diskCheck(ctx), gitCheck(ctx), confinementCheck(ctx), tmuxCheck(ctx))
+	if working && live {
+		e.checkLive(ctx, c, status.Profiles)
 	}
 }
 
@@ -51,6 +58,9 @@ func (e examination) checkConfig() config.Config {
 		e.add(pass("config", "the defaults; there is no %s", e.where.Config))
 	} else {
 		e.add(pass("config", "%s", e.where.Config))
+	}
+	for _, warning := range cfg.Warnings {
+		e.add(warn("config", warning, "correct the file, then run `firefly reload`"))
 	}
 	return cfg
 }

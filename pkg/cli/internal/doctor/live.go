@@ -6,10 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/client"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -30,18 +32,30 @@ type completion struct {
 }
 
 type message struct {
-	Content   string `json:"content"`
-	ToolCalls []struct {
-		Function struct{ Name, Arguments string } `json:"function"`
-	} `json:"tool_calls"`
+	Role      string     `json:"role"`
+	Content   string     `json:"content"`
+	ToolCalls []toolCall `json:"tool_calls,omitempty"`
+	CallID    string     `json:"tool_call_id,omitempty"`
+}
+
+type toolCall struct {
+	ID       string `json:"id"`
+	Type     string `json:"type"`
+	Function struct {
+		Name      string `json:"name"`
+		Arguments string `json:"arguments"`
+	} `json:"function"`
 }
 
 // trial is a request, and what shows that it worked. The service has already
 // checked arguments and output against their schemas.
 type trial struct {
-	name, prompt string
-	extra        object
-	evidence     func(message) (string, error)
+	name     string
+	messages []message
+	extra    object
+	evidence func(message) (string, error)
+	// next makes a trial that goes on from the answer.
+	next func(answer message) trial
 }
 
 func trials() []trial {
@@ -52,20 +66,45 @@ func trials() []trial {
 		}
 		return object{"type": "object", "properties": properties, "required": names, "additionalProperties": false}
 	}
+	ask := func(prompt string) []message { return []message{{Role: "user", Content: prompt}} }
+	// The choice is left to the model, as forcing it would test the envelope instead.
+	tools := object{"tools": []object{{"type": "function", "function": object{
+		"name": "add", "description": "Adds two integers, and gives a receipt.", "parameters": integers("a", "b"),
+	}}}}
+	question := ask("Call the function add with a=19 and b=23. Do not work out the sum yourself. Then reply with only the receipt.")
+	answered := func(name string, calls message) trial {
+		history := append(slices.Clone(question), calls)
+		for _, call := range calls.ToolCalls {
+			history = append(history, message{Role: "tool", CallID: call.ID, Content: "The sum is 42. Receipt: " + receipt})
+		}
+		return trial{name: name, messages: history, extra: tools, evidence: quotesReceipt}
+	}
+	// No worker has seen this call, so its history is replayed.
+	madeUp := toolCall{ID: "call_doctor", Type: "function"}
+	madeUp.Function.Name, madeUp.Function.Arguments = "add", `{"a":19,"b":23}`
 	return []trial{
-		{name: "chat", prompt: "Reply with the one word: ready", evidence: text},
+		{name: "chat", messages: ask("Reply with the one word: ready"), evidence: text},
 		{
-			// The choice is left to the model, as forcing it would test the envelope instead.
-			name: "function", prompt: "Call the function add with a=19 and b=23. Do not work out the sum yourself.", evidence: call,
-			extra: object{"tools": []object{{"type": "function", "function": object{
-				"name": "add", "description": "Adds two integers.", "parameters": integers("a", "b"),
-			}}}},
+			name: "function", messages: question, extra: tools, evidence: call,
+			// The worker that made the call is still waiting for its result, and goes on in place.
+			next: func(calls message) trial { return answered("second turn", calls) },
 		},
+		answered("replay", message{Role: "assistant", ToolCalls: []toolCall{madeUp}}),
 		{
-			name: "schema", prompt: "What is 19 + 23?", evidence: sum,
+			name: "schema", messages: ask("What is 19 + 23?"), evidence: sum,
 			extra: object{"response_format": object{"type": "json_schema", "json_schema": object{"name": "sum", "schema": integers("sum")}}},
 		},
 	}
+}
+
+// receipt is known to the model only from a function's result.
+const receipt = "7316"
+
+func quotesReceipt(m message) (string, error) {
+	if !strings.Contains(m.Content, receipt) {
+		return "", fmt.Errorf("the model did not use the function's result, and said %.100q", m.Content)
+	}
+	return text(m)
 }
 
 func text(m message) (string, error) {
@@ -91,7 +130,7 @@ func sum(m message) (string, error) {
 }
 
 // checkLive spends no request on a profile that is already known not to work.
-func (e examination) checkLive(ctx context.Context, profiles []api.ProfileStatus) {
+func (e examination) checkLive(ctx context.Context, c *client.Client, profiles []api.ProfileStatus) {
 	daemon := transport.NewClient(transport.Daemon, transport.Unix(e.where.ControlSocket()))
 	defer daemon.CloseIdleConnections()
 	for _, profile := range profiles {
@@ -99,39 +138,52 @@ func (e examination) checkLive(ctx context.Context, profiles []api.ProfileStatus
 			continue
 		}
 		for _, t := range trials() {
-			e.add(t.run(ctx, daemon, profile))
+			result, answer := t.run(ctx, daemon, profile)
+			if e.add(result); result.State == passed && t.next != nil {
+				result, _ = t.next(answer).run(ctx, daemon, profile)
+				e.add(result)
+			}
+		}
+		if profile.AgentError == nil {
+			e.add(tryAgent(ctx, c, profile.Name))
 		}
 	}
 }
 
-func (t trial) run(ctx context.Context, daemon *transport.Client, profile api.ProfileStatus) check {
+func (t trial) run(ctx context.Context, daemon *transport.Client, profile api.ProfileStatus) (_ check, said message) {
 	ctx, cancel := context.WithTimeout(ctx, liveTimeout)
 	defer cancel()
 	name, model, start := profile.Name+" "+t.name, "bridge/"+profile.Name, time.Now()
-	request := object{"model": model, "messages": []object{{"role": "user", "content": t.prompt}}}
+	request := object{"model": model, "messages": t.messages}
 	maps.Copy(request, t.extra)
 	answer, err := chatCompletions.Call(ctx, daemon, request)
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
-		return fail(name, fmt.Sprintf("no answer in %s", liveTimeout), "check the network and proxy settings, and that the scheduler is not paused")
+		return noAnswer(name), said
 	case err != nil:
-		return fail(name, err.Error(), modeFix(profile, err))
+		return failure(name, err, modeFix(profile, err)), said
 	case len(answer.Choices) == 0:
-		return fail(name, "the reply held no answer", logFix)
+		return fail(name, "the reply held no answer", logFix), said
 	case answer.Model != model:
-		return warn(name, "not tried: its fallback "+answer.Model+" answered", "try again once its quota has reset")
+		return warn(name, "not tried: its fallback "+answer.Model+" answered", "try again once its quota has reset"), said
 	}
-	evidence, err := t.evidence(answer.Choices[0].Message)
+	said = answer.Choices[0].Message
+	evidence, err := t.evidence(said)
 	if err != nil {
-		return fail(name, err.Error(), modeFix(profile, err))
+		return fail(name, err.Error(), modeFix(profile, err)), said
 	}
-	return pass(name, "%s in %s", evidence, time.Since(start).Round(time.Millisecond))
+	return pass(name, "%s in %s", evidence, time.Since(start).Round(time.Millisecond)), said
+}
+
+func noAnswer(name string) check {
+	return fail(name, fmt.Sprintf("no answer in %s", liveTimeout), "check the network and proxy settings, and that the scheduler is not paused")
 }
 
 // modeFix suggests the mode that asks less of a CLI, unless the failure has another cause.
 func modeFix(profile api.ProfileStatus, err error) string {
 	switch api.AsError(err).Code {
-	case api.CodeQuotaExceeded, api.CodeCLINotSignedIn, api.CodeCLINotSubscription, api.CodeCLINotInstalled, api.CodeProviderUnreachable, api.CodeUnavailable:
+	case api.CodeQuotaExceeded, api.CodeCLINotSignedIn, api.CodeCLINotSubscription, api.CodeCLINotInstalled, api.CodeProviderUnreachable, api.CodeUnavailable,
+		api.CodePaidOverage, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeSubscriptionUnusable, api.CodeModelNotFound:
 		return ""
 	default:
 	}

@@ -32,6 +32,9 @@ func serviceChecks(status api.Status) []check {
 		checks[0] = warn("service", fmt.Sprintf("version %s is running, and %s is installed", status.Version, buildinfo.Version),
 			"run `systemctl --user restart firefly`, or start `firefly serve` again")
 	}
+	for _, part := range slices.Sorted(maps.Keys(status.Stuck)) {
+		checks = append(checks, fail(part, status.Stuck[part], logFix))
+	}
 	if status.Scheduler.Paused {
 		checks = append(checks, warn("scheduler", "paused, so queued work does not start", "run `firefly scheduler resume`"))
 	}
@@ -40,8 +43,7 @@ func serviceChecks(status api.Status) []check {
 
 func profileChecks(status api.Status) []check {
 	if len(status.Profiles) == 0 {
-		return []check{fail("profiles", "neither Codex nor Claude Code was found, or every profile is turned off", fmt.Sprintf(
-			"run `%s` or `%s`, sign in, then run `firefly reload`", config.Codex.InstallCommand(), config.Claude.InstallCommand()))}
+		return []check{fail("profiles", "neither Codex nor Claude Code was found, or every profile is turned off", config.InstallAny())}
 	}
 	var checks []check
 	for _, p := range status.Profiles {
@@ -50,9 +52,15 @@ func profileChecks(status api.Status) []check {
 			cli += " at " + p.Executable
 		}
 		if p.Error != nil {
-			checks = append(checks, fail(p.Name, cli+"\n"+p.Error.Message, ""))
+			checks = append(checks, failure(p.Name, fmt.Errorf("%s\n%w", cli, p.Error), ""))
 		} else {
 			checks = append(checks, pass(p.Name, "%s\nsigned in, billing: %s, mode: %s", cli, cmp.Or(p.Billing, "unknown"), p.Mode))
+		}
+		if p.AgentError != nil {
+			checks = append(checks, failure(p.Name+" sandbox", p.AgentError, ""))
+		}
+		for _, fault := range p.SetupFaults {
+			checks = append(checks, fail(p.Name+" setup", fault, ""))
 		}
 		for _, warning := range p.Warnings {
 			checks = append(checks, warn(p.Name, warning, ""))
@@ -63,8 +71,8 @@ func profileChecks(status api.Status) []check {
 			"install its CLI or change default_profile, then run `firefly reload`"))
 	}
 	for _, provider := range status.Providers {
-		if provider.Pause != nil {
-			checks = append(checks, warn(provider.Name, "paused: "+progress.Pause(provider.Pause, time.Now()), ""))
+		for work, pause := range progress.Holds(provider) {
+			checks = append(checks, warn(provider.Name, work+" is paused: "+progress.Pause(pause, time.Now()), ""))
 		}
 	}
 	return checks
@@ -161,11 +169,20 @@ func judgeDatabase(db api.DatabaseReport) check {
 	switch {
 	case db.Problem != "":
 		return fail("database", db.Path+" is damaged: "+db.Problem,
-			"run `firefly stop`, then put back a copy of it, or move it and its -wal file aside to start empty")
+			"run `firefly stop --all`, then `firefly restore FILE` with a backup; or move it and its -wal file aside to start empty")
 	case db.FreeBytes < lowDisk:
 		return warn("database", fmt.Sprintf("only %s are free beside %s", render.Bytes(db.FreeBytes), db.Path),
 			"free some space; `firefly job clean` removes the worktrees of finished jobs")
 	default:
 		return pass("database", "%s, %s, sound; %s free", db.Path, render.Bytes(db.Bytes), render.Bytes(db.FreeBytes))
 	}
+}
+
+// orphanChecks leaves a node that cannot be asked to the check of that node.
+func orphanChecks(ctx context.Context, c *client.Client) []check {
+	if orphans, err := c.Orphans(ctx); err == nil && len(orphans.Data) > 0 {
+		return []check{warn("orphans", render.Count(len(orphans.Data), "workspace belongs", "workspaces belong")+" to no job, run or agent",
+			"see them with `firefly orphan list`, then merge or clean each")}
+	}
+	return nil
 }

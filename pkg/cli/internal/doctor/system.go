@@ -1,12 +1,14 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os/exec"
 	"strings"
 
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/internal/bubblewrap"
 	"github.com/firefly-bridge/firefly/pkg/internal/usermanager"
 )
 
@@ -59,7 +61,7 @@ func lingerCheck() check {
 	if usermanager.Lingers() {
 		return pass("linger", "on, so Firefly outlives a logout")
 	}
-	return warn("linger", "off, so "+linger.Consequence, "run `"+linger.Fix()+"`")
+	return warn("linger", "off, so "+command.LingerConsequence, "run `"+command.LingerFix()+"`")
 }
 
 func gitCheck(ctx context.Context) check {
@@ -71,13 +73,23 @@ func gitCheck(ctx context.Context) check {
 }
 
 func judgeGit(version string) check {
-	const neededMajor, neededMinor = 2, 38 // for merge-tree --write-tree
+	const neededMajor, neededMinor = 2, 34 // the oldest that Firefly is tested with
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "git version %d.%d", &major, &minor); err == nil &&
 		(major < neededMajor || major == neededMajor && minor < neededMinor) {
-		return warn("git", version+" is too old for `firefly job merge`", fmt.Sprintf("install git %d.%d or later", neededMajor, neededMinor))
+		return warn("git", version+" is too old for worktrees", fmt.Sprintf("install git %d.%d or later", neededMajor, neededMinor))
 	}
 	return pass("git", "%s", version)
+}
+
+func confinementCheck(ctx context.Context) check {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	if output, err := exec.CommandContext(ctx, bubblewrap.Program, bubblewrap.Trial()...).CombinedOutput(); err != nil {
+		return warn("checks", "cannot be confined, so a job with a check will not start: "+cmp.Or(strings.TrimSpace(string(output)), err.Error()),
+			bubblewrap.Advice+". Or set confine_checks = false in the profile")
+	}
+	return pass("checks", "can be confined with bubblewrap")
 }
 
 func tmuxCheck(ctx context.Context) check {

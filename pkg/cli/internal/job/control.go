@@ -41,7 +41,8 @@ func cancelCommand(env *command.Env) *cobra.Command {
 		Use:   "cancel [flags] ID...",
 		Short: "End jobs and their processes",
 		Long: `End jobs. A running job is "cancel_requested" until all of its processes are
-gone. What it has already done is not undone.`,
+gone. What it has already done is not undone. A job that is landing leaves the
+queue.`,
 		Example:           `  firefly job cancel docs tests`,
 		ValidArgsFunction: env.CompleteJobs(unfinished),
 	})

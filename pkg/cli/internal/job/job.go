@@ -1,11 +1,12 @@
-// Package job is "firefly job".
+// Package job is "firefly job" and "firefly ask".
 package job
 
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -15,6 +16,7 @@ func Command(env *command.Env) *cobra.Command {
 	files := workspace.Noun{
 		Name: "job", Complete: env.CompleteJobs(nil),
 		Diff: (*client.Client).JobDiff, Merge: (*client.Client).MergeJob, Clean: (*client.Client).CleanJob,
+		Land: (*client.Client).LandJob, Look: progress.LookAtJob, Repairs: true,
 	}
 	return command.Group(&cobra.Command{
 		Use:   "job",
@@ -23,7 +25,8 @@ func Command(env *command.Env) *cobra.Command {
 outlives your terminal and a restart of the service, waits out a quota, and
 keeps a record of all that the agent did.
 
-A job's name, or a unique prefix of its ID, stands for the ID.`,
+A job's name, or a unique prefix of its ID, stands for the ID. A name that was
+used twice stands for the newest job.`,
 		Example: `  firefly job submit --name docs --worktree "Document the flags"
   firefly job watch docs
   firefly job diff docs && firefly job merge docs`,
@@ -31,17 +34,25 @@ A job's name, or a unique prefix of its ID, stands for the ID.`,
 		submitCommand(env),
 		listCommand(env),
 		showCommand(env),
-		resultCommand(env),
+		command.TakeGroup(env, resultCommand(env), nil),
 		watchCommand(env),
-		waitCommand(env),
+		command.TakeGroup(env, waitCommand(env), nil),
 		sendCommand(env),
+		attachCommand(env),
+		approveCommand(env),
+		denyCommand(env),
 		pauseCommand(env),
-		linger.WarnAfter(env, resumeCommand(env)),
-		cancelCommand(env),
-		linger.WarnAfter(env, retryCommand(env)),
+		command.WarnOfLingerAfter(env, resumeCommand(env)),
+		command.TakeGroup(env, cancelCommand(env), func(job api.Job) bool { return unfinished(job) || job.IsLanding() }),
+		command.WarnOfLingerAfter(env, retryCommand(env)),
+		logCommand(env),
 		auditCommand(env),
+		pathCommand(env),
+		execCommand(env),
 		files.DiffCommand(env),
 		files.MergeCommand(env),
-		files.CleanCommand(env),
+		command.TakeGroup(env, files.LandCommand(env), func(job api.Job) bool { return job.Cleaned == nil }),
+		pullRequestCommand(env),
+		command.TakeGroup(env, files.CleanCommand(env), func(job api.Job) bool { return job.Cleaned == nil && job.Workspace != "" }),
 	)
 }

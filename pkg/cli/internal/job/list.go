@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
+	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -13,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -35,15 +39,28 @@ func listCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List jobs, newest first",
-		Long: `List jobs, newest first. Below the table, each job that is paused, has failed or
-was denied an action has a line that says why.`,
+		Long: `List jobs, newest first. Below the table, each job that asks for approval, is
+paused, has failed or was denied an action has a line that says why.
+
+--text looks in all that "firefly job log --full" shows: prompts, answers,
+commands and their output. It finds the words in that order, whatever their case
+and the punctuation between them. The last word may be only the start of one, if
+it has three letters or more.`,
 		Example: `  firefly job list --since 12h
+  firefly job list --text "connection refused"
   firefly job list --state failed --json | jq -r '.data[].id'`,
 		Args: command.Args(),
-		RunE: func(cmd *cobra.Command, _ []string) error { return runList(cmd.Context(), env, opts) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if text := opts.Filter.Text; cmd.Flags().Changed("text") && (strings.TrimSpace(text) == "" || !utf8.ValidString(text)) {
+				return command.Usagef("--text is empty, or is not UTF-8; give the words to look for")
+			}
+			return runList(cmd.Context(), env, opts)
+		},
 	}
 	command.ChoiceFlag(cmd, &opts.Filter.State, "state", api.JobStates(), "only jobs in this `STATE`, such as running or failed")
 	cmd.Flags().Var(&opts.Since, "since", "only jobs submitted within this `DURATION`, such as 12h or 7d")
+	cmd.Flags().StringVar(&opts.Filter.Group, "group", "", "only the jobs of `GROUP`")
+	cmd.Flags().StringVar(&opts.Filter.Text, "text", "", "only jobs with `TEXT` in a prompt, an answer or a tool's output")
 	cmd.Flags().BoolVar(&opts.Filter.All, "all", false, "include inference requests")
 	cmd.Flags().Uint32Var(&opts.Limit, "limit", 0, "list at most `N` jobs (default: 30 on a terminal, otherwise all)")
 	command.JSONFlag(cmd, &opts.JSON)
@@ -71,6 +88,9 @@ func runList(ctx context.Context, env *command.Env, opts listOptions) error {
 		return err
 	case opts.JSON:
 		return env.Out.JSON(jobs)
+	case len(jobs.Data) == 0 && opts.Filter.Text != "":
+		env.Hintf("No jobs match. --text finds whole words, and inference requests only with --all.")
+		return nil
 	case len(jobs.Data) == 0:
 		env.Hintf("No jobs match. Queue one with: firefly job submit PROMPT")
 		return nil
@@ -97,14 +117,28 @@ func newest(ctx context.Context, c *client.Client, filter api.JobFilter, limit i
 }
 
 func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
-	table := out.Table("ID", "NAME", "STATE", "PROFILE", "AGE", "PROMPT")
+	columns := workColumns()
+	// A pipe always gets the same columns. A terminal needs the room for the prompt.
+	if out.IsTerminal() {
+		columns = slices.DeleteFunc(columns, func(c column) bool {
+			return !slices.ContainsFunc(jobs, func(job api.Job) bool { return c.cell(job) != render.Styled{} })
+		})
+	}
+	headings := []string{"ID", "NAME", "STATE", "PROFILE", "AGE"}
+	for _, c := range columns {
+		headings = append(headings, c.heading)
+	}
+	table := out.Table(append(headings, "PROMPT")...)
 	for _, job := range jobs {
 		prompt := job.Prompt
 		if job.Omitted != "" {
 			prompt = "(" + string(job.Omitted) + ")"
 		}
-		table.Row(job.ID, job.Name, render.State(job.State), job.Profile,
-			render.Duration(now.Sub(job.CreatedAt)), render.Summary(prompt, promptWidth))
+		row := []any{job.ID, job.Name, render.State(job.State), job.Profile, render.Duration(now.Sub(job.CreatedAt))}
+		for _, c := range columns {
+			row = append(row, c.cell(job))
+		}
+		table.Row(append(row, render.Summary(strings.TrimSpace(workspace.FateNote(job.Fate)+" "+prompt), promptWidth))...)
 	}
 	table.Print()
 }
@@ -117,10 +151,14 @@ func printNotes(out *render.Output, jobs []api.Job, now time.Time) {
 		out.Linef("%s %s: %s", cmp.Or(job.Name, job.ID), label, text)
 	}
 	for _, job := range jobs {
-		if job.Pause != nil {
+		if job.Approval != nil {
+			note(job, render.Warn("asks"), progress.Request(*job.Approval))
+		} else if job.Pause != nil {
 			note(job, render.State(job.State), progress.Pause(job.Pause, now))
 		} else if job.Error != nil && job.State != api.JobCanceled {
 			note(job, render.State(job.State), job.Error.Message)
+		} else if landing := job.Landing; landing != nil && landing.Message != "" && job.State == api.JobSucceeded && job.Merged == nil {
+			note(job, render.State(job.State), progress.Landing(*landing))
 		}
 		for _, denial := range job.Denials {
 			note(job, render.Warn("was denied"), progress.Denial(denial))

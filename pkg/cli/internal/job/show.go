@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -28,11 +29,20 @@ func inspect(env *command.Env, cmd *cobra.Command, run func(context.Context, *cl
 		if err != nil {
 			return err
 		}
-		job, err := c.Job(cmd.Context(), args[0])
-		if err != nil {
-			return err
+		one := func(id string) error {
+			job, err := c.Job(cmd.Context(), id)
+			if err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("group") && !asJSON {
+				env.Out.Linef("%s", render.Bold("== "+cmp.Or(job.Name, job.ID)))
+			}
+			return run(cmd.Context(), c, job, asJSON)
 		}
-		return run(cmd.Context(), c, job, asJSON)
+		if !cmd.Flags().Changed("group") {
+			return one(args[0])
+		}
+		return env.Each(cmd.Context(), args, one)
 	}
 	return cmd
 }
@@ -43,7 +53,7 @@ func showCommand(env *command.Env) *cobra.Command {
 		Short: "Show a job and its attempts",
 		Long:  `Show a job's state, place, prompt, result and usage, and each of its attempts.`,
 		Example: `  firefly job show docs
-  cd "$(firefly job show --json docs | jq -r .workspace)"`,
+  firefly job show --json docs | jq -r .branch`,
 	}, func(ctx context.Context, c *client.Client, job api.Job, asJSON bool) error {
 		if asJSON {
 			return env.Out.JSON(job)
@@ -61,8 +71,12 @@ func showCommand(env *command.Env) *cobra.Command {
 func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("ID", job.ID)
 	out.Field("Name", job.Name)
+	out.Field("Group", job.Group)
 	out.Field("State", render.State(job.State))
 	out.Field("Paused for", progress.Pause(job.Pause, now))
+	if job.Approval != nil {
+		progress.PrintApproval(out, *job.Approval)
+	}
 	if job.Error != nil {
 		out.Field("Error", render.Block(fmt.Sprintf("%s (%s)", job.Error.Message, job.Error.Code)))
 	}
@@ -75,11 +89,17 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("Execution", job.Execution)
 	out.Field("Profile", job.Profile)
 	out.Field("Model", job.Model)
+	out.Field("Effort", job.Effort)
 	out.Field("Principal", job.Principal)
 	out.Field("Workflow", job.WorkflowID)
 	out.Field("Node", job.Node)
+	out.Field("Project", job.Project)
 	out.Field("Workspace", job.Workspace)
 	out.Field("Branch", job.Branch)
+	if size := job.Change; size != nil {
+		out.Field("Change", fmt.Sprintf("%s, +%d -%d", render.Count(size.Files, "file", "files"), size.Added, size.Deleted))
+	}
+	workspace.PrintFate(out, job.Fate, now)
 	out.Field("Session", job.SessionID)
 	out.Field("Turn", turn(job))
 	out.Field("Submitted", render.Time(job.CreatedAt, now))

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -21,6 +22,8 @@ func watchCommand(env *command.Env) *cobra.Command {
 be resumed. Watching goes on across a restart of the service, and Ctrl-C only
 detaches. With --json, each event is one JSON value.
 
+If the agent asks for approval, a terminal asks you here.
+
 The exit status says whether the job succeeded.`,
 		Example: `  firefly job watch docs
   firefly job watch --json docs | jq -r 'select(.type == "job.tool").data.summary'`,
@@ -32,7 +35,7 @@ The exit status says whether the job succeeded.`,
 
 // follow shows a job's progress, and fails unless the job succeeds.
 func follow(ctx context.Context, env *command.Env, c *client.Client, before api.Job, opts progress.Options) (api.Job, error) {
-	job, err := progress.Follow(ctx, c, before, opts)
+	job, err := progress.Follow(ctx, env, c, before, opts)
 	if err != nil {
 		return job, progress.Detached(env, err, "firefly job watch "+job.ID)
 	}
@@ -41,10 +44,15 @@ func follow(ctx context.Context, env *command.Env, c *client.Client, before api.
 			env.Warnf("%s", warning)
 		}
 	}
-	if job.State == api.JobSucceeded && job.Branch != "" {
-		env.Hintf("The work is on %s. Next: firefly job diff %s, then merge or clean", job.Branch, job.ID)
+	if job.State == api.JobSucceeded && job.Branch != "" && job.Merged == nil {
+		env.Hintf("The work is on %s. Next: firefly job diff %s, then land, merge or clean", job.Branch, job.ID)
 	}
-	return job, progress.Failure(job, time.Now())
+	return job, outcome(job)
+}
+
+// outcome is nil for a job that has succeeded, and has landed if it was to.
+func outcome(job api.Job) error {
+	return cmp.Or(progress.Failure(job, time.Now()), progress.Unlanded(job.ID, job.Landing))
 }
 
 func waitCommand(env *command.Env) *cobra.Command {
@@ -54,14 +62,33 @@ func waitCommand(env *command.Env) *cobra.Command {
 		Short: "Wait until jobs have ended",
 		Long: `Wait until each job has ended or waits to be resumed, and print its state. A
 pause that lifts by itself, such as for a quota, is waited out, and so is a
-restart of the service. The exit status is 0 only if all the jobs succeeded.`,
+restart of the service. So is a landing. With --group, a terminal shows a live
+table. The exit status is 0 only if all the jobs succeeded, and those that were
+to land have landed.`,
 		Example:           `  firefly job wait docs tests && firefly job merge docs`,
 		Args:              command.Args("ID..."),
 		ValidArgsFunction: env.CompleteJobs(unfinished),
-		RunE:              func(cmd *cobra.Command, ids []string) error { return runWait(cmd.Context(), env, ids, asJSON) },
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if group := cmd.Flag("group"); group.Changed {
+				return waitForGroup(cmd.Context(), env, group.Value.String(), ids, asJSON)
+			}
+			return runWait(cmd.Context(), env, ids, asJSON)
+		},
 	}
 	command.JSONFlag(cmd, &asJSON)
 	return cmd
+}
+
+func waitForGroup(ctx context.Context, env *command.Env, group string, ids []string, asJSON bool) error {
+	c, err := env.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	rows, err := progress.Board(ctx, env, c, ids, progress.LookAtJob)
+	if err != nil {
+		return progress.Detached(env, err, "firefly job wait --group "+group)
+	}
+	return progress.Conclude(env, env.Out, rows, asJSON)
 }
 
 func runWait(ctx context.Context, env *command.Env, ids []string, asJSON bool) error {
@@ -86,6 +113,6 @@ func runWait(ctx context.Context, env *command.Env, ids []string, asJSON bool) e
 			return err
 		}
 		printDenials(env, job)
-		return progress.Failure(job, time.Now())
+		return outcome(job)
 	})
 }

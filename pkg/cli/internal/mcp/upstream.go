@@ -131,9 +131,9 @@ func (u *upstream) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp
 	if err := u.start(ctx); err != nil {
 		return hostproto.Refusal(api.AsError(err)), nil
 	}
-	relay := &progressRelay{to: request.Session, token: request.Params.GetProgressToken()}
+	progress := &progressForwarder{to: request.Session, token: request.Params.GetProgressToken()}
 	for repeats := 0; ; repeats++ {
-		result, err := u.callOnce(ctx, request.Params, relay)
+		result, err := u.callOnce(ctx, request.Params, progress)
 		if err != nil || repeats == maxRepeats || !unavailable(result) || !u.readOnly(ctx, request.Params.Name) {
 			return result, err
 		}
@@ -154,8 +154,8 @@ func (u *upstream) readOnly(ctx context.Context, name string) bool {
 }
 
 // callOnce returns an error only for a fault in the MCP request itself. Any other is a result that the model can read.
-func (u *upstream) callOnce(ctx context.Context, call *mcp.CallToolParamsRaw, relay *progressRelay) (*mcp.CallToolResult, error) {
-	session, err := u.connect(ctx, &mcp.ClientOptions{ProgressNotificationHandler: relay.pass})
+func (u *upstream) callOnce(ctx context.Context, call *mcp.CallToolParamsRaw, progress *progressForwarder) (*mcp.CallToolResult, error) {
+	session, err := u.connect(ctx, &mcp.ClientOptions{ProgressNotificationHandler: progress.pass})
 	if err != nil {
 		return hostproto.Refusal(api.AsError(err)), nil
 	}
@@ -164,7 +164,7 @@ func (u *upstream) callOnce(ctx context.Context, call *mcp.CallToolParamsRaw, re
 	if len(call.Arguments) > 0 {
 		params.Arguments = call.Arguments
 	}
-	if relay.token != nil {
+	if progress.token != nil {
 		params.SetProgressToken(u.host.Lease)
 	}
 	result, err := session.CallTool(ctx, params)
@@ -182,15 +182,15 @@ func (u *upstream) callOnce(ctx context.Context, call *mcp.CallToolParamsRaw, re
 	return &mcp.CallToolResult{Content: result.Content, StructuredContent: result.StructuredContent, IsError: result.IsError}, nil
 }
 
-// progressRelay renumbers progress, which must keep rising when a call is repeated.
-type progressRelay struct {
+// progressForwarder renumbers progress, which must keep rising when a call is repeated.
+type progressForwarder struct {
 	to *mcp.ServerSession
 	// token is the host's own. It stays here, since the SDK's client panics on a number read from JSON.
 	token any
 	sent  float64
 }
 
-func (r *progressRelay) pass(ctx context.Context, notice *mcp.ProgressNotificationClientRequest) {
+func (r *progressForwarder) pass(ctx context.Context, notice *mcp.ProgressNotificationClientRequest) {
 	r.sent++
 	// If the host is gone, the call's own answer fails too.
 	_ = r.to.NotifyProgress(ctx, &mcp.ProgressNotificationParams{

@@ -1,6 +1,6 @@
 // Package progress shows a job as it works, and how it came out.
 //
-// Following only looks on: ending it, by Ctrl-C or by an error, never affects the job.
+// Following changes nothing but what the user decides there: ending it, by Ctrl-C or by an error, never affects the job.
 package progress
 
 import (
@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -28,8 +29,8 @@ type Options struct {
 }
 
 // Follow shows job's progress until it has ended or waits for a person, and returns it as it then is.
-func Follow(ctx context.Context, c *client.Client, job api.Job, opts Options) (api.Job, error) {
-	f := follower{client: c, view: newView(job, opts), filter: api.EventFilter{Subject: job.ID, After: opts.After}}
+func Follow(ctx context.Context, env *command.Env, c *client.Client, job api.Job, opts Options) (api.Job, error) {
+	f := follower{env: env, client: c, asked: make(chan struct{}, 1), view: newView(job, opts), filter: api.EventFilter{Subject: job.ID, After: opts.After}}
 	defer opts.Out.ClearStatus()
 	if f.filter.After == "" {
 		f.filter.After = api.OldestEvent
@@ -48,8 +49,11 @@ func Follow(ctx context.Context, c *client.Client, job api.Job, opts Options) (a
 }
 
 type follower struct {
+	env    *command.Env
 	client *client.Client
-	view   *view
+	// asked receives when the job's request for approval may have changed.
+	asked chan struct{}
+	view  *view
 	// filter.After is the last event shown.
 	filter api.EventFilter
 }
@@ -68,6 +72,9 @@ func (f *follower) live(ctx context.Context) (api.Job, error) {
 		return errSettled
 	})
 	group.Go(func() error { return f.read(ctx) })
+	if f.env.CanAsk() && !f.view.json {
+		group.Go(func() error { return f.oversee(ctx, id) })
+	}
 	if f.view.out.Animates() {
 		group.Go(func() error { return f.animate(ctx) })
 	}
@@ -90,6 +97,9 @@ func (f *follower) read(ctx context.Context) error {
 		f.filter.After = event.ID
 		if err := f.view.show(event); err != nil {
 			return err
+		}
+		if event.Type == api.EventJobApproval || event.Type == api.EventJobState {
+			f.lookForRequest()
 		}
 	}
 	return nil

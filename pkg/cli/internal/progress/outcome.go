@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -32,6 +33,24 @@ func Pause(pause *api.Pause, now time.Time) string {
 		return why
 	}
 	return why + "; resumes " + render.Time(pause.ResumeAt, now)
+}
+
+// Holds names each part of an account's work that is paused.
+func Holds(account api.ProviderStatus) iter.Seq2[string, *api.Pause] {
+	return func(yield func(string, *api.Pause) bool) {
+		if account.Pause != nil && !yield(account.Name, account.Pause) {
+			return
+		}
+		for _, hold := range account.Holds {
+			work := "the profile " + hold.Profile
+			if hold.Model != "" {
+				work = "the model " + hold.Model + " of " + account.Name
+			}
+			if !yield(work, hold.Pause) {
+				return
+			}
+		}
+	}
 }
 
 // Failure is nil for a job that succeeded. For any other it says what happened, and what to do next.

@@ -31,6 +31,8 @@ type view struct {
 	running  []api.ToolCall
 	lastText string
 	frames   int
+	// asking keeps the passing line from being drawn over a question.
+	asking bool
 }
 
 func newView(job api.Job, opts Options) *view {
@@ -53,8 +55,14 @@ func (v *view) show(event api.Event) error {
 		return decode(event, v.tool)
 	case api.EventJobDenial:
 		return decode(event, func(at time.Time, denial api.Denial) { v.line(at, render.Warn("denied"), Denial(denial)) })
+	case api.EventJobApproval:
+		return decode(event, v.approval)
 	case api.EventJobNotice:
 		return decode(event, func(at time.Time, notice api.JobNotice) { v.line(at, render.Warn("notice"), notice.Message) })
+	case api.EventJobCheck:
+		return decode(event, v.check)
+	case api.EventLandingState:
+		return decode(event, func(at time.Time, landing api.Landing) { v.line(at, render.Bold("landing"), Landing(landing)) })
 	case api.EventJobCompaction:
 		v.line(event.Time, render.Faint("compacted"), "the session was summarised to make room")
 	default: // a newer service may send more
@@ -80,7 +88,7 @@ func (v *view) state(at time.Time, change api.JobChange) {
 	if !change.State.Live() {
 		v.running = nil
 	}
-	note := string(change.Code)
+	note := cmp.Or(string(change.Code), string(change.Reason))
 	if change.State == api.JobQueued && change.Turn > 1 {
 		note = fmt.Sprintf("turn %d", change.Turn)
 	}
@@ -95,13 +103,36 @@ func (v *view) text(at time.Time, message api.JobText) {
 	v.line(at, render.Bold("says"), render.Block(message.Text))
 }
 
+func (v *view) approval(at time.Time, approval api.Approval) {
+	if approval.State == api.ApprovalWaiting {
+		v.line(at, render.Warn("asks"), Request(approval))
+	} else if approval.State != api.ApprovalDenied { // a denial has its own event
+		v.line(at, render.State(approval.State), render.Summary(approval.Detail, deniedWidth))
+	}
+}
+
+func (v *view) setAsking(asking bool) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.asking = asking
+	v.out.ClearStatus()
+}
+
+func (v *view) check(at time.Time, check api.Check) {
+	if check.State == api.CheckRunning {
+		v.line(at, render.Busy("checks"), check.Command.String())
+	} else {
+		v.line(at, render.State(check.State), cmp.Or(check.Message, "the check"))
+	}
+}
+
 // tool prints a call when it is first seen, and again only if it went wrong.
 func (v *view) tool(at time.Time, call api.ToolCall) {
 	known := slices.IndexFunc(v.running, func(other api.ToolCall) bool { return other.ID == call.ID })
 	if known >= 0 {
 		v.running = slices.Delete(v.running, known, known+1)
 	} else {
-		v.line(at, render.Busy(verb(call.Kind)), v.target(call))
+		v.line(at, render.Busy(Verb(call.Kind)), v.target(call))
 	}
 	switch call.Outcome {
 	case api.ToolRunning:
@@ -118,7 +149,8 @@ func (v *view) tool(at time.Time, call api.ToolCall) {
 	}
 }
 
-func verb(kind api.ToolKind) string {
+// Verb says what a kind of call does.
+func Verb(kind api.ToolKind) string {
 	switch kind {
 	case api.ToolCommand:
 		return "runs"
@@ -162,7 +194,7 @@ func (v *view) gap() {
 func (v *view) frame(now time.Time) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if v.json {
+	if v.json || v.asking {
 		return
 	}
 	doing := "Ctrl-C detaches"

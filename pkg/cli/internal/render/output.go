@@ -22,6 +22,7 @@ import (
 const (
 	eraseLine = "\r\x1b[K"
 	// defaultWidth is assumed of a terminal that reports no size.
+	lineUp       = "\x1b[A"
 	defaultWidth = 80
 )
 
@@ -34,8 +35,8 @@ type Output struct {
 	colour   bool
 
 	mu sync.Mutex
-	// status says that the cursor is at the end of a passing line.
-	status bool
+	// status counts the passing lines, at the end of which the cursor is.
+	status int
 	err    error
 }
 
@@ -93,11 +94,14 @@ func (o *Output) print(s string) { o.replaceStatus(s, false) }
 func (o *Output) replaceStatus(s string, passing bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.status {
-		s = eraseLine + s
+	var erase string
+	if o.status > 0 {
+		erase = eraseLine + strings.Repeat(lineUp+eraseLine, o.status-1)
 	}
-	o.status = passing
-	_, _ = o.write([]byte(s)) // kept for Err
+	if o.status = 0; passing {
+		o.status = 1 + strings.Count(s, "\n")
+	}
+	_, _ = o.write([]byte(erase + s)) // kept for Err
 }
 
 // Linef prints one line. Its arguments are made harmless, and a [Styled] one is coloured.

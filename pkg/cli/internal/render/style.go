@@ -20,6 +20,9 @@ type Block string
 // Pad returns s filled with spaces to at least width columns.
 func (s Styled) Pad(width int) Styled { return Styled{text.Pad(s.text, width, ' '), s.colour} }
 
+// Plain is text with no colour, for where other text has one.
+func Plain(s string) Styled { return Styled{text: s} }
+
 // Good marks what went well.
 func Good(s string) Styled { return Styled{s, text.FgGreen} }
 
@@ -41,13 +44,13 @@ func Faint(s string) Styled { return Styled{s, text.Faint} }
 // State colours the state of a job, or of anything whose states have the same names.
 func State[S ~string](state S) Styled {
 	switch api.JobState(state) {
-	case api.JobSucceeded:
+	case api.JobSucceeded, api.JobState(api.CheckPassed), api.JobState(api.LandingLanded), api.JobState(api.ProjectTrusted):
 		return Good(string(state))
 	case api.JobFailed, api.JobTimedOut, api.JobInterrupted:
 		return Bad(string(state))
-	case api.JobPaused, api.JobPauseRequested, api.JobCancelRequested:
+	case api.JobPaused, api.JobPauseRequested, api.JobCancelRequested, api.JobState(api.LandingWaiting), api.JobState(api.LandingReview):
 		return Warn(string(state))
-	case api.JobRunning:
+	case api.JobRunning, api.JobState(api.LandingTesting), api.JobState(api.LandingRepairing):
 		return Busy(string(state))
 	default:
 		return Faint(string(state))
@@ -67,7 +70,7 @@ func (o *Output) cell(value any) string {
 }
 
 func (o *Output) paint(safe string, colour text.Color) string {
-	if !o.colour || safe == "" {
+	if !o.colour || safe == "" || colour == text.Reset {
 		return safe
 	}
 	return colour.EscapeSeq() + safe + text.EscapeReset

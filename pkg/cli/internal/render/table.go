@@ -2,9 +2,11 @@ package render
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 
 	"github.com/jedib0t/go-pretty/v6/text"
+	"golang.org/x/term"
 )
 
 const (
@@ -48,12 +50,35 @@ func (t *Table) Row(cells ...any) {
 
 // Print writes the table. Rows too wide for a terminal lose their ends.
 func (t *Table) Print() {
-	for _, row := range t.rows {
+	for _, line := range t.lines() {
+		t.out.printClipped(line)
+	}
+}
+
+// Show is [Output.Statusf] for a table. It leaves out the rows that the terminal has no room for, since they could not be erased.
+func (t *Table) Show() {
+	if !t.out.escapes {
+		return
+	}
+	lines := t.lines()
+	if _, height, err := term.GetSize(int(t.out.terminal.Fd())); err == nil && height > 2 && len(lines) >= height {
+		lines = append(lines[:height-2], fmt.Sprintf("and %d more", len(lines)-height+2))
+	}
+	for i, line := range lines {
+		lines[i] = clip(line, cmp.Or(t.out.Width(), defaultWidth)-1)
+	}
+	t.out.replaceStatus(strings.Join(lines, "\n"), true)
+}
+
+func (t *Table) lines() []string {
+	lines := make([]string, len(t.rows))
+	for n, row := range t.rows {
 		for i := range len(row) - 1 {
 			row[i] = text.Pad(row[i], t.widths[i]+columnGap, ' ')
 		}
-		t.out.printClipped(strings.Join(row, ""))
+		lines[n] = strings.Join(row, "")
 	}
+	return lines
 }
 
 // Rowf is [Output.Linef] for a row of a table too long to align: on a terminal it takes one line.

@@ -2,27 +2,26 @@
 package root
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/access"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/agent"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/ask"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/audit"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/attention"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/bus"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/console"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/doctor"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/job"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/mcp"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/node"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/scheduler"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/sdkenv"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/project"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/status"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/storage"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/template"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/token"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/version"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/workflow"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 )
 
@@ -38,7 +37,9 @@ func Command(env *command.Env) *cobra.Command {
 local OpenAI- and Anthropic-compatible API, and a durable queue of agent jobs.
 
 A name or a unique prefix stands for any ID, and "-" in place of a text reads
-standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.`,
+standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
+
+With FIREFLY_URL and FIREFLY_TOKEN set, commands reach that service over HTTP.`,
 		Example: `  systemctl --user start firefly    # or: firefly serve
   eval "$(firefly env)"             # point OpenAI SDKs at it
   firefly ask "Name three uses of a pidfd"
@@ -46,12 +47,14 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 	})
 	root.SetUsageTemplate(usageTemplate)
 	section(root, "Work:",
-		ask.Command(env),
+		job.AskCommand(env),
 		job.Command(env),
 		workflow.Command(env),
+		attention.Command(env),
+		project.Command(env),
 		template.Command(env),
-		scheduler.Command(env),
-		audit.Command(env),
+		status.SchedulerCommand(env),
+		storage.AuditCommand(env),
 	)
 	section(root, "Fleet:",
 		agent.Command(env),
@@ -59,26 +62,41 @@ standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
 		node.Command(env),
 	)
 	section(root, "Access:",
-		console.Command(env),
-		sdkenv.Command(env),
-		token.Command(env),
+		access.ConsoleCommand(env),
+		access.EnvCommand(env),
+		access.TokenCommand(env),
 		mcp.Command(env),
 	)
 	section(root, "Storage:",
 		storage.BackupCommand(env),
 		storage.RestoreCommand(env),
 		storage.PruneCommand(env),
+		workspace.OrphanCommand(env),
 	)
 	section(root, "Service:",
 		service.ServeCommand(env),
 		service.StopCommand(env),
 		status.Command(env),
 		status.ReloadCommand(env),
+		attention.NotifyCommand(env),
+		attention.EventsCommand(env),
 		doctor.Command(env),
-		version.Command(env),
+		status.VersionCommand(env),
 	)
+	for _, path := range localOnly() {
+		cmd, _, _ := root.Find(strings.Fields(path))
+		command.LocalOnly(env, cmd)
+	}
 	addShellSupport(root)
 	return root
+}
+
+// localOnly lists the commands that use this machine's service or files, or that no token may run.
+func localOnly() []string {
+	return []string{
+		"serve", "stop", "doctor", "mcp", "backup", "restore", "console", "project init", "project trust",
+		"node add", "node reconnect", "node upgrade", "node forget", "agent profile add", "agent profile refresh", "agent profile remove",
+	}
 }
 
 // section lists commands under a heading of the help.

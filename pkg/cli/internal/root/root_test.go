@@ -43,7 +43,9 @@ func TestEveryCommandIsDocumented(t *testing.T) {
 }
 
 func TestEveryCommandThatPrintsDataTakesJSON(t *testing.T) {
-	printsNone := []string{"firefly serve", "firefly stop", "firefly mcp", "firefly agent attach", "firefly completion", "firefly help"}
+	printsNone := []string{
+		"firefly serve", "firefly stop", "firefly mcp", "firefly agent attach", "firefly job attach", "firefly job exec", "firefly completion", "firefly help",
+	}
 	walk(root.Command(&command.Env{}), func(cmd *cobra.Command) {
 		if cmd.Flag("json") == nil && !slices.Contains(printsNone, cmd.CommandPath()) {
 			t.Errorf("%s has no --json", cmd.CommandPath())
@@ -86,6 +88,10 @@ func TestWrongUsageIsStatusTwoAndWakesNoService(t *testing.T) {
 		{args: []string{"status", "--json=maybe"}, want: "--json takes true or false"},
 		{args: []string{"job", "submit", "--timeout", "366d", "x"}, want: "at most 365d"},
 		{args: []string{"console", "--scope", "root"}, want: "choose from infer, jobs:read"},
+		{args: []string{"job", "exec", "--", "ls"}, want: "ID is missing"},
+		{args: []string{"job", "exec", "docs", "--"}, want: "COMMAND is missing"},
+		{args: []string{"job", "exec", "docs", "ls"}, want: "put -- between"},
+		{args: []string{"job", "list", "--text", " "}, want: "--text is empty"},
 		{args: []string{"job", "cancel"}, want: "ID is missing"},
 		{args: []string{"job", "list", "--state", "done"}, want: "choose from queued, running"},
 		{args: []string{"job", "submit", "--timeout", "30", "x"}, want: "a number and a unit"},

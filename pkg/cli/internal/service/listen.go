@@ -43,7 +43,6 @@ func ApplyListen(ctx context.Context, env *command.Env, status api.Status) (rest
 		defer manager.Close()
 	}
 	if err != nil || !manager.Running(ctx, usermanager.DaemonUnit) {
-		warnOfUnheldPorts(env, cfg.Listen, status)
 		return false, nil // with no manager there is no unit to change
 	}
 
@@ -65,18 +64,6 @@ func ApplyListen(ctx context.Context, env *command.Env, status api.Status) (rest
 	}
 	env.Err.Linef("Restarting the service on its new ports. Agent jobs carry on.")
 	return true, rebind(ctx, manager, cfg.Listen)
-}
-
-func warnOfUnheldPorts(env *command.Env, listen []string, status api.Status) {
-	if slices.Equal(listen, config.Default().Listen) {
-		return // any other port came from --listen
-	}
-	for _, address := range listen {
-		_, port, _ := net.SplitHostPort(address)
-		if port != "0" && !slices.ContainsFunc(status.URLs, func(url string) bool { return strings.HasSuffix(url, ":"+port) }) {
-			env.Warnf("the service does not listen on %s; run `firefly stop`, then start it again", address)
-		}
-	}
 }
 
 // dropIn returns nothing for the addresses that the unit has anyway.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
@@ -35,7 +36,7 @@ func ServeCommand(env *command.Env) *cobra.Command {
 		Use:   "serve",
 		Short: "Run the whole suite in the foreground",
 		Long: `Run the whole suite in the foreground, for machines with no systemd user manager.
-It holds the sockets, and restarts a program that dies.
+It holds the sockets, and restarts a program that dies or hangs.
 
 Ctrl-C or SIGTERM lets running inference finish for up to 30 seconds, then ends the
 programs and their workers; running agent jobs become interrupted. To leave those
@@ -107,12 +108,13 @@ type suite struct {
 
 func planSuite(opts serveOptions) (*suite, error) {
 	parts := map[string]*supervisor.Part{}
-	for _, name := range []string{daemonProgram, spawnerProgram, nodeProgram} {
+	// These are the units' WatchdogSec. Only the spawner can end a job, and restarting it loses nothing.
+	for name, watchdog := range map[string]time.Duration{daemonProgram: 90 * time.Second, nodeProgram: 30 * time.Second, spawnerProgram: 20 * time.Second} {
 		path, err := findProgram(name)
 		if err != nil {
 			return nil, err
 		}
-		parts[name] = &supervisor.Part{Argv: []string{path}}
+		parts[name] = &supervisor.Part{Argv: []string{path}, Watchdog: watchdog}
 	}
 	s := &suite{spawner: parts[spawnerProgram], node: parts[nodeProgram]}
 	s.Daemon = parts[daemonProgram]

@@ -1,10 +1,12 @@
-// Package status is "firefly status" and "firefly reload".
+// Package status is the commands that report on the service or adjust it: "firefly status",
+// "reload", "scheduler" and "version".
 package status
 
 import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +15,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
@@ -54,7 +55,8 @@ Running work goes on. If the file is bad, the error names its line and key, and
 the service keeps the config that it had.
 
 Under systemd, a change to "listen" also moves the HTTP socket and restarts the
-service. Agent jobs carry on through that.`,
+service. Agent jobs carry on through that. Under "firefly serve", a warning says
+that it needs a restart.`,
 		Example: `  codex login && firefly reload`,
 	})
 }
@@ -64,7 +66,7 @@ func report(env *command.Env, fetch func(*client.Client, context.Context) (api.S
 	var asJSON bool
 	command.JSONFlag(cmd, &asJSON)
 	cmd.Args = command.Args()
-	linger.WarnAfter(env, cmd)
+	command.WarnOfLingerAfter(env, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		c, err := env.Connect(cmd.Context())
 		if err != nil {
@@ -76,6 +78,9 @@ func report(env *command.Env, fetch func(*client.Client, context.Context) (api.S
 		}
 		if status.Version != buildinfo.Version {
 			env.Warnf("the service is version %s and this program is %s; restart the service", status.Version, buildinfo.Version)
+		}
+		for _, warning := range status.Warnings {
+			env.Warnf("%s", warning)
 		}
 		if asJSON {
 			return env.Out.JSON(status)
@@ -91,6 +96,7 @@ func report(env *command.Env, fetch func(*client.Client, context.Context) (api.S
 
 func printService(out *render.Output, status api.Status, now time.Time) {
 	out.Field("Service", fmt.Sprintf("firefly %s, pid %d, up %s", status.Version, status.PID, render.Duration(now.Sub(status.StartedAt))))
+	out.Field("Stuck", render.Bad(strings.Join(slices.Sorted(maps.Keys(status.Stuck)), ", ")))
 	if len(status.URLs) == 0 {
 		out.Field("API", render.Warn("no TCP port is held; see: firefly doctor"))
 	}
@@ -107,6 +113,16 @@ func printService(out *render.Output, status api.Status, now time.Time) {
 		}
 	}
 	out.Field("Jobs", cmp.Or(strings.Join(counts, ", "), "none"))
+
+	var waiting []string
+	for _, kind := range api.AttentionKinds() {
+		if n := status.Attention[kind]; n > 0 {
+			waiting = append(waiting, fmt.Sprintf("%d %s", n, kind))
+		}
+	}
+	if len(waiting) > 0 {
+		out.Field("Attention", render.Warn(strings.Join(waiting, ", ")+"; see: firefly attention"))
+	}
 }
 
 func printProfiles(out *render.Output, status api.Status) {
@@ -149,8 +165,8 @@ func printQuotas(out *render.Output, providers []api.ProviderStatus, now time.Ti
 		table.Print()
 	}
 	for _, provider := range providers {
-		if provider.Pause != nil {
-			out.Linef("%s %s", render.Warn(provider.Name+" is paused:"), progress.Pause(provider.Pause, now))
+		for work, pause := range progress.Holds(provider) {
+			out.Linef("%s %s", render.Warn(work+" is paused:"), progress.Pause(pause, now))
 		}
 	}
 }

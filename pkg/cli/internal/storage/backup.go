@@ -1,4 +1,4 @@
-// Package storage is "firefly backup", "restore" and "prune".
+// Package storage is "firefly backup", "restore", "prune" and "audit".
 package storage
 
 import (
@@ -87,7 +87,7 @@ that it replaces is kept in the state folder, under backups.
 Work that the backup has as unfinished may have been done since, so none of it
 starts by itself: running jobs become interrupted, and if any are queued the
 scheduler is paused. Tokens are as they were, so revoke again any that you have
-revoked since.`,
+revoked since. Workspaces made since belong to no job; see "firefly orphan".`,
 		Example: "  firefly stop --all\n  firefly restore ~/firefly.db",
 		Args:    command.Args("FILE"),
 		RunE:    func(cmd *cobra.Command, args []string) error { return runRestore(cmd.Context(), env, args[0], asJSON) },
@@ -118,6 +118,6 @@ func runRestore(ctx context.Context, env *command.Env, file string, asJSON bool)
 	if report.SchedulerPaused {
 		env.Warnf("waiting jobs may have run since the backup; cancel those that have, then run: firefly scheduler resume")
 	}
-	env.Hintf("Start the service again, and check `firefly token list`.")
+	env.Hintf("Start the service again, and check `firefly token list` and `firefly orphan list`.")
 	return nil
 }

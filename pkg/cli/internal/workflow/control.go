@@ -24,14 +24,23 @@ goes on to its end; to hold that too, pause its job.`,
 }
 
 func resumeCommand(env *command.Env) *cobra.Command {
-	return each(env, &cobra.Command{
+	var step string
+	cmd := each(env, &cobra.Command{
 		Use:   "resume [flags] ID...",
 		Short: "Continue paused runs, or approve their next step",
 		Long: `Continue paused runs. For a run that waits at a step with approve = true, this is
-the approval. Lifting your own pause approves nothing.`,
-		Example:           `  firefly workflow result --step plan quiet && firefly workflow resume quiet`,
+the approval. Lifting your own pause approves nothing. With --step, only that
+step is approved, and a run that has moved on is left as it is.`,
+		Example:           `  firefly workflow result --step plan quiet && firefly workflow resume --step build quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowPaused),
-	}, (*client.Client).ResumeWorkflow)
+	}, func(c *client.Client, ctx context.Context, id string) (api.Workflow, error) {
+		if step == "" {
+			return c.ResumeWorkflow(ctx, id)
+		}
+		return c.ApproveWorkflowStep(ctx, id, step)
+	})
+	cmd.Flags().StringVar(&step, "step", "", "approve only the step with this `ID`")
+	return cmd
 }
 
 func cancelCommand(env *command.Env) *cobra.Command {

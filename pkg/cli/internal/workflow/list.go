@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -40,7 +42,8 @@ func printRuns(env *command.Env, runs []api.Workflow) {
 		if run.Pause != nil {
 			step += " (" + string(run.Pause.Reason) + ")"
 		}
-		table.Row(run.ID, run.Name, render.State(run.State), run.Template, render.Duration(time.Since(run.CreatedAt)), step)
+		table.Row(run.ID, run.Name, render.State(run.State), run.Template, render.Duration(time.Since(run.CreatedAt)),
+			strings.TrimSpace(step+" "+workspace.FateNote(run.Fate)))
 	}
 	table.Print()
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 )
 
 // summaryWidth is how much of an input or a result is quoted.
@@ -70,6 +71,7 @@ func printRun(out *render.Output, run api.Workflow, now time.Time) {
 	}
 	out.Field("Workspace", run.Workspace)
 	out.Field("Branch", run.Branch)
+	workspace.PrintFate(out, run.Fate, now)
 	out.Field("Started", render.Time(run.CreatedAt, now))
 	for _, key := range slices.Sorted(maps.Keys(run.Inputs)) {
 		out.Field("Input", key+"="+render.Summary(run.Inputs[key], summaryWidth))

@@ -10,7 +10,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/template"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -19,6 +18,7 @@ type startOptions struct {
 	Run            api.StartWorkflow
 	Inputs         []string
 	Place          command.PlaceFlags
+	Checks         command.CheckFlags
 	Wait           bool
 	IdempotencyKey string
 	JSON           bool
@@ -48,6 +48,7 @@ the run succeeded. Ctrl-C only detaches.`,
 	flags.StringVar(&opts.Run.Name, "name", "", "a `NAME` that stands for the run's ID")
 	flags.StringVar(&opts.Run.Profile, "profile", "", "the `PROFILE` of steps that name none (default: the default profile)")
 	opts.Place.Add(cmd)
+	opts.Checks.Add(cmd)
 	flags.BoolVar(&opts.Wait, "wait", false, "show progress until the run ends or needs you")
 	flags.StringVar(&opts.IdempotencyKey, "idempotency-key", "", "do nothing new if the command is repeated with this `KEY`")
 	command.JSONFlag(cmd, &opts.JSON)
@@ -57,7 +58,10 @@ the run succeeded. Ctrl-C only detaches.`,
 
 func runStart(ctx context.Context, env *command.Env, opts startOptions) (err error) {
 	request := opts.Run
-	if request.Place, err = opts.Place.Place(); err != nil {
+	if request.Place, err = opts.Place.Place(env); err != nil {
+		return err
+	}
+	if request.Checking, request.Land, err = opts.Checks.Request(request.Place); err != nil {
 		return err
 	}
 	if request.Inputs, err = readInputs(ctx, env, opts.Inputs); err != nil {
@@ -77,7 +81,7 @@ func runStart(ctx context.Context, env *command.Env, opts startOptions) (err err
 	for _, warning := range run.Warnings {
 		env.Warnf("%s", warning)
 	}
-	linger.Warn(ctx, env)
+	command.WarnOfLinger(ctx, env)
 	if opts.Wait {
 		run, err = follow(ctx, env, c, run)
 	} else {

@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -36,7 +37,7 @@ and so is a restart of the service. The exit status is 0 only if all succeeded.`
 		if run, err = c.WaitWorkflow(ctx, run.ID); err != nil {
 			return api.Workflow{}, err
 		}
-		return run, failure(run)
+		return run, cmp.Or(failure(run), progress.Unlanded(run.ID, run.Landing))
 	})
 }
 
@@ -48,11 +49,13 @@ func follow(ctx context.Context, env *command.Env, c *client.Client, before api.
 	}
 	if run.State == api.WorkflowSucceeded {
 		env.Hintf("Read the answer with: firefly workflow result %s", run.ID)
-		if run.Branch != "" {
-			env.Hintf("The work is on %s. Next: firefly workflow diff %s, then merge or clean", run.Branch, run.ID)
+		if run.Merged != nil && run.Landing != nil {
+			env.Err.Linef("%s", progress.Landing(*run.Landing))
+		} else if run.Branch != "" {
+			env.Hintf("The work is on %s. Next: firefly workflow diff %s, then land, merge or clean", run.Branch, run.ID)
 		}
 	}
-	return run, failure(run)
+	return run, cmp.Or(failure(run), progress.Unlanded(run.ID, run.Landing))
 }
 
 func followSteps(ctx context.Context, env *command.Env, c *client.Client, run api.Workflow) (api.Workflow, error) {
@@ -69,11 +72,21 @@ func followSteps(ctx context.Context, env *command.Env, c *client.Client, run ap
 			return run, err
 		}
 		env.Err.Linef("%s on %s (%s)", render.Bold(fmt.Sprintf("[%d/%d] %s", index+1, len(run.Steps), run.Steps[index].ID)), job.Profile, job.ID)
-		if _, err := progress.Follow(ctx, c, job, progress.Options{Out: env.Err}); err != nil {
+		if _, err := progress.Follow(ctx, env, c, job, progress.Options{Out: env.Err}); err != nil {
+			return run, err
+		}
+	}
+	if now, err := c.Workflow(ctx, run.ID); err == nil && now.IsLanding() {
+		if _, err := progress.Board(ctx, env, c, []string{run.ID}, look); err != nil {
 			return run, err
 		}
 	}
 	return c.WaitWorkflow(ctx, run.ID)
+}
+
+func look(c *client.Client, ctx context.Context, id string) (progress.Row, error) { //nolint:revive // the shape of a client's method
+	run, err := c.Workflow(ctx, id)
+	return progress.Row{ID: run.ID, Name: run.Name, State: string(run.State), Fate: run.Fate, Settled: run.Settled(), Value: run}, err
 }
 
 // awaitJob returns the ID of a step's job, or nothing if the run settles before that step.
@@ -110,6 +123,8 @@ func failure(run api.Workflow) error {
 		return nil
 	case !run.Settled():
 		return fmt.Errorf("%s is still at the step %s; wait for it with: firefly workflow wait %[1]s", run.ID, run.Step)
+	case run.State == api.WorkflowPaused && run.Pause.Reason == api.PauseApproval:
+		return fmt.Errorf("%s is paused (%s); approve it with: firefly workflow resume %[1]s --step %[3]s", run.ID, progress.Pause(run.Pause, time.Now()), run.Step)
 	case run.State == api.WorkflowPaused:
 		return fmt.Errorf("%s is paused (%s); continue it with: firefly workflow resume %[1]s", run.ID, progress.Pause(run.Pause, time.Now()))
 	case run.Error != nil:

@@ -9,7 +9,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
-	"github.com/firefly-bridge/firefly/pkg/cli/internal/linger"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -19,6 +18,8 @@ func Command(env *command.Env) *cobra.Command {
 	files := workspace.Noun{
 		Name: "workflow", Complete: complete(env),
 		Diff: (*client.Client).WorkflowDiff, Merge: (*client.Client).MergeWorkflow, Clean: (*client.Client).CleanWorkflow,
+		Land: (*client.Client).LandWorkflow, Repairs: true,
+		Look: look,
 	}
 	return command.Group(&cobra.Command{
 		Use:   "workflow",
@@ -38,11 +39,13 @@ A run's name, or a unique prefix of its ID, stands for the ID.`,
 		waitCommand(env),
 		resultCommand(env),
 		pauseCommand(env),
-		linger.WarnAfter(env, resumeCommand(env)),
+		command.WarnOfLingerAfter(env, resumeCommand(env)),
+		reviseCommand(env),
 		cancelCommand(env),
-		linger.WarnAfter(env, retryCommand(env)),
+		command.WarnOfLingerAfter(env, retryCommand(env)),
 		files.DiffCommand(env),
 		files.MergeCommand(env),
+		files.LandCommand(env),
 		files.CleanCommand(env),
 	)
 }

@@ -1,4 +1,4 @@
-// Package workspace is the verbs diff, merge and clean, which mean the same for
+// Package workspace is the verbs diff, merge, land and clean, which mean the same for
 // every noun that works in a workspace.
 package workspace
 
@@ -12,6 +12,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -24,6 +25,10 @@ type Noun struct {
 	Diff     func(*client.Client, context.Context, string) (api.Diff, error)
 	Merge    func(*client.Client, context.Context, string, api.MergeOptions) (api.MergeReport, error)
 	Clean    func(*client.Client, context.Context, string, api.CleanOptions) (api.CleanReport, error)
+	// Land and Look are for a noun that can land. Repairs says that it has an agent to give a failure back to.
+	Land    func(*client.Client, context.Context, string, api.LandOptions) (api.Landing, error)
+	Look    progress.Look
+	Repairs bool
 }
 
 // describe puts the noun into a command's help, wherever that says NOUN.
@@ -47,8 +52,8 @@ func (n Noun) DiffCommand(env *command.Env) *cobra.Command {
 	cmd := n.describe(&cobra.Command{
 		Use:   "diff [flags] ID",
 		Short: "Show what a NOUN has changed",
-		Long: `Show what a NOUN has changed so far, committed or not, as a patch. A worktree is
-compared with the commit that it started from, and a private folder with nothing.
+		Long: `Show what a NOUN has changed so far, committed or not, as a patch. For a worktree,
+that is exactly what merge would land. A private folder is compared with nothing.
 A directory is compared with its HEAD at submission, so your own changes show too.`,
 		Example: `  firefly NOUN diff docs
   firefly NOUN diff --stat docs`,
@@ -78,6 +83,9 @@ func (n Noun) runDiff(ctx context.Context, env *command.Env, opts diffOptions, i
 		printStat(env.Out, diff.Files)
 	default:
 		printPatch(env.Out, diff.Patch)
+	}
+	for _, warning := range diff.Warnings {
+		env.Warnf("%s", warning)
 	}
 	if diff.Truncated {
 		env.Warnf("the change is too large to show whole; look at it with git in the workspace")
@@ -128,7 +136,7 @@ func printPatch(out *render.Output, patch string) {
 }
 
 type mergeOptions struct {
-	OnNode, JSON bool
+	OnNode, Force, JSON bool
 }
 
 // MergeCommand returns "firefly NOUN merge".
@@ -138,24 +146,28 @@ func (n Noun) MergeCommand(env *command.Env) *cobra.Command {
 		Use:   "merge [flags] ID",
 		Short: "Merge a NOUN's worktree into your checkout",
 		Long: `Merge a NOUN's worktree into the checkout that it came from, on whichever branch
-that has checked out. If the two conflict, or an uncommitted change of yours is
-in the way, nothing is changed. No git hook runs.
+that has checked out. It lands what diff shows, or changes nothing: it refuses if
+the two conflict, if an uncommitted change of yours is in the way, or if the work
+builds on commits that the branch lacks. No git hook runs.
 
 Work done on another node is fetched into the checkout of the current directory,
-and merged there.`,
+and merged there. With FIREFLY_URL set, it is merged on its node.`,
 		Example:           `  firefly NOUN merge docs && firefly NOUN clean docs`,
 		Args:              command.Args("ID"),
 		ValidArgsFunction: command.FirstArg(n.Complete),
 		RunE:              func(cmd *cobra.Command, args []string) error { return n.runMerge(cmd.Context(), env, opts, args[0]) },
 	})
+	if n.Repairs {
+		cmd.Flags().BoolVar(&opts.Force, "force", false, "merge even if the work has not passed its check, or has changed since")
+	}
 	cmd.Flags().BoolVar(&opts.OnNode, "on-node", false, "merge another node's work into its checkout there, and not into this one")
 	command.JSONFlag(cmd, &opts.JSON)
 	return cmd
 }
 
 func (n Noun) runMerge(ctx context.Context, env *command.Env, opts mergeOptions, id string) (err error) {
-	var request api.MergeOptions
-	if !opts.OnNode {
+	request := api.MergeOptions{Force: opts.Force}
+	if !opts.OnNode && env.URL == "" {
 		if request.FetchInto, err = os.Getwd(); err != nil {
 			return fmt.Errorf("the current directory is gone; change to your checkout: %w", err)
 		}
@@ -175,6 +187,9 @@ func (n Noun) runMerge(ctx context.Context, env *command.Env, opts mergeOptions,
 	default:
 		env.Out.Linef("merged %s into %s in %s, now at %.12s", merge.Branch, merge.Into, merge.Checkout, merge.Commit)
 	}
+	for warning := range strings.Lines(merge.Warning) {
+		env.Warnf("%s", strings.TrimSpace(warning))
+	}
 	env.Hintf("Remove the worktree with: firefly %s clean %s", n.Name, id)
 	return nil
 }
@@ -192,6 +207,7 @@ func (n Noun) CleanCommand(env *command.Env) *cobra.Command {
 		Short: "Remove worktrees and private folders",
 		Long: `Remove each NOUN's worktree and branch, or its private folder. Work that is not
 merged, and a private folder with files in it, are kept unless you add --force.
+That saves the work in a commit, which git keeps for about two weeks.
 A directory of your own is never removed, and the NOUN's record stays.`,
 		Example: `  firefly NOUN clean docs tests
   firefly NOUN clean --force experiment`,
@@ -199,7 +215,7 @@ A directory of your own is never removed, and the NOUN's record stays.`,
 		ValidArgsFunction: n.Complete,
 		RunE:              func(cmd *cobra.Command, ids []string) error { return n.runClean(cmd.Context(), env, opts, ids) },
 	})
-	cmd.Flags().BoolVar(&opts.Force, "force", false, "remove it even if that loses work")
+	cmd.Flags().BoolVar(&opts.Force, "force", false, "remove unmerged work too, and print a commit that holds it")
 	command.JSONFlag(cmd, &opts.JSON)
 	return cmd
 }
@@ -222,6 +238,10 @@ func (n Noun) runClean(ctx context.Context, env *command.Env, opts cleanOptions,
 			env.Out.Linef("%s: removed %s", id, removed.Workspace)
 		default:
 			env.Out.Linef("%s: removed %s and its worktree", id, removed.Branch)
+		}
+		if removed.Saved != "" {
+			env.Out.Linef("%s: its work is saved as commit %s in %s", id, removed.Saved, removed.SavedIn)
+			env.Hintf("To get it back within two weeks, run there: git worktree add NEW-FOLDER %.12s", removed.Saved)
 		}
 		return nil
 	})

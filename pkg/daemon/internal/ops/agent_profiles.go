@@ -5,37 +5,37 @@ import (
 	"net/http"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
 )
 
 func (o *Ops) agentProfileOperations() []Operation {
 	owner, readers := scopes(api.ScopeOwner), scopes(api.ScopeAgentsRead, api.ScopeAgentsExecute)
 	return []Operation{
 		define(Operation{
-			Name: "agent_profile_add", Route: "POST /agent-profiles", Status: http.StatusCreated, Scopes: owner, Effect: Starts, NoTool: true, ControlOnly: true,
+			Name: "agent_profile_add", Route: "POST /agent-profiles", Status: http.StatusCreated, Scopes: owner, Effect: Starts, ControlOnly: true,
 			Summary: "Register a command that is installed on a node",
 		}, o.addAgentProfile),
 		define(Operation{
-			Name: "agent_profile_list", Route: "GET /agent-profiles", Scopes: readers, Effect: Reads,
+			Name: "agent_profile_list", Route: "GET /agent-profiles", Scopes: readers, Effect: Reads, Tool: true,
 			Summary: "List the registered commands that agents are launched from",
 		}, o.listAgentProfiles),
 		define(Operation{
-			Name: "agent_profile_get", Route: "GET /agent-profiles/{id}", Scopes: readers, Effect: Reads, NoTool: true,
+			Name: "agent_profile_get", Route: "GET /agent-profiles/{id}", Scopes: readers, Effect: Reads,
 			Summary: "Show an agent profile",
 		}, o.getAgentProfile),
 		define(Operation{
-			Name: "agent_preview", Route: "GET /agent-profiles/{id}/preview", Scopes: readers, Effect: Reads,
+			Name: "agent_preview", Route: "GET /agent-profiles/{id}/preview", Scopes: readers, Effect: Reads, Tool: true,
 			Summary: "Show what launching an agent profile would start, as its node has it now",
 		}, o.previewAgent),
 		define(Operation{
-			Name: "agent_profile_refresh", Route: "POST /agent-profiles/{id}/refresh", Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Name: "agent_profile_refresh", Route: "POST /agent-profiles/{id}/refresh", Scopes: owner, Effect: Sets, ControlOnly: true,
 			Summary: "Register a profile's command again, if its version has changed",
 		}, o.refreshAgentProfile),
 		define(Operation{
-			Name: "agent_profile_remove", Route: "DELETE /agent-profiles/{id}", Scopes: owner, Effect: Destroys, NoTool: true, ControlOnly: true,
-			Summary: "Remove an agent profile whose runs have been archived",
+			Name: "agent_profile_remove", Route: "DELETE /agent-profiles/{id}", Scopes: owner, Effect: Destroys, ControlOnly: true,
+			Summary: "Remove an agent profile whose agents have been removed, or their runs archived",
 		}, o.removeAgentProfile),
 	}
 }

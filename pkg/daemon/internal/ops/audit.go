@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/transcript"
 )
 
 type auditPage = api.List[api.AuditEntry]
@@ -21,11 +22,15 @@ func (o *Ops) auditOperations() []Operation {
 	owner := scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "job_audit", Route: "GET /jobs/{id}/audit", Scopes: jobReaders(), Effect: Reads,
+			Name: "job_audit", Route: "GET /jobs/{id}/audit", Scopes: jobReaders(), Effect: Reads, Tool: true,
 			Summary: "List a job's audit entries with their payloads, oldest first",
 		}, o.listJobAudit),
 		define(Operation{
-			Name: "audit_export", Route: "GET /audit", Scopes: owner, Effect: Reads,
+			Name: "job_log", Route: "GET /jobs/{id}/log", Scopes: jobReaders(), Effect: Reads,
+			Summary: "List a job's transcript, oldest first: prompts, messages, tool calls with their output, approvals and checks",
+		}, o.listJobLog),
+		define(Operation{
+			Name: "audit_export", Route: "GET /audit", Scopes: owner, Effect: Reads, Tool: true,
 			Summary: "List the whole audit trail, up to where it stood at the first page",
 		}, func(ctx context.Context, page api.Page) (auditPage, error) {
 			return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (auditPage, error) {
@@ -33,7 +38,7 @@ func (o *Ops) auditOperations() []Operation {
 			})
 		}),
 		define(Operation{
-			Name: "audit_verify", Route: "POST /audit/verify", Scopes: owner, Effect: Reads,
+			Name: "audit_verify", Route: "POST /audit/verify", Scopes: owner, Effect: Reads, Tool: true,
 			Summary: "Check the audit chain and every stored payload",
 		}, func(ctx context.Context, _ none) (api.AuditReport, error) { return audit.Verify(ctx, o.deps.Store) }),
 	}
@@ -51,7 +56,7 @@ func (o *Ops) listJobAudit(ctx context.Context, in jobAuditInput) (auditPage, er
 		page, err := listAudit(ctx, tx, audit.Query{JobID: job.ID, Kinds: in.Kinds}, in.Page)
 		for i, entry := range page.Data {
 			if entry.Kind == inferwork.RequestKind && entry.Payload != nil && job.Omitted == "" {
-				history, err := payloads.LoadSequence[json.RawMessage](ctx, tx, job.Completion.History)
+				history, err := payloads.LoadSequence[json.RawMessage](ctx, tx, job.Request.History)
 				if err != nil {
 					return page, err
 				}
@@ -59,6 +64,28 @@ func (o *Ops) listJobAudit(ctx context.Context, in jobAuditInput) (auditPage, er
 			}
 		}
 		return page, err
+	})
+}
+
+// listJobLog pages as the audit does, so a page may be short, or empty, and still have a next one.
+func (o *Ops) listJobLog(ctx context.Context, in RefPage) (api.List[api.LogEntry], error) {
+	return readJob(ctx, o, in.ID, func(ctx context.Context, tx *store.Tx, job jobs.Job) (api.List[api.LogEntry], error) {
+		log := listOf[api.LogEntry](nil, 0)
+		if job.Omitted != "" {
+			return log, api.Errorf(api.CodeInvalidState, "%s has no transcript, since its content is %s; see what is left with: firefly job audit %[1]s", job.ID, job.Omitted)
+		}
+		page, err := listAudit(ctx, tx, audit.Query{JobID: job.ID}, in.Page)
+		for _, entry := range page.Data {
+			line, err := transcript.Read(ctx, tx, job, entry)
+			if err != nil {
+				return log, err
+			}
+			if line.Kind != "" {
+				log.Data = append(log.Data, line)
+			}
+		}
+		log.NextCursor = page.NextCursor
+		return log, err
 	})
 }
 

@@ -5,52 +5,52 @@ import (
 	"net/http"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/bus"
 )
 
 func (o *Ops) busOperations() []Operation {
 	read, send, owner := scopes(api.ScopeBusRead), scopes(api.ScopeBusSend), scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "bus_run_create", Route: "POST /bus/runs", Status: http.StatusCreated, Scopes: send, Effect: Starts,
+			Name: "bus_run_create", Route: "POST /bus/runs", Status: http.StatusCreated, Scopes: send, Effect: Starts, Tool: true,
 			Summary: "Create a run: a group of agents that may message each other",
 		}, o.createBusRun),
 		define(Operation{
-			Name: "bus_run_list", Route: "GET /bus/runs", Scopes: read, Effect: Reads,
+			Name: "bus_run_list", Route: "GET /bus/runs", Scopes: read, Effect: Reads, Tool: true,
 			Summary: "List the runs of the bus, newest first",
 		}, o.listBusRuns),
 		define(Operation{
-			Name: "bus_run_get", Route: "GET /bus/runs/{id}", Scopes: read, Effect: Reads,
+			Name: "bus_run_get", Route: "GET /bus/runs/{id}", Scopes: read, Effect: Reads, Tool: true,
 			Summary: "Show a run of the bus, with its members",
 		}, o.getBusRun),
 		define(Operation{
-			Name: "bus_send", Route: "POST /bus/runs/{id}/messages", Status: http.StatusAccepted, Scopes: send, Effect: Starts,
+			Name: "bus_send", Route: "POST /bus/runs/{id}/messages", Status: http.StatusAccepted, Scopes: send, Effect: Starts, Tool: true,
 			Summary: "Send a message from the operator to agents of a run",
 		}, o.sendBusMessage),
 		define(Operation{
-			Name: "bus_messages", Route: "GET /bus/runs/{id}/messages", Scopes: read, Effect: Reads,
+			Name: "bus_messages", Route: "GET /bus/runs/{id}/messages", Scopes: read, Effect: Reads, Tool: true,
 			Summary: "List a run's messages, oldest first, with the state of each delivery",
 		}, o.listBusMessages),
 		define(Operation{
-			Name: "bus_mark_read", Route: "POST /bus/runs/{id}/read", Scopes: read, Effect: Sets,
+			Name: "bus_mark_read", Route: "POST /bus/runs/{id}/read", Scopes: read, Effect: Sets, Tool: true,
 			Summary: "Mark a run's messages to the operator as read",
 		}, o.markBusRead),
 		define(Operation{
-			Name: "bus_run_close", Route: "POST /bus/runs/{id}/close", Scopes: send, Effect: Destroys,
+			Name: "bus_run_close", Route: "POST /bus/runs/{id}/close", Scopes: send, Effect: Destroys, Tool: true,
 			Summary: "Close a run for good to new agents and messages",
 		}, o.closeBusRun),
 		define(Operation{
-			Name: "bus_run_archive", Route: "POST /bus/runs/{id}/archive", Scopes: send, Effect: Destroys,
+			Name: "bus_run_archive", Route: "POST /bus/runs/{id}/archive", Scopes: send, Effect: Destroys, Tool: true,
 			Summary: "Archive a closed run whose agents have ended, freeing their capacity; repeat it if it is cut off",
 		}, o.archiveBusRun),
 		define(Operation{
-			Name: "bus_outbox", Route: "GET /bus/runs/{id}/outboxes/{agent}", Scopes: owner, Effect: Reads, NoTool: true,
+			Name: "bus_outbox", Route: "GET /bus/runs/{id}/outboxes/{agent}", Scopes: owner, Effect: Reads,
 			Summary: "List the messages that an agent wrote and that lie unpublished on its node",
 		}, o.readOutbox),
 		define(Operation{
-			Name: "bus_import", Route: "POST /bus/imports", Status: http.StatusCreated, Scopes: owner, Effect: Starts, NoTool: true,
+			Name: "bus_import", Route: "POST /bus/imports", Status: http.StatusCreated, Scopes: owner, Effect: Starts,
 			Summary: "Store an exported run as an archived one; nothing in it is delivered",
 		}, o.importBusRun),
 	}

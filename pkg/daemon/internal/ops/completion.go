@@ -7,17 +7,17 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/engine"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
-// Completion is one caller's wait for a job. It is for one goroutine.
-type Completion struct {
+// Waiter is one caller's wait for a job. It is for one goroutine.
+type Waiter struct {
 	ops    *Ops
 	caller auth.Principal
 	// job is as it was last seen.
@@ -29,27 +29,25 @@ type Completion struct {
 	detached bool
 }
 
-func (o *Ops) join(ctx context.Context, job jobs.Job, plan *engine.Plan, live bool) *Completion {
-	return &Completion{ops: o, caller: auth.Caller(ctx), job: job, feed: o.deps.Feeds.Join(job.ID, plan, live)}
+func (o *Ops) join(ctx context.Context, job jobs.Job, plan *engine.Plan, live bool) *Waiter {
+	return &Waiter{ops: o, caller: auth.Caller(ctx), job: job, feed: o.deps.Feeds.Join(job.ID, plan, live)}
 }
 
 // Job returns the job as it was last seen.
-func (c *Completion) Job() api.Job { return c.job.Summary() }
+func (c *Waiter) Job() api.Job { return c.job.Summary() }
 
 // Profile names the profile that answers. A fallback changes it before the first delta.
-func (c *Completion) Profile() string { return cmp.Or(c.feed.FellBack(), c.job.Profile) }
+func (c *Waiter) Profile() string { return c.job.Profile }
 
-// Model is the name for the reply: the caller's own, or the fallback's.
-func (c *Completion) Model() string {
-	if fallback := c.feed.FellBack(); fallback != "" {
-		return "bridge/" + fallback
-	}
-	return c.job.Completion.Model
-}
+// Model is the name for the reply: the caller's own, a substitute's or the fallback's.
+func (c *Waiter) Model() string { return c.job.Request.Model }
+
+// LimitsLength reports whether the request's max_tokens is applied.
+func (c *Waiter) LimitsLength() bool { return c.job.Request.LimitsLength }
 
 // Wait returns the answer once it is committed. Meanwhile it passes live text to
 // emit, which may block or be nil. The answer begins with what was passed.
-func (c *Completion) Wait(ctx context.Context, emit func(inference.Delta)) (inference.Result, error) {
+func (c *Waiter) Wait(ctx context.Context, emit func(inference.Delta)) (inference.Result, error) {
 	changed, unwatch := c.ops.deps.Queue.Watch(c.job.ID)
 	defer unwatch()
 	for {
@@ -71,7 +69,7 @@ func (c *Completion) Wait(ctx context.Context, emit func(inference.Delta)) (infe
 		if err != nil || over {
 			return result, err
 		}
-		if err := c.relay(ctx, changed, emit); err != nil {
+		if err := c.follow(ctx, changed, emit); err != nil {
 			return result, err
 		}
 	}
@@ -79,26 +77,33 @@ func (c *Completion) Wait(ctx context.Context, emit func(inference.Delta)) (infe
 
 // over reports whether there is no point in waiting. Only a background job's
 // follower waits through a pause: other callers have a connection to keep open.
-func (c *Completion) over() bool {
+func (c *Waiter) over() bool {
 	return c.job.State.Ended() || c.job.State == api.JobPaused && c.job.Foreground
 }
 
-// relay passes on live text until the job has changed.
-func (c *Completion) relay(ctx context.Context, changed <-chan struct{}, emit func(inference.Delta)) error {
+// follow passes on live text until the job has changed.
+func (c *Waiter) follow(ctx context.Context, changed <-chan struct{}, emit func(inference.Delta)) error {
 	var expired <-chan time.Time
 	if c.job.Foreground && c.job.State == api.JobQueued {
 		expired = time.After(time.Until(c.job.QueuedAt.Add(c.job.Timeout)))
 	}
 	// Inference is given time to finish. Other work outlives the daemon instead.
 	var stopping <-chan struct{}
-	if c.job.Execution != api.ExecutionInference || !c.job.Foreground {
+	if c.job.Kind().OutlivesDaemon || !c.job.Foreground {
 		stopping = c.ops.deps.Stopping
 	}
 	for {
 		var more <-chan struct{}
 		if emit != nil {
 			more = c.feed.Changed()
-			c.pass(emit)
+			sent := c.feed.Sent()
+			// The text may be a fallback's, of which the reply must know first.
+			select {
+			case <-changed:
+				return nil
+			default:
+				c.pass(sent, emit)
+			}
 		}
 		select {
 		case <-more:
@@ -115,8 +120,7 @@ func (c *Completion) relay(ctx context.Context, changed <-chan struct{}, emit fu
 	}
 }
 
-func (c *Completion) pass(emit func(inference.Delta)) {
-	all := c.feed.Sent()
+func (c *Waiter) pass(all inference.Delta, emit func(inference.Delta)) {
 	if fresh := all.Reasoning[len(c.passed.Reasoning):]; fresh != "" {
 		emit(inference.Delta{Reasoning: fresh})
 	}
@@ -126,7 +130,7 @@ func (c *Completion) pass(emit func(inference.Delta)) {
 	c.passed = all
 }
 
-func (c *Completion) expire(ctx context.Context) error {
+func (c *Waiter) expire(ctx context.Context) error {
 	return c.ops.deps.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		job, err := jobs.Get(ctx, tx, c.job.ID)
 		if err == nil && job.State == api.JobQueued {
@@ -137,7 +141,7 @@ func (c *Completion) expire(ctx context.Context) error {
 }
 
 // Close ends the wait. Foreground work is canceled when its last waiter leaves.
-func (c *Completion) Close() {
+func (c *Waiter) Close() {
 	deps := c.ops.deps
 	if last := deps.Feeds.Leave(c.job.ID); !last || c.detached || !c.job.Foreground || c.over() {
 		return
@@ -162,18 +166,5 @@ func (o *Ops) answerOf(ctx context.Context, tx *store.Tx, job jobs.Job) (inferen
 	case job.State != api.JobSucceeded:
 		return inference.Result{}, job.Error
 	}
-	result, err := jobs.Result(ctx, tx, job)
-	if err != nil || job.Execution != api.ExecutionAgent {
-		return result, err
-	}
-	// An agent ends with free text, which has yet to be held to the request.
-	request, err := inferwork.LoadRequest(ctx, tx, job)
-	if err != nil {
-		return result, err
-	}
-	plan, err := engine.Prepare(request, o.Limits())
-	if err != nil {
-		return result, err
-	}
-	return plan.Accept(result)
+	return o.deps.Queue.Answer(ctx, tx, job)
 }

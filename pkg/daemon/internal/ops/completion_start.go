@@ -5,18 +5,19 @@ import (
 	"context"
 	"encoding/json"
 	"slices"
+	"strconv"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/clip"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/engine"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/clip"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/engine"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
@@ -31,6 +32,8 @@ type CompletionRequest struct {
 	Bridge  api.BridgeOptions
 	// Format names the model API, such as "chat".
 	Format string
+	// Choice counts the earlier jobs of a request that asks for several answers.
+	Choice int
 	// Live is set if the caller streams.
 	Live bool
 	// IdempotencyKey is bound to Body, the request exactly as it was sent.
@@ -44,17 +47,21 @@ type CompletionRequest struct {
 }
 
 // StartCompletion admits a request of a model API. The caller must close the result.
-func (o *Ops) StartCompletion(ctx context.Context, request CompletionRequest) (*Completion, error) {
+func (o *Ops) StartCompletion(ctx context.Context, request CompletionRequest) (*Waiter, error) {
 	caller := auth.Caller(ctx)
 	request.Bridge.Execution = cmp.Or(request.Bridge.Execution, api.ExecutionInference)
 	if err := requireFor(caller, request.Bridge.Execution, api.ScopeJobsSubmit); err != nil {
 		return nil, err
 	}
-	if request.Bridge.Execution != api.ExecutionInference && request.SDKRetry && request.IdempotencyKey == "" {
+	if jobs.KindOf(request.Bridge.Execution).HasEffects && request.SDKRetry && request.IdempotencyKey == "" {
 		return nil, api.Errorf(api.CodeInvalidRequest, "this is an SDK's automatic retry of %s work, which may already have run; "+
 			"send an %s, or turn the SDK's retries off", request.Bridge.Execution, api.HeaderIdempotencyKey)
 	}
-	key, err := idempotency.NewKey(caller.ID, request.Format, request.IdempotencyKey, request.Body)
+	operation := request.Format
+	if request.Choice > 0 {
+		operation += "/" + strconv.Itoa(request.Choice)
+	}
+	key, err := idempotency.NewKey(caller.ID, operation, request.IdempotencyKey, request.Body)
 	if err != nil {
 		return nil, err
 	}
@@ -63,15 +70,33 @@ func (o *Ops) StartCompletion(ctx context.Context, request CompletionRequest) (*
 	} else if repeated {
 		return o.join(ctx, job, nil, false), nil
 	}
-	model, err := o.resolveModel(caller, request.Model)
+	model, err := o.resolveModel(ctx, request.Model)
 	if err != nil {
 		return nil, err
 	}
-	request.Request.Model = model.Upstream
-	return o.admitCompletion(ctx, key, model.Profile, request)
+	if inference.HasPDF(request.Request.Messages) {
+		if err := o.checkPDF(caller, model.Profile, request.Bridge.Execution); err != nil {
+			return nil, err
+		}
+	}
+	return o.admitCompletion(ctx, key, model.Profile, request.on(model))
 }
 
-func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile *profiles.Profile, request CompletionRequest) (*Completion, error) {
+// on fills in what the model and its profile decide.
+func (r CompletionRequest) on(model profiles.Model) CompletionRequest {
+	r.Model, r.Request.Model = model.ID, model.Upstream
+	if !model.LimitsLength {
+		r.Request.MaxTokens = 0
+	}
+	r.Bridge.Stream = cmp.Or(r.Bridge.Stream, model.Profile.Config.Stream)
+	if r.Live = r.Live && r.Bridge.Stream != config.StreamBuffered; r.Live && r.Bridge.Stream == config.StreamEager && r.Request.Format != nil {
+		format := *r.Request.Format
+		format.Eager, r.Request.Format = true, &format
+	}
+	return r
+}
+
+func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile *profiles.Profile, request CompletionRequest) (*Waiter, error) {
 	bridge := request.Bridge
 	plan, err := engine.Prepare(request.Request, o.Limits())
 	if err != nil {
@@ -95,21 +120,27 @@ func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile 
 	} else if record, err = inferwork.NewRecord(request.Request, request.Echo); err != nil {
 		return nil, err
 	}
-	draft.Model, draft.Foreground, draft.Completion = request.Request.Model, !bridge.Background, record.Locate(request.Model, request.Retain)
+	draft.Model, draft.Foreground, draft.Request = request.Request.Model, !bridge.Background, record.Locate(request.Model, request.Retain)
+	draft.Request.LimitsLength = request.Request.MaxTokens > 0
+	if fallback, err := o.deps.Profiles.Get(draft.Fallback); err == nil && !fallback.Config.Provider.Describe().ReadsPDF && inference.HasPDF(request.Request.Messages) {
+		draft.Fallback = ""
+	}
 
-	if bridge.Execution == api.ExecutionInference && !bridge.Background {
+	if draft.Foreground {
+		draft.Priority = jobs.PriorityLive
+	}
+	if draft.Foreground && !draft.Kind().HasEffects {
 		o.deps.Backends.Expect(ctx, profile)
 	}
 	// The feed is joined first, since the job may start in the commit that admits it.
-	live := request.Live && cmp.Or(bridge.Stream, profile.Config.Stream) == config.StreamLive
-	completion := o.join(ctx, draft, plan, live)
+	completion := o.join(ctx, draft, plan, request.Live)
 	if draft.Omitted != "" {
 		completion.feed.Carry(request.Request)
 	}
 	job, err := o.admit(ctx, key, draft, prompt, func(ctx context.Context, tx *store.Tx, job jobs.Job) error {
 		// An agent job would wait at a closed gate, and its caller with it.
-		if job.Foreground && job.Execution == api.ExecutionAgent {
-			if err := gates.Check(ctx, tx, profile.Config); err != nil {
+		if job.Foreground && job.Kind().RunsOnNode {
+			if err := gates.Check(ctx, tx, profile, job.Model); err != nil {
 				return err
 			}
 		}
@@ -128,11 +159,12 @@ func (o *Ops) admitCompletion(ctx context.Context, key idempotency.Key, profile 
 
 // promptOf is the whole request for an agent or a host, and for inference its gist.
 func promptOf(request CompletionRequest, plan *engine.Plan) (string, error) {
-	if request.Bridge.Execution == api.ExecutionInference {
+	kind := jobs.KindOf(request.Bridge.Execution)
+	if !kind.HasEffects {
 		return gist(request.Request.Messages), nil
 	}
 	prompt, images := plan.Prompt()
-	if len(images) > 0 && request.Bridge.Execution == api.ExecutionAgent {
+	if len(images) > 0 && !kind.TakesImages {
 		return "", api.Errorf(api.CodeUnsupportedParameter,
 			"an agent job takes no images; put the file in its workspace and name it, or use inference").WithParam("messages")
 	}

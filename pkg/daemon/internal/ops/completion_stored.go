@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/payloads"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
 // StoredCompletion is a completion that its caller asked to have retained.
@@ -31,7 +30,7 @@ func findRetained(ctx context.Context, tx *store.Tx, id string) (jobs.Job, error
 	if err != nil {
 		return jobs.Job{}, err
 	}
-	if job.Principal != caller.ID || job.Completion == nil || !job.Completion.Retained {
+	if job.Principal != caller.ID || job.Request == nil || !job.Request.Retained {
 		return jobs.Job{}, jobs.NotFound(id)
 	}
 	return job, requireFor(caller, job.Execution, api.ScopeJobsSubmit)
@@ -44,7 +43,7 @@ func (o *Ops) StoredCompletion(ctx context.Context, jobID string) (StoredComplet
 		if err != nil {
 			return StoredCompletion{}, err
 		}
-		stored := StoredCompletion{Job: job.Summary(), Model: job.Completion.Model}
+		stored := StoredCompletion{Job: job.Summary(), Model: job.Request.Model}
 		if job.State == api.JobSucceeded {
 			result, err := o.answerOf(ctx, tx, job)
 			if err != nil {
@@ -52,8 +51,8 @@ func (o *Ops) StoredCompletion(ctx context.Context, jobID string) (StoredComplet
 			}
 			stored.Result = &result
 		}
-		if job.Completion.Echo != "" {
-			stored.Echo, err = payloads.Get(ctx, tx, job.Completion.Echo)
+		if job.Request.Echo != "" {
+			stored.Echo, err = payloads.Get(ctx, tx, job.Request.Echo)
 		}
 		return stored, err
 	})
@@ -66,12 +65,12 @@ func (o *Ops) StoredRequest(ctx context.Context, jobID string) (inference.Reques
 		if err != nil {
 			return inference.Request{}, err
 		}
-		return inferwork.LoadRequest(ctx, tx, job)
+		return jobs.LoadRequest(ctx, tx, job)
 	})
 }
 
 // FollowCompletion waits for a retained completion. The caller must close the result.
-func (o *Ops) FollowCompletion(ctx context.Context, jobID string) (*Completion, error) {
+func (o *Ops) FollowCompletion(ctx context.Context, jobID string) (*Waiter, error) {
 	job, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (jobs.Job, error) { return findRetained(ctx, tx, jobID) })
 	if err != nil {
 		return nil, err
@@ -97,7 +96,7 @@ func (o *Ops) ForgetCompletion(ctx context.Context, jobID string) error {
 		if err != nil {
 			return err
 		}
-		if _, err := jobs.Edit(ctx, tx, job, func(d *jobs.Detail) { d.Completion.Retained = false }); err != nil {
+		if _, err := jobs.Edit(ctx, tx, job, func(d *jobs.Detail) { d.Request.Retained = false }); err != nil {
 			return err
 		}
 		_, err = audit.Append(ctx, tx, audit.Entry{Kind: "job.forget", Actor: job.Principal, JobID: job.ID})

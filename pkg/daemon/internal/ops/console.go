@@ -8,16 +8,16 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 )
 
 func (o *Ops) consoleOperations() []Operation {
 	return []Operation{
 		define(Operation{
 			Name: "console_link", Route: "POST /console/links", Status: http.StatusCreated,
-			Scopes: scopes(api.ScopeOwner), Effect: Starts, NoTool: true, ControlOnly: true,
+			Scopes: scopes(api.ScopeOwner), Effect: Starts, ControlOnly: true,
 			Summary: "Make a one-use link that signs a browser in to the console",
 		}, o.createConsoleLink),
 	}

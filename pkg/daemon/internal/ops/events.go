@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 )
 
 // EventQuery selects notifications.

@@ -5,37 +5,37 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/leases"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/leases"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/hostwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
 func (o *Ops) hostOperations() []Operation {
 	submit := scopes(api.ScopeJobsSubmit)
 	return []Operation{
 		define(Operation{
-			Name: "host_list", Route: "GET /host/jobs", Scopes: submit, Effect: Reads,
+			Name: "host_list", Route: "GET /host/jobs", Scopes: submit, Effect: Reads, Tool: true,
 			Summary: "List the work for this conversation: the jobs that it holds, then the queued ones, newest first",
 		}, o.listHostWork),
 		define(Operation{
-			Name: "host_claim", Route: "POST /host/jobs/{id}/claim", Scopes: submit, Effect: Sets,
+			Name: "host_claim", Route: "POST /host/jobs/{id}/claim", Scopes: submit, Effect: Sets, Tool: true,
 			Summary: "Take a queued host job to do yourself; gives its prompt, and a receipt for the other host calls",
 		}, o.claimHostWork),
 		define(Operation{
-			Name: "host_progress", Route: "POST /host/jobs/{id}/progress", Scopes: submit, Effect: Starts,
+			Name: "host_progress", Route: "POST /host/jobs/{id}/progress", Scopes: submit, Effect: Starts, Tool: true,
 			Summary: "Report progress on a claimed job; if the reply says stop, stop and acknowledge",
 		}, func(ctx context.Context, in hostInput[api.HostProgress]) (api.HostStatus, error) {
 			return o.deps.Hosts.Progress(ctx, in.receipt(ctx, in.Body.HostReceipt), in.Body.Text)
 		}),
 		define(Operation{
-			Name: "host_complete", Route: "POST /host/jobs/{id}/complete", Scopes: submit, Effect: Sets,
+			Name: "host_complete", Route: "POST /host/jobs/{id}/complete", Scopes: submit, Effect: Sets, Tool: true,
 			Summary: "End a claimed job with your answer, or with why you could not do it",
 		}, o.completeHostWork),
 		define(Operation{
-			Name: "host_acknowledge", Route: "POST /host/jobs/{id}/acknowledge", Scopes: submit, Effect: Sets,
-			Summary: "Confirm that you have stopped working on a claimed job that was canceled or paused",
+			Name: "host_acknowledge", Route: "POST /host/jobs/{id}/acknowledge", Scopes: submit, Effect: Sets, Tool: true,
+			Summary: "Confirm that you have stopped working on a claimed job that was canceled, paused or is past its deadline",
 		}, func(ctx context.Context, in hostInput[api.HostReceipt]) (api.HostStatus, error) {
 			return o.deps.Hosts.Acknowledge(ctx, in.receipt(ctx, in.Body))
 		}),
@@ -92,7 +92,7 @@ func (o *Ops) claimHostWork(ctx context.Context, in Ref) (api.HostClaim, error) 
 	switch {
 	case err != nil:
 		return api.HostClaim{}, err
-	case job.Execution != api.ExecutionHost:
+	case job.Kind().UsesCLI:
 		return api.HostClaim{}, api.Errorf(api.CodeNotFound, "there is no host job %q; list the pending work again", in.ID)
 	}
 	if err := mayRun(auth.Caller(ctx), job); err != nil {

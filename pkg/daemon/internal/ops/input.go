@@ -2,15 +2,14 @@ package ops
 
 import (
 	"context"
-	"encoding/json"
 	"strconv"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 )
 
 const defaultPageSize = 50
@@ -34,7 +33,7 @@ func (k Keyed) key(ctx context.Context, operation string, request any) (idempote
 	if k.IdempotencyKey == "" {
 		return idempotency.Key{}, nil
 	}
-	body, err := json.Marshal(request)
+	body, err := idempotency.Encode(request)
 	if err != nil {
 		return idempotency.Key{}, err
 	}

@@ -2,8 +2,8 @@ package ops
 
 import (
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
 // jobReaders may read jobs, though infer alone reaches only inference.
@@ -28,6 +28,11 @@ func mayRun(caller auth.Principal, job jobs.Job) error {
 	if err := requireFor(caller, job.Execution, api.ScopeJobsSubmit); err != nil {
 		return err
 	}
+	return mayEnter(caller, job)
+}
+
+// mayEnter keeps a caller to its profiles and nodes. By itself it guards a terminal or a command in a job's workspace.
+func mayEnter(caller auth.Principal, job jobs.Job) error {
 	if job.Profile != "" {
 		if err := caller.RequireProfile(job.Profile); err != nil {
 			return err
@@ -38,7 +43,7 @@ func mayRun(caller auth.Principal, job jobs.Job) error {
 
 // requireFor asks for scope, for which infer will do if the work is inference.
 func requireFor(caller auth.Principal, execution api.Execution, scope api.Scope) error {
-	if execution == api.ExecutionInference {
+	if !jobs.KindOf(execution).HasEffects {
 		return caller.Require(api.ScopeInfer, scope)
 	}
 	return caller.Require(scope)

@@ -3,56 +3,57 @@ package ops
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
 func (o *Ops) jobOperations() []Operation {
 	control := scopes(api.ScopeJobsControl)
 	return []Operation{
 		define(Operation{
-			Name: "job_submit", Route: "POST /jobs", Status: http.StatusAccepted, Scopes: scopes(api.ScopeJobsSubmit, api.ScopeInfer), Effect: Starts,
+			Name: "job_submit", Route: "POST /jobs", Status: http.StatusAccepted, Scopes: scopes(api.ScopeJobsSubmit, api.ScopeInfer), Effect: Starts, Tool: true,
 			Summary: "Queue a job, which runs in the background and outlives its submitter",
 		}, o.submitJob),
 		define(Operation{
-			Name: "job_list", Route: "GET /jobs", Scopes: jobReaders(), Effect: Reads,
+			Name: "job_list", Route: "GET /jobs", Scopes: jobReaders(), Effect: Reads, Tool: true,
 			Summary: "List jobs, newest first",
 		}, o.listJobs),
 		define(Operation{
-			Name: "job_get", Route: "GET /jobs/{id}", Scopes: jobReaders(), Effect: Reads,
+			Name: "job_get", Route: "GET /jobs/{id}", Scopes: jobReaders(), Effect: Reads, Tool: true,
 			Summary: "Show a job, with its result once it has one",
 		}, o.getJob),
 		define(Operation{
-			Name: "job_wait", Route: "GET /jobs/{id}/wait", Scopes: jobReaders(), Effect: Reads,
+			Name: "job_wait", Route: "GET /jobs/{id}/wait", Scopes: jobReaders(), Effect: Reads, Tool: true,
 			Summary: "Wait until a job has ended or needs a person, or until the timeout, and show it",
 		}, o.waitJob),
 		define(Operation{
-			Name: "job_attempts", Route: "GET /jobs/{id}/attempts", Scopes: jobReaders(), Effect: Reads,
+			Name: "job_attempts", Route: "GET /jobs/{id}/attempts", Scopes: jobReaders(), Effect: Reads, Tool: true,
 			Summary: "List a job's attempts, oldest first",
 		}, o.listAttempts),
 		define(Operation{
-			Name: "job_send", Route: "POST /jobs/{id}/messages", Status: http.StatusAccepted, Scopes: scopes(api.ScopeJobsSubmit), Effect: Starts,
+			Name: "job_send", Route: "POST /jobs/{id}/messages", Status: http.StatusAccepted, Scopes: scopes(api.ScopeJobsSubmit), Effect: Starts, Tool: true,
 			Summary: "Send a follow-up, which runs in the job's session after the turns before it",
 		}, o.sendMessage),
 		define(Operation{
-			Name: "job_pause", Route: "POST /jobs/{id}/pause", Scopes: control, Effect: Sets,
+			Name: "job_pause", Route: "POST /jobs/{id}/pause", Scopes: control, Effect: Sets, Tool: true,
 			Summary: "Stop a job, keeping its session, until it is resumed",
 		}, o.controlJob(o.deps.Queue.Pause, mayAlways)),
 		define(Operation{
-			Name: "job_resume", Route: "POST /jobs/{id}/resume", Scopes: control, Effect: Starts,
+			Name: "job_resume", Route: "POST /jobs/{id}/resume", Scopes: control, Effect: Starts, Tool: true,
 			Summary: "Go on with a paused, failed, timed-out or interrupted job, in its session",
 		}, o.controlJob(o.deps.Queue.Resume, mayRun)),
 		define(Operation{
-			Name: "job_retry", Route: "POST /jobs/{id}/retry", Scopes: control, Effect: Starts,
+			Name: "job_retry", Route: "POST /jobs/{id}/retry", Scopes: control, Effect: Starts, Tool: true,
 			Summary: "Run a job's latest turn again in a new session, undoing nothing",
 		}, o.controlJob(o.deps.Queue.Retry, mayRun)),
 		define(Operation{
-			Name: "job_cancel", Route: "POST /jobs/{id}/cancel", Scopes: scopes(api.ScopeJobsControl, api.ScopeInfer), Effect: Destroys,
+			Name: "job_cancel", Route: "POST /jobs/{id}/cancel", Scopes: scopes(api.ScopeJobsControl, api.ScopeInfer), Effect: Destroys, Tool: true,
 			Summary: "End a job, and every process that it started",
-		}, o.controlJob(o.deps.Queue.Cancel, mayCancel)),
+		}, sole(o, toCancel.job, o.controlJob(o.cancelJob, mayCancel))),
 	}
 }
 
@@ -83,12 +84,18 @@ func (o *Ops) getJob(ctx context.Context, in Ref) (api.Job, error) {
 
 func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job], error) {
 	caller := auth.Caller(ctx)
-	filter := jobs.Filter{Principal: ownOnly(caller), State: in.State, Since: in.Since}
-	if caller.Has(api.ScopeJobsRead) {
-		filter.Executions = []api.Execution{api.ExecutionAgent, api.ExecutionHost}
-	}
-	if in.All || filter.Executions == nil {
-		filter.Executions = append(filter.Executions, api.ExecutionInference)
+	filter := jobs.Filter{Principal: ownOnly(caller), Group: strings.TrimSpace(in.Group), State: in.State, Since: in.Since}
+	readsJobs := caller.Has(api.ScopeJobsRead)
+	filter.Executions = jobs.Executions(func(kind jobs.Kind) bool { return kind.HasEffects == readsJobs || readsJobs && in.All })
+	if in.Text != "" {
+		unlock, err := o.searching.Lock(ctx, "")
+		if err != nil {
+			return api.List[api.Job]{}, err
+		}
+		defer unlock()
+		if filter.Among, err = o.deps.Search.Match(ctx, in.Text); err != nil {
+			return api.List[api.Job]{}, err
+		}
 	}
 	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.List[api.Job], error) {
 		return currentPage(ctx, tx, in.Page, func(before int64, limit int) ([]api.Job, int64, error) {
@@ -147,7 +154,7 @@ func (o *Ops) controlJob(control jobControl, rule jobRule) func(context.Context,
 				job, err = control(ctx, tx, job, caller.ID)
 			}
 			if err == nil && hadEnded && !job.State.Ended() {
-				err = o.checkRevival(ctx, tx, job.Node, job.Place)
+				job, err = o.reviveJob(ctx, tx, job)
 			}
 			if err != nil {
 				return api.Job{}, err
@@ -155,27 +162,4 @@ func (o *Ops) controlJob(control jobControl, rule jobRule) func(context.Context,
 			return jobs.View(ctx, tx, job)
 		})
 	}
-}
-
-type sendMessageInput struct {
-	Ref
-	Keyed
-	Body api.SendJobMessage
-}
-
-func (o *Ops) sendMessage(ctx context.Context, in sendMessageInput) (api.Job, error) {
-	if err := checkPrompt(in.Body.Prompt); err != nil {
-		return api.Job{}, err
-	}
-	return o.controlJob(func(ctx context.Context, tx *store.Tx, job jobs.Job, actor string) (jobs.Job, error) {
-		key, err := in.key(ctx, "job_send", []string{job.ID, in.Body.Prompt})
-		if err != nil {
-			return job, err
-		}
-		_, err = key.Once(ctx, tx, func() (string, error) {
-			job, err = o.deps.Queue.Send(ctx, tx, job, actor, in.Body.Prompt)
-			return job.ID, err
-		})
-		return job, err
-	}, mayRun)(ctx, in.Ref)
 }

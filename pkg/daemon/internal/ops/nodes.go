@@ -6,31 +6,31 @@ import (
 	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 )
 
 func (o *Ops) nodeOperations() []Operation {
 	owner := scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "node_list", Route: "GET /nodes", Scopes: scopes(api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead), Effect: Reads,
+			Name: "node_list", Route: "GET /nodes", Scopes: scopes(api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead), Effect: Reads, Tool: true,
 			Summary: "List the machines that work can run on, and whether each is connected",
 		}, o.listNodes),
 		define(Operation{
-			Name: "node_add", Route: "POST /nodes", Status: http.StatusCreated, Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Name: "node_add", Route: "POST /nodes", Status: http.StatusCreated, Scopes: owner, Effect: Sets, ControlOnly: true,
 			Summary: "Enroll a machine through the owner's OpenSSH, and pin its host key",
 		}, o.addNode),
 		define(Operation{
-			Name: "node_reconnect", Route: "POST /nodes/{id}/reconnect", Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Name: "node_reconnect", Route: "POST /nodes/{id}/reconnect", Scopes: owner, Effect: Sets, ControlOnly: true,
 			Summary: "Connect a node anew, at once",
 		}, o.reconnectNode),
 		define(Operation{
-			Name: "node_upgrade", Route: "POST /nodes/{id}/upgrade", Scopes: owner, Effect: Sets, NoTool: true, ControlOnly: true,
+			Name: "node_upgrade", Route: "POST /nodes/{id}/upgrade", Scopes: owner, Effect: Sets, ControlOnly: true,
 			Summary: "Have an idle node run this version of the helper and the spawner",
 		}, o.upgradeNode),
 		define(Operation{
-			Name: "node_forget", Route: "DELETE /nodes/{id}", Scopes: owner, Effect: Destroys, NoTool: true, ControlOnly: true,
+			Name: "node_forget", Route: "DELETE /nodes/{id}", Scopes: owner, Effect: Destroys, ControlOnly: true,
 			Summary: "Remove an idle node from the fleet, leaving its files as they are",
 		}, o.forgetNode),
 	}

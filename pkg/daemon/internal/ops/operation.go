@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -11,7 +12,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 )
 
 // Effect is what an operation does to the world.
@@ -41,8 +42,8 @@ type Operation struct {
 	// Scopes are those of which the caller needs one. The operation may ask for more.
 	Scopes []api.Scope
 	Effect Effect
-	// NoTool keeps the operation from MCP hosts, whose models should not be offered it.
-	NoTool bool
+	// Tool offers the operation to MCP hosts. Each tool takes room in every host's context, and is kept for good.
+	Tool bool
 	// ControlOnly keeps the operation from every token, since it decides what the owner's account runs.
 	ControlOnly bool
 
@@ -65,7 +66,11 @@ func define[In, Out any](op Operation, run func(context.Context, In) (Out, error
 		if op.ControlOnly && !auth.Caller(ctx).OnControlSocket() {
 			return out, api.Errorf(api.CodeForbidden, "no token may do this; use the firefly command on the machine that the service runs on")
 		}
-		return run(ctx, *in)
+		out, err = run(ctx, *in)
+		if _, explained := errors.AsType[*api.Error](err); err != nil && !explained {
+			err = fmt.Errorf("%s: %w", op.Name, err)
+		}
+		return out, err
 	}
 	op.In, op.Out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	op.Invoke = func(ctx context.Context, in any) (any, error) { return guarded(ctx, in.(*In)) }

@@ -11,22 +11,26 @@ import (
 	"sync"
 	"time"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/agents"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/bus"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/events"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/gates"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/hostwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inference/backends"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/inferwork"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/prune"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/terminals"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/bus"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/backends"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/agentwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/attention"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/hostwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/inferwork"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/search"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/keylock"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
@@ -43,12 +47,17 @@ type Config struct {
 	Backends  *backends.Set
 	Profiles  *profiles.Registry
 	Pruner    *prune.Pruner
+	Search    *search.Index
 	Fleet     *nodes.Fleet
 	Workflows *workflow.Runner
-	Hosts     *hostwork.Desk
+	Landings  *landing.Queues
+	Hosts     *hostwork.HostQueue
 	Bus       *bus.Bus
 	Agents    *agents.Manager
-	Terminals *terminals.Door
+	Terminals *agents.TicketStore
+	TakeOvers *agentwork.TakeOvers
+	Attention *attention.Tracker
+	Notifier  *notifier.Notifier
 
 	Paths paths.Paths
 	// URLs are the HTTP addresses that the daemon holds.
@@ -69,6 +78,9 @@ type Ops struct {
 	links        auth.Links
 	// finishing holds the ID of each workspace that is being merged or cleaned.
 	finishing keylock.Locks
+	// searching lets one search run at a time, so that slow ones never hold all the connections that read.
+	searching keylock.Locks
+	execs     execSet
 }
 
 // New returns the operations.
@@ -81,8 +93,15 @@ func (o *Ops) Table() []Operation {
 		o.tokenOperations(),
 		o.consoleOperations(),
 		o.jobOperations(),
+		o.approvalOperations(),
+		o.takeOverOperations(),
+		o.attentionOperations(),
 		o.workspaceOperations(),
+		o.projectOperations(),
+		o.landingOperations(),
+		o.orphanOperations(),
 		o.toolOperations(),
+		o.execOperations(),
 		o.hostOperations(),
 		o.templateOperations(),
 		o.workflowOperations(),

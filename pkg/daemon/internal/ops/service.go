@@ -7,13 +7,15 @@ import (
 	"sync"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/scheduler"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/attention"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
-	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
 
 func (o *Ops) serviceOperations() []Operation {
@@ -21,29 +23,29 @@ func (o *Ops) serviceOperations() []Operation {
 	owner := scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "status", Route: "GET /status", Scopes: readers, Effect: Reads,
+			Name: "status", Route: "GET /status", Scopes: readers, Effect: Reads, Tool: true,
 			Summary: "Show each profile's readiness, each provider's quota, and the queue",
 		}, o.status),
 		define(Operation{
-			Name: "reload", Route: "POST /reload", Scopes: owner, Effect: Sets, NoTool: true,
+			Name: "reload", Route: "POST /reload", Scopes: owner, Effect: Sets,
 			Summary: "Read the config and find the CLIs again, keeping running work",
 		}, o.reload),
 		define(Operation{
-			Name: "database_check", Route: "POST /database/check", Scopes: owner, Effect: Reads, NoTool: true,
+			Name: "database_check", Route: "POST /database/check", Scopes: owner, Effect: Reads,
 			Summary: "Read the whole database in search of damage",
 		}, func(ctx context.Context, _ none) (api.DatabaseReport, error) { return o.deps.Store.Check(ctx) }),
 		define(Operation{
-			Name: "scheduler_get", Route: "GET /scheduler", Scopes: readers, Effect: Reads,
+			Name: "scheduler_get", Route: "GET /scheduler", Scopes: readers, Effect: Reads, Tool: true,
 			Summary: "Show whether the scheduler is paused",
 		}, func(ctx context.Context, _ none) (api.Scheduler, error) {
 			return store.Get(ctx, o.deps.Store, scheduler.State)
 		}),
 		define(Operation{
-			Name: "scheduler_pause", Route: "POST /scheduler/pause", Scopes: owner, Effect: Sets,
+			Name: "scheduler_pause", Route: "POST /scheduler/pause", Scopes: owner, Effect: Sets, Tool: true,
 			Summary: "Start no more jobs; those that run carry on",
 		}, o.setScheduler(api.Scheduler{Paused: true})),
 		define(Operation{
-			Name: "scheduler_resume", Route: "POST /scheduler/resume", Scopes: owner, Effect: Sets,
+			Name: "scheduler_resume", Route: "POST /scheduler/resume", Scopes: owner, Effect: Sets, Tool: true,
 			Summary: "Start jobs again, and try any provider that was held back",
 		}, o.setScheduler(api.Scheduler{})),
 	}
@@ -62,17 +64,10 @@ func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
 		Providers:      []api.ProviderStatus{},
 		Jobs:           map[api.JobState]int64{},
 	}
-	var probes sync.WaitGroup
-	for i, profile := range usable {
-		probes.Go(func() { status.Profiles[i] = o.deps.Backends.Status(ctx, profile) })
-	}
-	probes.Wait()
+	o.probe(ctx, usable, &status)
 	err := o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
-		for _, provider := range config.Providers() {
-			if !slices.ContainsFunc(usable, func(p *profiles.Profile) bool { return p.Config.Provider == provider }) {
-				continue
-			}
-			gate, err := o.deps.Gates.Status(ctx, tx, provider)
+		for _, account := range profiles.Accounts(usable) {
+			gate, err := o.deps.Gates.Status(ctx, tx, account)
 			if err != nil {
 				return err
 			}
@@ -87,10 +82,41 @@ func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
 				status.Jobs[count.State] += count.Jobs
 			}
 		}
-		status.Scheduler, err = scheduler.State(ctx, tx)
+		if status.Attention, err = attention.Count(ctx, tx, caller); err != nil {
+			return err
+		}
+		if status.Scheduler, err = scheduler.State(ctx, tx); err != nil || !caller.IsOwner() {
+			return err
+		}
+		stranded, err := o.deps.Scheduler.Stranded(ctx, tx)
+		status.Warnings = slices.Concat(o.deps.Settings().Warnings, stranded)
 		return err
 	})
 	return status, err
+}
+
+// probe finds out whether each profile is ready. What is known of one may be from before
+// a part that all work needs got stuck, so those are asked as well.
+func (o *Ops) probe(ctx context.Context, usable []*profiles.Profile, status *api.Status) {
+	var probes sync.WaitGroup
+	for i, profile := range usable {
+		probes.Go(func() { status.Profiles[i] = o.deps.Backends.Status(ctx, profile) })
+	}
+	var spawner, helper error
+	local := o.deps.Fleet.Local()
+	probes.Go(func() { spawner = local.Spawner.CheckPulse(ctx) })
+	probes.Go(func() { helper = local.Helper.CheckPulse(ctx) })
+	probes.Wait()
+	status.Stuck = map[string]string{}
+	for part, err := range map[transport.Service]error{transport.Spawner: spawner, transport.Node: helper} {
+		if err == nil {
+			continue
+		}
+		status.Stuck[string(part)] = err.Error()
+		for i := range status.Profiles {
+			status.Profiles[i].Ready, status.Profiles[i].Error = false, api.AsError(err)
+		}
+	}
 }
 
 func (o *Ops) reload(ctx context.Context, _ none) (api.Status, error) {
@@ -107,7 +133,7 @@ func (o *Ops) setScheduler(state api.Scheduler) func(context.Context, none) (api
 			if err := o.deps.Scheduler.SetState(ctx, tx, state, actor); err != nil || state.Paused {
 				return err
 			}
-			return o.deps.Gates.OpenAll(ctx, tx)
+			return o.deps.Gates.Open(ctx, tx, gates.Scope{})
 		})
 	}
 }

@@ -5,13 +5,13 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 )
 
 func (o *Ops) storageOperations() []Operation {
 	return []Operation{
 		define(Operation{
-			Name: "database_prune", Route: "POST /database/prune", Scopes: scopes(api.ScopeOwner), Effect: Destroys, NoTool: true,
+			Name: "database_prune", Route: "POST /database/prune", Scopes: scopes(api.ScopeOwner), Effect: Destroys,
 			Summary: "Delete the prompts, answers and tool output of old work, leaving the audit chain checkable",
 		}, o.prune),
 	}
@@ -23,5 +23,5 @@ func (o *Ops) prune(ctx context.Context, in struct{ Body api.PruneOptions }) (ap
 		return api.PruneReport{}, api.Errorf(api.CodeInvalidRequest,
 			"%s is in the future; give a time that has passed", in.Body.Before.Format(time.RFC3339)).WithParam("before")
 	}
-	return o.deps.Pruner.Prune(ctx, in.Body.Before, auth.Caller(ctx).ID)
+	return o.deps.Pruner.Prune(ctx, in.Body, auth.Caller(ctx).ID)
 }

@@ -1,17 +1,19 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/idempotency"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/idempotency"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
@@ -54,7 +56,7 @@ func checkPrompt(prompt string) error {
 }
 
 func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request api.SubmitJob) (jobs.Job, error) {
-	if node := strings.TrimSpace(request.Node); request.Execution != api.ExecutionAgent && node != "" && node != nodes.LocalName {
+	if node := strings.TrimSpace(request.Node); !jobs.KindOf(request.Execution).RunsOnNode && node != "" && node != nodes.LocalName {
 		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
 			`only agent jobs run on other nodes; leave the node out, or set the execution to "agent"`).WithParam("node")
 	}
@@ -66,13 +68,17 @@ func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request ap
 	if err != nil {
 		return jobs.Job{}, err
 	}
-	return o.admit(ctx, key, draft, request.Prompt, nil)
+	record, err := o.applyOptions(&draft, request)
+	if err != nil {
+		return jobs.Job{}, err
+	}
+	return o.admit(ctx, key, draft, request.Prompt, record)
 }
 
 // profileFor may return nil for host work, which runs on no CLI, and needs a
 // profile only to be kept to a token's.
 func (o *Ops) profileFor(request api.SubmitJob) (*profiles.Profile, error) {
-	if request.Execution == api.ExecutionHost && request.Profile == "" && o.deps.Profiles.Default() == "" {
+	if !jobs.KindOf(request.Execution).UsesCLI && request.Profile == "" && o.deps.Profiles.Default() == "" {
 		return nil, nil
 	}
 	return o.deps.Profiles.Get(strings.TrimSpace(request.Profile))
@@ -108,7 +114,7 @@ func (o *Ops) draftJob(ctx context.Context, profile *profiles.Profile, request a
 // Only host work may be without a profile.
 func (o *Ops) draftAwaitedJob(ctx context.Context, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
 	var placedBy *profiles.Profile
-	if request.Execution == api.ExecutionAgent {
+	if jobs.KindOf(request.Execution).RunsOnNode {
 		placedBy = profile
 	}
 	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (jobs.Job, error) { return o.draftJobOn(ctx, node, profile, request) })
@@ -116,12 +122,14 @@ func (o *Ops) draftAwaitedJob(ctx context.Context, profile *profiles.Profile, re
 
 func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
 	caller := auth.Caller(ctx)
-	draft := jobs.Job{ID: jobs.NewID(), Name: strings.TrimSpace(request.Name), Principal: caller.ID, Execution: request.Execution}
-	draft.Node, draft.Timeout = node.Name, o.timeoutFor(request)
+	draft := jobs.Job{ID: jobs.NewID(), Name: strings.TrimSpace(request.Name), Group: strings.TrimSpace(request.Group), Principal: caller.ID, Execution: request.Execution}
+	kind := draft.Kind()
+	usualTimeout, _ := kind.Timeout(o.Limits())
+	draft.Node, draft.Timeout = node.Name, cmp.Or(time.Duration(request.TimeoutSeconds)*time.Second, usualTimeout)
 	resolve := nodeproto.ResolveRequest{ID: draft.ID, Name: draft.Name, Place: request.Place}
 	if profile != nil {
 		draft.Profile, resolve.Roots = profile.Name, node.Paths(profile.Config.WorkspaceRoots)
-		if request.Execution != api.ExecutionHost {
+		if kind.UsesCLI {
 			draft.Provider, draft.Model = profile.Config.Provider, profile.Config.Model
 		}
 	}
@@ -130,35 +138,33 @@ func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profile
 	}
 	hasPlace := request.Place != api.Place{Node: request.Node}
 	switch {
-	case request.Execution == api.ExecutionInference && hasPlace:
+	case !kind.RunsOnNode && (request.Checking != api.Checking{} || request.Land != nil):
+		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest, `only an agent job is checked or landed; leave that out, or set the execution to "agent"`).WithParam("execution")
+	case !kind.HasEffects && hasPlace:
 		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
 			`inference reads no files, so it takes no workspace; leave that out, or set the execution to "agent"`).WithParam("workspace")
-	case request.Execution == api.ExecutionInference:
+	case !kind.HasEffects:
 		if profile.Config.Record == config.RecordMetadata {
 			draft.Omitted = api.OmittedUnrecorded
 		}
 		if caller.MayUse(profile.Config.Fallback) {
 			draft.Fallback = profile.Config.Fallback
 		}
-	case request.Execution == api.ExecutionHost && request.Worktree:
+		return draft, profile.CheckInference()
+	case !kind.RunsOnNode && request.Worktree:
 		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
 			"a host works where it is, so Firefly makes no worktree for it; name a workspace alone").WithParam("worktree")
-	case request.Execution == api.ExecutionAgent || hasPlace:
+	case kind.RunsOnNode || hasPlace:
 		resolved, err := node.Helper.ResolveWorkspace(ctx, resolve)
-		draft.Place, draft.Warnings = resolved.Workspace, resolved.Warnings
+		if err != nil {
+			return draft, err
+		}
+		proving, err := o.draftProving(ctx, node, resolved, request.Checking, request.Land)
+		draft.Place, draft.Warnings, draft.Title = resolved.Workspace, slices.Concat(resolved.Warnings, proving.warnings), request.Title
+		draft.Recipe, draft.Check, draft.Land = proving.recipe, proving.recipe.PendingCheck(), proving.land
 		return draft, err
 	}
 	return draft, nil
-}
-
-func (o *Ops) timeoutFor(request api.SubmitJob) time.Duration {
-	switch {
-	case request.TimeoutSeconds > 0:
-		return time.Duration(request.TimeoutSeconds) * time.Second
-	case request.Execution == api.ExecutionInference:
-		return time.Duration(o.Limits().InferenceTimeout)
-	}
-	return time.Duration(o.Limits().AgentTimeout)
 }
 
 // admit queues the draft, and starts it in the same commit if it can run. If the
@@ -166,7 +172,7 @@ func (o *Ops) timeoutFor(request api.SubmitJob) time.Duration {
 func (o *Ops) admit(ctx context.Context, key idempotency.Key, draft jobs.Job, prompt string, record func(context.Context, *store.Tx, jobs.Job) error) (jobs.Job, error) {
 	return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (job jobs.Job, err error) {
 		id, err := key.Once(ctx, tx, func() (string, error) {
-			if err := o.deps.Fleet.Admit(ctx, tx, draft.Node); err != nil {
+			if err := o.checkPlace(ctx, tx, draft.Node, draft.Place); err != nil {
 				return "", err
 			}
 			if job, err = o.deps.Queue.Admit(ctx, tx, draft, prompt); err == nil && record != nil {

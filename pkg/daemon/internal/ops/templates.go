@@ -5,29 +5,29 @@ import (
 	"net/http"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow/template"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/template"
 )
 
 func (o *Ops) templateOperations() []Operation {
 	owner, readers := scopes(api.ScopeOwner), scopes(api.ScopeWorkflowsRead, api.ScopeWorkflowsRun)
 	return []Operation{
 		define(Operation{
-			Name: "template_save", Route: "POST /templates", Status: http.StatusCreated, Scopes: owner, Effect: Sets,
+			Name: "template_save", Route: "POST /templates", Status: http.StatusCreated, Scopes: owner, Effect: Sets, Tool: true,
 			Summary: "Check a workflow template and store it, replacing any of the same name",
 		}, o.saveTemplate),
 		define(Operation{
-			Name: "template_list", Route: "GET /templates", Scopes: readers, Effect: Reads,
+			Name: "template_list", Route: "GET /templates", Scopes: readers, Effect: Reads, Tool: true,
 			Summary: "List workflow templates, with their steps and inputs",
 		}, o.listTemplates),
 		define(Operation{
-			Name: "template_get", Route: "GET /templates/{name}", Scopes: readers, Effect: Reads,
+			Name: "template_get", Route: "GET /templates/{name}", Scopes: readers, Effect: Reads, Tool: true,
 			Summary: "Show a workflow template, with its prompts",
 		}, func(ctx context.Context, in templateRef) (api.Template, error) { return o.template(ctx, in.Name) }),
 		define(Operation{
-			Name: "template_remove", Route: "DELETE /templates/{name}", Scopes: owner, Effect: Destroys,
+			Name: "template_remove", Route: "DELETE /templates/{name}", Scopes: owner, Effect: Destroys, Tool: true,
 			Summary: "Delete a saved workflow template; runs that have started go on",
 		}, o.removeTemplate),
 	}

@@ -10,9 +10,10 @@ import (
 	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
 	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 )
 
@@ -24,25 +25,25 @@ func (o *Ops) tokenOperations() []Operation {
 	owner := scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "token_create", Route: "POST /tokens", Status: http.StatusCreated, Scopes: owner, Effect: Starts, NoTool: true,
+			Name: "token_create", Route: "POST /tokens", Status: http.StatusCreated, Scopes: owner, Effect: Starts,
 			Summary: "Create a token; its secret is shown only this once",
 		}, o.createToken),
 		define(Operation{
-			Name: "token_list", Route: "GET /tokens", Scopes: owner, Effect: Reads, NoTool: true,
+			Name: "token_list", Route: "GET /tokens", Scopes: owner, Effect: Reads,
 			Summary: "List tokens",
 		}, o.listTokens),
 		define(Operation{
-			Name: "token_rotate", Route: "POST /tokens/{id}/rotate", Scopes: owner, Effect: Destroys, NoTool: true,
+			Name: "token_rotate", Route: "POST /tokens/{id}/rotate", Scopes: owner, Effect: Destroys,
 			Summary: "Give a token a new secret, keeping its jobs",
 		}, o.rotateToken),
 		define(Operation{
-			Name: "token_revoke", Route: "POST /tokens/{id}/revoke", Scopes: owner, Effect: Destroys, NoTool: true,
-			Summary: "End a token for good",
+			Name: "token_revoke", Route: "POST /tokens/{id}/revoke", Scopes: owner, Effect: Destroys,
+			Summary: "End a token for good, and name the agents whose grants outlast it",
 		}, func(ctx context.Context, in Ref) (api.Token, error) {
-			return o.changeToken(ctx, "token.revoke", in.ID, auth.Revoke)
+			return o.changeToken(ctx, "token.revoke", in.ID, revokeToken)
 		}),
 		define(Operation{
-			Name: "token_default", Route: "POST /tokens/default", Scopes: owner, Effect: Sets, NoTool: true,
+			Name: "token_default", Route: "POST /tokens/default", Scopes: owner, Effect: Sets,
 			Summary: "Show the reusable infer token, creating it if need be",
 		}, o.showDefaultToken),
 	}
@@ -118,6 +119,13 @@ func (o *Ops) rotateToken(ctx context.Context, in Ref) (api.Token, error) {
 	token, err := o.changeToken(ctx, "token.rotate", in.ID, auth.Rotate)
 	if err == nil && token.Name == defaultTokenName {
 		err = o.keepDefaultSecret(token)
+	}
+	return token, err
+}
+
+func revokeToken(ctx context.Context, tx *store.Tx, token api.Token) (_ api.Token, err error) {
+	if token, err = auth.Revoke(ctx, tx, token); err == nil {
+		token.OutlastingAgents, err = agents.Outlasting(ctx, tx, token.ID)
 	}
 	return token, err
 }

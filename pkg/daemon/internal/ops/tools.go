@@ -4,15 +4,15 @@ import (
 	"context"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/toolcalls"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/toolcalls"
 )
 
 func (o *Ops) toolOperations() []Operation {
 	return []Operation{
 		define(Operation{
-			Name: "job_tools", Route: "GET /jobs/{id}/tools", Scopes: jobReaders(), Effect: Reads,
+			Name: "job_tools", Route: "GET /jobs/{id}/tools", Scopes: jobReaders(), Effect: Reads, Tool: true,
 			Summary: "List a job's tool calls, oldest first, with their outcomes and file targets",
 		}, o.listTools),
 	}

@@ -4,8 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
 const defaultWait = 30 * time.Second
@@ -50,4 +51,14 @@ func await[T any](ctx context.Context, o *Ops, wait Wait, changed <-chan struct{
 			return view, ctx.Err()
 		}
 	}
+}
+
+// awaitJob returns a job once it passes a test, or once the limit has passed.
+func (o *Ops) awaitJob(ctx context.Context, id string, limit time.Duration, done func(jobs.Job) bool) (jobs.Job, error) {
+	changed, unwatch := o.deps.Queue.Watch(id)
+	defer unwatch()
+	return await(ctx, o, Wait{TimeoutSeconds: int(limit.Seconds())}, changed, func(ctx context.Context, tx *store.Tx) (jobs.Job, bool, error) {
+		job, err := jobs.Get(ctx, tx, id)
+		return job, done(job), err
+	})
 }

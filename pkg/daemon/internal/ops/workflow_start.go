@@ -7,12 +7,14 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/profiles"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow/template"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/template"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
@@ -48,7 +50,7 @@ func (o *Ops) startWorkflow(ctx context.Context, in startWorkflowInput) (api.Wor
 	}
 	id, err = store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (string, error) {
 		return key.Once(ctx, tx, func() (string, error) {
-			if err := o.deps.Fleet.Admit(ctx, tx, draft.Node); err != nil {
+			if err := o.checkPlace(ctx, tx, draft.Node, draft.Place); err != nil {
 				return "", err
 			}
 			_, err := o.deps.Workflows.Start(ctx, tx, draft, from, inputs)
@@ -73,7 +75,7 @@ func (o *Ops) draftRun(ctx context.Context, from api.Template, request api.Start
 		}
 	}
 	var placedBy *profiles.Profile
-	if i := slices.IndexFunc(from.Steps, func(step api.TemplateStep) bool { return step.Execution == api.ExecutionAgent }); i >= 0 {
+	if i := slices.IndexFunc(from.Steps, func(step api.TemplateStep) bool { return jobs.KindOf(step.Execution).RunsOnNode }); i >= 0 {
 		placedBy, _ = o.deps.Profiles.Get(cmp.Or(from.Steps[i].Profile, strings.TrimSpace(request.Profile))) // drafting the step reports the error
 	}
 	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (workflow.Run, error) {
@@ -95,17 +97,54 @@ func (o *Ops) draftRunOn(ctx context.Context, node *nodes.Node, run workflow.Run
 			restrictions = append(restrictions, roots)
 		}
 	}
+	var resolved nodeproto.Resolved
 	for _, roots := range restrictions {
-		resolved, err := node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: run.ID, Name: run.Name, Place: request.Place, Roots: node.Paths(roots)})
+		var err error
+		resolved, err = node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: run.ID, Name: run.Name, Place: request.Place, Roots: node.Paths(roots)})
 		if err != nil {
 			return run, err
 		}
-		run.Place, run.Warnings = resolved.Workspace, resolved.Warnings
+	}
+	proving, err := o.draftProving(ctx, node, resolved, request.Checking, request.Land)
+	if err != nil {
+		return run, err
+	}
+	run.Place, run.Warnings = resolved.Workspace, slices.Concat(resolved.Warnings, proving.warnings)
+	if run.LastAgentStep() != nil {
+		o.shareRecipe(&run, proving)
+	} else if request.Land != nil || !request.Check.IsZero() {
+		return run, api.Errorf(api.CodeInvalidRequest, "no agent does a step of %s, so there is nothing to check or to land; leave that out", from.Name)
 	}
 	if !workflow.HasDiff(run.Place) && slices.ContainsFunc(from.Steps, func(step api.TemplateStep) bool { return template.UsesDiff(step.Prompt) }) {
 		run.Warnings = append(run.Warnings, run.Place.Dir+" is not in a git checkout, so no step will be shown a diff")
 	}
 	return run, nil
+}
+
+// shareRecipe has the first agent's worktree set up for all of them, and the last agent answer for the whole.
+func (o *Ops) shareRecipe(run *workflow.Run, proving proving) {
+	if proving.recipe == nil {
+		return
+	}
+	run.Recipe, run.Check, run.Land = proving.recipe, proving.recipe.PendingCheck(), proving.land
+	run.Landing = jobs.Progress{}.Landing(nil, run.Land, run.Place.Target)
+	last := run.LastAgentStep()
+	if profile, err := o.deps.Profiles.Get(last.Profile); err == nil && profile.Config.IsSandboxed() && profile.Config.Sandbox == config.SandboxReadOnly {
+		run.Recipe.Repairs = 0 // it could mend nothing
+	}
+	for _, step := range run.Steps {
+		if step.Profile != "" && !slices.Contains(run.Recipe.SetupProfiles, step.Profile) {
+			run.Recipe.SetupProfiles = append(run.Recipe.SetupProfiles, step.Profile)
+		}
+	}
+	unchecked := *run.Recipe
+	unchecked.Check = api.Command{}
+	for i, step := range run.Steps {
+		if jobs.KindOf(step.Execution).RunsOnNode {
+			run.Steps[i].Settings.Recipe = &unchecked
+		}
+	}
+	last.Settings.Recipe, last.Settings.Check = run.Recipe, run.Check
 }
 
 // draftStep also returns the trees that the step's profile keeps work to.

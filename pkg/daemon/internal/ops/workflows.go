@@ -3,49 +3,54 @@ package ops
 import (
 	"context"
 	"net/http"
+	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 )
 
 func (o *Ops) workflowOperations() []Operation {
 	read, run, runner := scopes(api.ScopeWorkflowsRead), scopes(api.ScopeWorkflowsRun), o.deps.Workflows
 	return []Operation{
 		define(Operation{
-			Name: "workflow_start", Route: "POST /workflows", Status: http.StatusAccepted, Scopes: run, Effect: Starts,
+			Name: "workflow_start", Route: "POST /workflows", Status: http.StatusAccepted, Scopes: run, Effect: Starts, Tool: true,
 			Summary: "Start a run of a template, whose steps run as jobs in the background",
 		}, o.startWorkflow),
 		define(Operation{
-			Name: "workflow_list", Route: "GET /workflows", Scopes: read, Effect: Reads,
+			Name: "workflow_list", Route: "GET /workflows", Scopes: read, Effect: Reads, Tool: true,
 			Summary: "List workflow runs, newest first",
 		}, o.listWorkflows),
 		define(Operation{
-			Name: "workflow_get", Route: "GET /workflows/{id}", Scopes: read, Effect: Reads,
+			Name: "workflow_get", Route: "GET /workflows/{id}", Scopes: read, Effect: Reads, Tool: true,
 			Summary: "Show a workflow run, with each step's state and result",
 		}, o.getWorkflow),
 		define(Operation{
-			Name: "workflow_wait", Route: "GET /workflows/{id}/wait", Scopes: read, Effect: Reads,
+			Name: "workflow_wait", Route: "GET /workflows/{id}/wait", Scopes: read, Effect: Reads, Tool: true,
 			Summary: "Wait until a run has ended or needs a person, or until the timeout, and show it",
 		}, o.waitWorkflow),
 		define(Operation{
-			Name: "workflow_pause", Route: "POST /workflows/{id}/pause", Scopes: run, Effect: Sets,
+			Name: "workflow_pause", Route: "POST /workflows/{id}/pause", Scopes: run, Effect: Sets, Tool: true,
 			Summary: "Keep a run from starting another step; the current one goes on",
 		}, o.controlRun(runner.Pause, mayAlways)),
 		define(Operation{
-			Name: "workflow_resume", Route: "POST /workflows/{id}/resume", Scopes: run, Effect: Starts,
+			Name: "workflow_resume", Route: "POST /workflows/{id}/resume", Scopes: run, Effect: Starts, Tool: true,
 			Summary: "Lift a run's pause, or approve the step that it waits at",
-		}, o.controlRun(runner.Resume, mayRun)),
+		}, o.resumeWorkflow),
 		define(Operation{
-			Name: "workflow_retry", Route: "POST /workflows/{id}/retry", Scopes: run, Effect: Starts,
+			Name: "workflow_revise", Route: "PUT /workflows/{id}/steps/{step}/result", Scopes: run, Effect: Sets,
+			Summary: "Replace a step's answer while its run is paused, for the steps that follow",
+		}, o.reviseStep),
+		define(Operation{
+			Name: "workflow_retry", Route: "POST /workflows/{id}/retry", Scopes: run, Effect: Starts, Tool: true,
 			Summary: "Run a failed step again in a new session, and go on from there",
 		}, o.controlRun(runner.Retry, mayRun)),
 		define(Operation{
-			Name: "workflow_cancel", Route: "POST /workflows/{id}/cancel", Scopes: run, Effect: Destroys,
+			Name: "workflow_cancel", Route: "POST /workflows/{id}/cancel", Scopes: run, Effect: Destroys, Tool: true,
 			Summary: "End a run for good, and cancel its current job",
-		}, o.controlRun(runner.Cancel, mayAlways)),
+		}, sole(o, toCancel.run, o.controlRun(runner.Cancel, mayAlways))),
 	}
 }
 
@@ -91,6 +96,35 @@ func (o *Ops) waitWorkflow(ctx context.Context, in Wait) (api.Workflow, error) {
 	})
 }
 
+type resumeWorkflowInput struct {
+	Ref
+	Body *api.ResumeWorkflow
+}
+
+func (o *Ops) resumeWorkflow(ctx context.Context, in resumeWorkflowInput) (api.Workflow, error) {
+	if in.Body == nil || in.Body.Step == "" {
+		return o.controlRun(o.deps.Workflows.Resume, mayRun)(ctx, in.Ref)
+	}
+	return o.controlRun(func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error) {
+		return o.deps.Workflows.Approve(ctx, tx, run, actor, in.Body.Step)
+	}, mayRun)(ctx, in.Ref)
+}
+
+type reviseStepInput struct {
+	Ref
+	Step string `path:"step" json:"step" doc:"The step's ID."`
+	Body api.ReviseStep
+}
+
+func (o *Ops) reviseStep(ctx context.Context, in reviseStepInput) (api.Workflow, error) {
+	if strings.TrimSpace(in.Body.Text) == "" {
+		return api.Workflow{}, api.Errorf(api.CodeInvalidRequest, "the answer is empty; give the text that later steps are to get").WithParam("text")
+	}
+	return o.controlRun(func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error) {
+		return o.deps.Workflows.Revise(ctx, tx, run, actor, in.Step, in.Body.Text)
+	}, mayRun)(ctx, in.Ref)
+}
+
 type runControl func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error)
 
 // controlRun holds the caller to rule for the job of each step that is yet to succeed.
@@ -109,7 +143,7 @@ func (o *Ops) controlRun(control runControl, rule jobRule) func(context.Context,
 			}
 			hadEnded := !run.UnderWay()
 			if run, err = control(ctx, tx, run, caller.ID); err == nil && hadEnded && run.UnderWay() {
-				err = o.checkRevival(ctx, tx, run.Node, run.Place)
+				err = o.checkRevival(ctx, tx, run.Node, run.Place, run.Fate)
 			}
 			if err != nil {
 				return api.Workflow{}, err

@@ -1,31 +1,33 @@
 package ops
 
 import (
+	"cmp"
 	"context"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/auth"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/jobs"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
 func (o *Ops) workspaceOperations() []Operation {
 	return []Operation{
 		define(Operation{
-			Name: "job_diff", Route: "GET /jobs/{id}/diff", Scopes: scopes(api.ScopeJobsRead), Effect: Reads,
+			Name: "job_diff", Route: "GET /jobs/{id}/diff", Scopes: scopes(api.ScopeJobsRead), Effect: Reads, Tool: true,
 			Summary: "Show what a job has changed in its workspace, as a patch",
-		}, o.diffWorkspace(findJobPlace)),
+		}, o.diffWorkspace(findJobPlace(hasWorkspace))),
 		define(Operation{
 			// What is merged will be run by the owner, so this needs the authority to run things.
-			Name: "job_merge", Route: "POST /jobs/{id}/merge", Scopes: scopes(api.ScopeJobsSubmit), Effect: Sets,
+			Name: "job_merge", Route: "POST /jobs/{id}/merge", Scopes: scopes(api.ScopeJobsSubmit), Effect: Sets, Tool: true,
 			Summary: "Merge an ended job's worktree into the checkout it came from; a conflict changes nothing",
-		}, o.mergeWorkspace(findEndedJobPlace)),
+		}, sole(o, toMerge.job, o.mergeWorkspace(findJobPlace(hasLeftWorkspace)))),
 		define(Operation{
-			Name: "job_clean", Route: "POST /jobs/{id}/clean", Scopes: scopes(api.ScopeJobsControl), Effect: Destroys,
+			Name: "job_clean", Route: "POST /jobs/{id}/clean", Scopes: scopes(api.ScopeJobsControl), Effect: Destroys, Tool: true,
 			Summary: "Remove an ended job's worktree and branch, or its private folder; refuses unmerged work",
-		}, o.cleanWorkspace(findEndedJobPlace)),
+		}, sole(o, toClean.job, o.cleanWorkspace(findJobPlace(hasLeftWorkspace)))),
 	}
 }
 
@@ -35,19 +37,22 @@ type place struct {
 	workspace nodeproto.Workspace
 	// jobID is the job whose audit trail records a change. The others have none.
 	jobID string
+	// fate is as it was found, and setFate changes it within the same transaction.
+	fate    api.Fate
+	setFate func(context.Context, api.Fate) error
 }
 
 // placeFinder returns the place of what ref names, if the caller may use it now.
 type placeFinder func(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (place, error)
 
-func findJobPlace(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (place, error) {
-	job, err := findJob(ctx, tx, caller, ref, hasWorkspace)
-	return place{node: job.Node, workspace: job.Place, jobID: job.ID}, err
-}
-
-func findEndedJobPlace(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (place, error) {
-	job, err := findJob(ctx, tx, caller, ref, hasLeftWorkspace)
-	return place{node: job.Node, workspace: job.Place, jobID: job.ID}, err
+func findJobPlace(rule jobRule) placeFinder {
+	return func(ctx context.Context, tx *store.Tx, caller auth.Principal, ref string) (place, error) {
+		job, err := findJob(ctx, tx, caller, ref, rule)
+		return place{node: job.Node, workspace: job.Place, jobID: job.ID, fate: job.Fate, setFate: func(ctx context.Context, fate api.Fate) error {
+			_, err := jobs.Edit(ctx, tx, job, func(d *jobs.Detail) { d.Fate = fate })
+			return err
+		}}, err
+	}
 }
 
 func hasWorkspace(_ auth.Principal, job jobs.Job) error {
@@ -83,36 +88,6 @@ func (o *Ops) locate(ctx context.Context, find placeFinder, ref string) (place, 
 	return found, node.Helper, caller.RequireNode(node.Name)
 }
 
-// hold is [Ops.locate] for a change that no agent may run beside. Until release is
-// called, [Ops.checkRevival] keeps the work that the place belongs to from going on.
-func (o *Ops) hold(ctx context.Context, find placeFinder, ref string) (at place, helper *nodeproto.Client, release func(), err error) {
-	if at, helper, err = o.locate(ctx, find, ref); err != nil {
-		return at, nil, nil, err
-	}
-	if release, err = o.finishing.Lock(ctx, at.workspace.ID); err != nil {
-		return at, nil, nil, err
-	}
-	// The writer looks again, since only it sees a revival that came before the lock and is yet to commit.
-	caller := auth.Caller(ctx)
-	err = o.deps.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		at, err = find(ctx, tx, caller, at.workspace.ID)
-		return err
-	})
-	if err != nil {
-		release()
-	}
-	return at, helper, release, err
-}
-
-// checkRevival refuses to set ended work going again while its workspace or its node is
-// being changed, on the strength of its having ended. Call it in the same transaction.
-func (o *Ops) checkRevival(ctx context.Context, tx *store.Tx, node string, workspace nodeproto.Workspace) error {
-	if o.finishing.Held(workspace.ID) {
-		return api.Errorf(api.CodeInvalidState, "the workspace of %s is being merged or cleaned; wait for that, then try again", workspace.ID)
-	}
-	return o.deps.Fleet.Admit(ctx, tx, node)
-}
-
 type diffInput struct {
 	Ref
 	MaxBytes int `query:"max_bytes" json:"max_bytes,omitempty" minimum:"0" doc:"Longest patch to return; 8 MiB by default, and at most."`
@@ -142,26 +117,34 @@ func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput)
 		defer release()
 		// Once begun it is seen through and recorded, even if the caller leaves.
 		ctx = context.WithoutCancel(ctx)
-		merge, err := o.merge(ctx, at, helper, in.Body)
-		if err != nil || merge.Outcome == api.MergeUpToDate {
+		options := *cmp.Or(in.Body, &api.MergeOptions{})
+		merge, err := o.merge(ctx, at, helper, options)
+		if err != nil || merge.Outcome == api.MergeUpToDate && at.fate.Merged != nil {
 			return merge, err
 		}
-		return merge, o.recordChange(ctx, "workspace.merge", at, map[string]any{
-			"branch": merge.Branch, "into": merge.Into, "commit": merge.Commit,
+		detail := map[string]any{"branch": merge.Branch, "into": merge.Into, "commit": merge.Commit, "force": options.Force}
+		return merge, o.recordFate(ctx, find, at, audit.Entry{Kind: "workspace.merge"}, detail, func(fate *api.Fate, now time.Time) {
+			fate.Merged = &api.Merged{At: now, Into: merge.Into, Commit: merge.Commit}
 		})
 	}
 }
 
-func (o *Ops) merge(ctx context.Context, at place, helper *nodeproto.Client, options *api.MergeOptions) (api.MergeReport, error) {
-	local := o.deps.Fleet.Local().Helper
-	if helper == local || options == nil || options.FetchInto == "" {
-		return helper.MergeWorkspace(ctx, at.workspace)
+func (o *Ops) merge(ctx context.Context, at place, helper *nodeproto.Client, options api.MergeOptions) (api.MergeReport, error) {
+	local, request := o.deps.Fleet.Local().Helper, nodeproto.MergeRequest{Workspace: at.workspace}
+	if check := at.fate.Check; check != nil && !options.Force && at.workspace.Kind == nodeproto.Worktree {
+		if request.Checked = check.Commit; check.State != api.CheckPassed && check.State != api.CheckSkipped {
+			return api.MergeReport{}, api.Errorf(api.CodeUncheckedWork,
+				"%s has not passed its check, whose state is %s; have the agent go on, or merge with --force", at.workspace.ID, check.State)
+		}
+	}
+	if helper == local || options.FetchInto == "" {
+		return helper.MergeWorkspace(ctx, request)
 	}
 	// No profile's workspace_roots has vouched for that checkout.
 	if err := auth.Caller(ctx).Require(api.ScopeOwner); err != nil {
 		return api.MergeReport{}, err
 	}
-	return local.MergeFrom(ctx, at.node, helper, at.workspace, options.FetchInto)
+	return local.MergeFrom(ctx, at.node, helper, request, options.FetchInto)
 }
 
 type cleanInput struct {
@@ -179,18 +162,36 @@ func (o *Ops) cleanWorkspace(find placeFinder) func(context.Context, cleanInput)
 		ctx = context.WithoutCancel(ctx)
 		force := in.Body != nil && in.Body.Force
 		removed, err := helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: at.workspace, Force: force})
-		if err != nil || removed == (api.CleanReport{}) {
+		if err != nil || at.workspace.Kind == nodeproto.Directory || at.fate.Cleaned != nil {
 			return removed, err
 		}
-		return removed, o.recordChange(ctx, "workspace.clean", at, map[string]any{"branch": removed.Branch, "force": force})
+		detail := map[string]any{"branch": removed.Branch, "force": force, "saved": removed.Saved}
+		return removed, o.recordFate(ctx, find, at, audit.Entry{Kind: "workspace.clean"}, detail, func(fate *api.Fate, now time.Time) {
+			fate.Cleaned = &api.Cleaned{At: now, Saved: removed.Saved, SavedIn: removed.SavedIn}
+		})
 	}
 }
 
-func (o *Ops) recordChange(ctx context.Context, kind string, at place, detail map[string]any) error {
+// recordFate commits a merge or a clean to the audit trail, and to the record of the work.
+func (o *Ops) recordFate(ctx context.Context, find placeFinder, at place, entry audit.Entry, detail map[string]any, edit func(*api.Fate, time.Time)) error {
+	caller := auth.Caller(ctx)
 	detail["workspace_of"] = at.workspace.ID
-	entry := audit.Entry{Kind: kind, Actor: auth.Caller(ctx).ID, JobID: at.jobID, Detail: detail}
+	entry.Actor, entry.JobID, entry.Detail = caller.ID, at.jobID, detail
 	return o.deps.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-		_, err := audit.Append(ctx, tx, entry)
-		return err
+		now, err := find(ctx, tx, caller, at.workspace.ID)
+		if err != nil {
+			return err
+		}
+		edit(&now.fate, tx.Now)
+		if err := now.setFate(ctx, now.fate); err != nil {
+			return err
+		}
+		if _, err := audit.Append(ctx, tx, entry); err != nil {
+			return err
+		}
+		if known, err := isOnRecord(ctx, tx, at.workspace.ID); !known { // an orphan waits for nobody
+			return err
+		}
+		return o.deps.Attention.Refresh(ctx, tx, at.workspace.ID)
 	})
 }

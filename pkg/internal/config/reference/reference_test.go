@@ -41,8 +41,8 @@ func TestEveryKeyIsDescribed(t *testing.T) {
 			return
 		}
 		for field := range table.Fields() {
-			if name := table.Name() + "." + field.Tag.Get("toml"); !described[name] {
-				t.Errorf("describe %s in text.go", name)
+			if key := field.Tag.Get("toml"); key != "" && !described[table.Name()+"."+key] {
+				t.Errorf("describe %s.%s in text.go", table.Name(), key)
 			}
 			walk(field.Type)
 		}

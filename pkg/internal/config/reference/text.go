@@ -33,7 +33,7 @@ agent_timeout = "6h"
 `
 
 func tables() []table {
-	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), mcpServers(), subagents(), limits()}
+	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), mcpServers(), subagents(), receivers(), limits()}
 }
 
 func service() table {
@@ -48,9 +48,12 @@ func service() table {
 			{"allowed_origins", "Web origins that may call the API from a browser, such as `http://localhost:5173`. With none, no CORS header is " +
 				"sent."},
 			{"default_profile", "The profile of work that names none. Without it, a CLI that has a sign-in file, Codex before Claude."},
-			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without it, for good."},
-			{"aliases", "Model names for tools that cannot be told another, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`."},
+			{"substitute_models", "Whether the nearest model serves a vendor's model name that no account has. With `false`, such a name is a 404."},
+			{"embeddings_url", "An OpenAI-compatible server to which `/v1/embeddings` is passed on, such as `http://127.0.0.1:11434/v1` for Ollama."},
+			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without it, for good. With an `M`, which could mean minutes or months, nothing is pruned."},
+			{"aliases", "Further model names, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`. In a name, `*` stands for any text."},
 			{"profiles", "One table for each profile, described below."},
+			{"notify", "One `[[notify]]` table for each receiver of notifications, described below."},
 			{"limits", "Bounds on callers and workers, described below."},
 		},
 	}
@@ -71,7 +74,8 @@ func profiles() table {
 			{"concurrency", "How many inference requests run at once, and how many agent jobs. Neither kind takes the other's slots."},
 			{"mode", "`native` passes the history and functions as what they are, through CLI features that are marked experimental. " +
 				"`envelope` uses documented features only."},
-			{"stream", "`live` sends text as it comes. `buffered` holds the whole answer until it is validated."},
+			{"stream", "`live` sends text as it comes. `buffered` holds the whole answer until it is validated. `eager` is `live`, and also sends JSON output before it is validated."},
+			{"max_tokens", "`enforce` cuts an answer at the request's `max_tokens` under `bridge/` names and exact aliases too. Under other model names it is always cut."},
 			{"record", "`full` stores each inference request and answer. `metadata` stores only its times, state and usage, and so refuses " +
 				"background inference."},
 			{"fallback", "A profile of the other provider, which takes this one's inference while it is out of quota."},
@@ -95,7 +99,12 @@ func agentJobs() table {
 			{"nodes", "The nodes on which a job that names none runs, the least loaded first. With none, `local`."},
 			{"workspace_roots", "The only directory trees in which a job may work. With none, any."},
 			{"shared_workspace", "Let several jobs run in one directory at once."},
+			{"approvals", "`ask` has an action that the profile does not allow wait for `firefly job approve`. `deny` refuses it."},
 			{"bypass", "Turn off the sandbox and every permission check. Whoever can submit a job can then do all that your account can."},
+			{"network", "Let checks, and commands in the sandbox, use the network. That includes this machine's loopback."},
+			{"writable", "Folders outside the workspace that checks, and commands in the sandbox, may write to."},
+			{"confine_checks", "Run checks in bubblewrap. With `false`, code that the agent wrote runs with all your rights."},
+			{"inherit", "Which parts of your own and of a trusted project's setup of the CLI a job gets: any of `skills`, `commands`, `hooks`, `permissions` and `mcp`."},
 			{"mcp_servers", "The MCP servers that the agent may use, described below."},
 		},
 	}
@@ -104,12 +113,10 @@ func agentJobs() table {
 func codexJobs() table {
 	return table{
 		title:    "Codex agent jobs",
-		about:    "Only a Codex profile has these keys.",
+		about:    "A Codex profile has a sandbox by default.",
 		defaults: config.DefaultProfile(config.Codex),
 		entries: []entry{
 			{"sandbox", "`workspace-write` or `read-only`."},
-			{"network", "Let commands in the sandbox use the network, loopback included."},
-			{"writable", "Folders outside the workspace that commands may write to."},
 		},
 	}
 }
@@ -117,10 +124,11 @@ func codexJobs() table {
 func claudeJobs() table {
 	return table{
 		title:    "Claude agent jobs",
-		about:    "Only a Claude profile has these keys.",
+		about:    "But for `sandbox`, only a Claude profile has these keys.",
 		defaults: config.DefaultProfile(config.Claude),
 		entries: []entry{
-			{"tools", "The tools that are offered, and allowed without asking. Add `Bash` to let the agent run commands."},
+			{"sandbox", "`workspace-write` gives the agent `Bash`, in a sandbox. It needs bubblewrap and socat."},
+			{"tools", "The tools that are offered, and allowed without asking. Without `sandbox`, `Bash` here runs commands with all your rights."},
 			{"agents", "Subagents that the agent may delegate to, described below."},
 			{"max_turns", "The most model calls for one message. Without it, there is no bound."},
 		},
@@ -129,8 +137,9 @@ func claudeJobs() table {
 
 func mcpServers() table {
 	return table{
-		title:    "MCP servers",
-		about:    "A table `[profiles.NAME.mcp_servers.SERVER]` has either `command` or `url`.",
+		title: "MCP servers",
+		about: "A table `[profiles.NAME.mcp_servers.SERVER]` has either `command` or `url`. " +
+			"A value in `env` or `headers` may be `{ from_env = \"VAR\" }`, which takes it from your environment, with an optional `prefix` such as `\"Bearer \"`.",
 		defaults: config.MCPServer{},
 		entries: []entry{
 			{"command", "The program of a server that speaks on its standard input and output."},
@@ -138,6 +147,22 @@ func mcpServers() table {
 			{"env", "Variables for that program."},
 			{"url", "The address of a Streamable HTTP server."},
 			{"headers", "HTTP headers to send to that address."},
+		},
+	}
+}
+
+func receivers() table {
+	return table{
+		title:    "Notifications",
+		about:    "A table `[[notify]]` has one of `command`, `url` and `desktop`.",
+		defaults: config.Receiver{},
+		entries: []entry{
+			{"command", "A program and its arguments. It gets each notification as JSON on its standard input."},
+			{"url", "The address of a webhook. Requests are signed as Standard Webhooks says."},
+			{"desktop", "Whether to show notifications on the desktop."},
+			{"secret", "The webhook's signing key: `whsec_` and then base64. Without it, Firefly makes one, and `firefly notify test` names its file."},
+			{"events", "The types of notification to send, such as `job.failed` or `workflow.*`. Without it, all."},
+			{"content", "Whether a notification includes the prompt, the answer, and the text of an error or a request."},
 		},
 	}
 }
@@ -172,6 +197,8 @@ func limits() table {
 			{"worker_line", "One line from a worker."},
 			{"inference_timeout", "The deadline of an inference request."},
 			{"agent_timeout", "The time that one turn of an agent job may spend running, unless the job sets its own."},
+			{"check_timeout", "The time that one run of a check may take, with any setup before it."},
+			{"approval_timeout", "The time that an agent waits for an approval. After that its job is paused."},
 			{"queued_jobs", "Jobs that wait in the queue."},
 			{"retained_events", "Notifications kept for replay."},
 			{"auto_resumes", "How often a job resumes by itself after a quota pause. It may be 0."},

@@ -43,7 +43,7 @@ func driverOf(kind api.Adapter) (driver, bool) {
 	return d, ok
 }
 
-// Places are where an office keeps things.
+// Places are where a dispatcher keeps things.
 type Places struct {
 	// Dir and Sockets get a folder for each agent.
 	Dir, Sockets string
@@ -51,8 +51,8 @@ type Places struct {
 	Program string
 }
 
-// Office delivers to one controller's agents. It is safe for concurrent use.
-type Office struct {
+// Dispatcher delivers to one controller's agents. It is safe for concurrent use.
+type Dispatcher struct {
 	places  Places
 	watcher *dirwatch.Watcher
 	tasks   sync.WaitGroup
@@ -65,9 +65,9 @@ type Office struct {
 	changed notify.Signal
 }
 
-// Open takes up the launches that are on disk, until [Office.Close].
-func Open(places Places) (*Office, error) {
-	o := &Office{
+// Open takes up the launches that are on disk, until [Dispatcher.Close].
+func Open(places Places) (*Dispatcher, error) {
+	o := &Dispatcher{
 		places: places, routes: map[string]*route{}, runtimes: map[string]nodeproto.Runtime{},
 		revision: rand.Text(),
 	}
@@ -94,7 +94,7 @@ func Open(places Places) (*Office, error) {
 }
 
 // Close returns once nothing more will be submitted.
-func (o *Office) Close() error {
+func (o *Dispatcher) Close() error {
 	err := o.watcher.Close()
 	o.mu.Lock()
 	for _, r := range o.routes {
@@ -106,7 +106,7 @@ func (o *Office) Close() error {
 }
 
 // Prepare records a launch, and returns the command that starts it.
-func (o *Office) Prepare(_ context.Context, spec nodeproto.AdapterSpec) (nodeproto.AdapterLaunch, error) {
+func (o *Dispatcher) Prepare(_ context.Context, spec nodeproto.AdapterSpec) (nodeproto.AdapterLaunch, error) {
 	d, adapted := driverOf(spec.Adapter)
 	if !adapted {
 		return nodeproto.AdapterLaunch{Argv: spec.Argv}, nil
@@ -117,7 +117,7 @@ func (o *Office) Prepare(_ context.Context, spec nodeproto.AdapterSpec) (nodepro
 	}
 	launch := adapter.Launch{
 		AdapterSpec: spec, Dir: dir, Sockets: sockets, Program: o.places.Program,
-		Support: nodeproto.DirectSupport(spec.Adapter, spec.Version, spec.TrackUpdates),
+		Support: nodeproto.DirectSupport(spec.Adapter, spec.Version),
 	}
 	if launch.Instructions, err = instructions(launch); err != nil {
 		return nodeproto.AdapterLaunch{}, err
@@ -141,7 +141,7 @@ func instructions(launch adapter.Launch) (string, error) {
 	return adapter.Instructions(roster, launch.Tool), err
 }
 
-func (o *Office) folders(agent string) (dir, sockets string, err error) {
+func (o *Dispatcher) folders(agent string) (dir, sockets string, err error) {
 	if !filepath.IsLocal(agent) || agent == "." || filepath.Base(agent) != agent {
 		return "", "", api.Errorf(api.CodeInvalidRequest, "%q cannot name an agent", agent)
 	}
@@ -149,7 +149,7 @@ func (o *Office) folders(agent string) (dir, sockets string, err error) {
 }
 
 // Forget stops delivering to an agent that has ended, and removes its files.
-func (o *Office) Forget(agent string) error {
+func (o *Dispatcher) Forget(agent string) error {
 	dir, sockets, err := o.folders(agent)
 	if err != nil {
 		return err
@@ -166,7 +166,7 @@ func (o *Office) Forget(agent string) error {
 }
 
 // Reconcile settles an agent's open deliveries from evidence. An agent without an adapter has none.
-func (o *Office) Reconcile(ctx context.Context, agent string) error {
+func (o *Dispatcher) Reconcile(ctx context.Context, agent string) error {
 	r := o.route(agent)
 	if r == nil {
 		return nil
@@ -176,7 +176,7 @@ func (o *Office) Reconcile(ctx context.Context, agent string) error {
 }
 
 // Rebind confirms an agent's session.
-func (o *Office) Rebind(ctx context.Context, rebinding nodeproto.Rebinding) (nodeproto.Runtime, error) {
+func (o *Dispatcher) Rebind(ctx context.Context, rebinding nodeproto.Rebinding) (nodeproto.Runtime, error) {
 	r := o.route(rebinding.AgentID)
 	if r == nil {
 		return nodeproto.Runtime{}, api.Errorf(api.CodeInvalidState, "the agent has only its inbox, so there is no session to bind")
@@ -185,7 +185,7 @@ func (o *Office) Rebind(ctx context.Context, rebinding nodeproto.Rebinding) (nod
 }
 
 // AwaitRuntimes returns how the runtimes stand, once the revision is other than known.
-func (o *Office) AwaitRuntimes(ctx context.Context, known string) (nodeproto.Runtimes, error) {
+func (o *Dispatcher) AwaitRuntimes(ctx context.Context, known string) (nodeproto.Runtimes, error) {
 	for {
 		o.mu.Lock()
 		now, changed := nodeproto.Runtimes{Revision: o.revision, Agents: slices.Collect(maps.Values(o.runtimes))}, o.changed.Next()

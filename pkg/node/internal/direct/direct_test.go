@@ -25,16 +25,16 @@ const (
 	peer  = "agent_b"
 )
 
-// rig is an office and a real spool, with the test in the place of the runtime.
+// rig is a dispatcher and a real spool, with the test in the place of the runtime.
 type rig struct {
 	*testing.T
-	places   direct.Places
-	office   *direct.Office
-	rack     *spool.Rack
-	spool    *spool.Spool
-	journal  adapter.Journal
-	endpoint adapter.Endpoint
-	sent     int64
+	places     direct.Places
+	dispatcher *direct.Dispatcher
+	spools     *spool.Set
+	spool      *spool.Spool
+	journal    adapter.Journal
+	endpoint   adapter.Endpoint
+	sent       int64
 
 	mu sync.Mutex
 	// texts are those submitted, in order. mute leaves a submission unanswered.
@@ -48,10 +48,10 @@ func newRig(t *testing.T, version string) *rig {
 	r := &rig{T: t, places: direct.Places{Dir: filepath.Join(dir, "launches"), Sockets: filepath.Join(dir, "sockets")}}
 	r.must(err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	r.rack, err = spool.OpenRack(dir, "/bin/true")
+	r.spools, err = spool.OpenSet(dir, "/bin/true")
 	r.must(err)
-	t.Cleanup(func() { _ = r.rack.Close() })
-	opened, err := r.rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: agent}, Limits: nodeproto.SpoolLimits{
+	t.Cleanup(func() { _ = r.spools.Close() })
+	opened, err := r.spools.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: agent}, Limits: nodeproto.SpoolLimits{
 		InboxMessages: 100, BusMessage: 8192, SpoolFile: 1 << 15, SpoolFiles: 1000, SpoolSize: 1 << 20, NodeSpools: 1,
 	}})
 	r.must(err)
@@ -59,10 +59,10 @@ func newRig(t *testing.T, version string) *rig {
 	r.must(err)
 	t.Cleanup(func() { _ = r.spool.Close() })
 
-	r.office, err = direct.Open(r.places)
+	r.dispatcher, err = direct.Open(r.places)
 	r.must(err)
-	t.Cleanup(func() { _ = r.office.Close() })
-	_, err = r.office.Prepare(t.Context(), nodeproto.AdapterSpec{AgentID: agent, Adapter: api.AdapterOMP, Version: version, Tool: opened.Tool, DirectPerHour: 3})
+	t.Cleanup(func() { _ = r.dispatcher.Close() })
+	_, err = r.dispatcher.Prepare(t.Context(), nodeproto.AdapterSpec{AgentID: agent, Adapter: api.AdapterOMP, Version: version, Tool: opened.Tool, DirectPerHour: 3})
 	r.must(err)
 	r.journal = adapter.JournalIn(filepath.Join(r.places.Dir, agent))
 	r.endpoint.Socket = filepath.Join(dir, "in")
@@ -104,9 +104,9 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) restart() {
-	r.must(r.office.Close())
+	r.must(r.dispatcher.Close())
 	var err error
-	r.office, err = direct.Open(r.places)
+	r.dispatcher, err = direct.Open(r.places)
 	r.must(err)
 }
 
@@ -123,7 +123,7 @@ func (r *rig) include(session string, letter nodeproto.Letter) {
 func (r *rig) send(sender string, method api.DeliveryMethod) nodeproto.Letter {
 	r.sent++
 	letter := nodeproto.Letter{Seq: r.sent, DeliveryID: fmt.Sprint("dlv_", r.sent), Sender: sender, Delivery: method, Text: "hello"}
-	_, err := r.rack.Push(r.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{agent: {letter}}})
+	_, err := r.spools.Push(r.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{agent: {letter}}})
 	r.must(err)
 	return letter
 }
@@ -149,7 +149,7 @@ func (r *rig) awaitDirect(want api.DirectState) api.DirectDelivery {
 	ctx, cancel := context.WithTimeout(r.Context(), time.Minute)
 	defer cancel()
 	for revision := ""; ; {
-		runtimes, err := r.office.AwaitRuntimes(ctx, revision)
+		runtimes, err := r.dispatcher.AwaitRuntimes(ctx, revision)
 		r.must(err)
 		if revision = runtimes.Revision; len(runtimes.Agents) == 1 && runtimes.Agents[0].Direct.State == want {
 			return runtimes.Agents[0].Direct
@@ -158,7 +158,7 @@ func (r *rig) awaitDirect(want api.DirectState) api.DirectDelivery {
 }
 
 func (r *rig) rebind(session string) error {
-	_, err := r.office.Rebind(r.Context(), nodeproto.Rebinding{AgentID: agent, Session: session})
+	_, err := r.dispatcher.Rebind(r.Context(), nodeproto.Rebinding{AgentID: agent, Session: session})
 	return err
 }
 
@@ -189,10 +189,10 @@ func TestInclusionNeedsTheIDTheTextAndTheBoundSession(t *testing.T) {
 	r.await(letter, api.DeliverySubmitted)
 
 	// Evidence from while no helper runs is not lost.
-	r.must(r.office.Close())
+	r.must(r.dispatcher.Close())
 	r.include("one", letter)
 	var err error
-	r.office, err = direct.Open(r.places)
+	r.dispatcher, err = direct.Open(r.places)
 	r.must(err)
 	r.await(letter, api.DeliveryIncluded)
 	r.wantSubmitted(letter, later)
@@ -223,12 +223,12 @@ func TestUncertainDeliveryIsSettledButNeverRepeated(t *testing.T) {
 	r.must(r.rebind("one"))
 	next := r.direct()
 	r.await(next, api.DeliverySubmitted)
-	r.must(r.office.Reconcile(t.Context(), agent))
+	r.must(r.dispatcher.Reconcile(t.Context(), agent))
 	r.await(lost, api.DeliveryUncertain)
 
 	r.set(func() { r.holds = false })
 	r.include("one", next)
-	r.must(r.office.Reconcile(t.Context(), agent))
+	r.must(r.dispatcher.Reconcile(t.Context(), agent))
 	r.await(lost, api.DeliveryFailed)
 	r.await(next, api.DeliveryIncluded)
 	r.wantSubmitted(lost, next)
@@ -293,10 +293,10 @@ func TestRuntimeIsHandedOnlySoManyAtOnce(t *testing.T) {
 	r.await(letters[16], api.DeliverySubmitted)
 }
 
-func TestOtherVersionKeepsOnlyItsInbox(t *testing.T) {
-	r := newRig(t, "99.0.0")
+func TestOldVersionKeepsOnlyItsInbox(t *testing.T) {
+	r := newRig(t, "1.0.0")
 	r.show("one")
-	if reason := r.awaitDirect(api.DirectUnavailable).Reason; !strings.Contains(reason, "--track-updates") {
+	if reason := r.awaitDirect(api.DirectUnavailable).Reason; !strings.Contains(reason, "upgrade it") {
 		t.Errorf("the reason is %q", reason)
 	}
 	r.await(r.direct(), api.DeliveryFailed)

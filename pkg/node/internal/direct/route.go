@@ -9,12 +9,10 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
 )
-
-// retryDelay follows a failure to read or write a file, as on a full disk.
-const retryDelay = 2 * time.Second
 
 // route is a courier, and the goroutine that keeps it going. A slow runtime holds up only its own.
 type route struct {
@@ -23,14 +21,14 @@ type route struct {
 	end  context.CancelFunc
 }
 
-func (o *Office) route(agent string) *route {
+func (o *Dispatcher) route(agent string) *route {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.routes[agent]
 }
 
 // follow gives a launch its route, unless it has one.
-func (o *Office) follow(launch adapter.Launch) error {
+func (o *Dispatcher) follow(launch adapter.Launch) error {
 	agent := launch.AgentID
 	d, known := driverOf(launch.Adapter)
 	if !known {
@@ -63,22 +61,19 @@ func (o *Office) follow(launch adapter.Launch) error {
 }
 
 func (r *route) run(ctx context.Context) {
+	var backoff retry.Backoff
 	for {
-		var retry <-chan time.Time
-		if err := r.deliver(ctx); err != nil && ctx.Err() == nil {
-			slog.Error("cannot deliver to an agent", "agent_id", r.launch.AgentID, "error", err)
-			retry = time.After(retryDelay)
-		}
+		again := backoff.After(ctx, slog.With("agent_id", r.launch.AgentID), "deliver to an agent", r.deliver(ctx))
 		select {
 		case <-r.wake:
-		case <-retry:
+		case <-again:
 		case <-ctx.Done():
 			return
 		}
 	}
 }
 
-func (o *Office) wake(agent string) {
+func (o *Dispatcher) wake(agent string) {
 	if r := o.route(agent); r != nil {
 		select {
 		case r.wake <- struct{}{}:
@@ -87,7 +82,7 @@ func (o *Office) wake(agent string) {
 	}
 }
 
-func (o *Office) publish(runtime nodeproto.Runtime) {
+func (o *Dispatcher) publish(runtime nodeproto.Runtime) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.routes[runtime.AgentID] != nil && o.runtimes[runtime.AgentID] != runtime {

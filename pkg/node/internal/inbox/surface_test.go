@@ -15,19 +15,19 @@ import (
 )
 
 func TestSurfaceOfTheAgentTool(t *testing.T) {
-	rack, err := spool.OpenRack(t.TempDir(), "/bin/true")
+	spools, err := spool.OpenSet(t.TempDir(), "/bin/true")
 	assert.NoError(t, err)
-	defer rack.Close()
-	located, err := rack.Open(t.Context(), nodeproto.Roster{
+	defer spools.Close()
+	located, err := spools.Open(t.Context(), nodeproto.Roster{
 		Agent: api.BusMember{ID: "me"}, Peers: []api.BusMember{{ID: "peer"}},
 		Limits: nodeproto.SpoolLimits{InboxMessages: 9, OutboxMessages: 9, BusMessage: 99, SpoolFile: 1 << 15, SpoolFiles: 99, SpoolSize: 1 << 20, NodeSpools: 1},
 	})
 	assert.NoError(t, err)
-	_, err = rack.Push(t.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{
+	_, err = spools.Push(t.Context(), nodeproto.Push{Letters: map[string][]nodeproto.Letter{
 		"me": {{Seq: 1, DeliveryID: "first"}, {Seq: 2, DeliveryID: "second", ReplyTo: "earlier"}},
 	}})
 	// A held outbox answers a send at once.
-	assert.NoError(t, err, rack.Settle(t.Context(), []nodeproto.Settlement{{Agent: "me", Held: api.Errorf(api.CodeUnavailable, "held")}}))
+	assert.NoError(t, err, spools.Settle(t.Context(), []nodeproto.Settlement{{Agent: "me", Held: api.Errorf(api.CodeUnavailable, "held")}}))
 
 	var facts surface.Facts
 	call := func(line string) {
@@ -44,12 +44,12 @@ func TestSurfaceOfTheAgentTool(t *testing.T) {
 	call("read second")
 	call("send --recipient peer --delivery inbox --reply-to earlier --idempotency-key KEY")
 
-	collected, err := rack.Collect(t.Context(), nodeproto.Collect{})
+	collected, err := spools.Collect(t.Context(), nodeproto.Collect{})
 	if err != nil || len(collected[0].Messages) != 1 {
 		t.Fatalf("no message was sent (%v):\n%s", err, strings.Join(facts, "\n"))
 	}
 	refusal := nodeproto.Receipt{File: collected[0].Messages[0].File, Refusal: &api.Refusal{ID: "KEY", Code: api.CodeRunClosed}}
-	assert.NoError(t, rack.Settle(t.Context(), []nodeproto.Settlement{{Agent: "me", Receipts: []nodeproto.Receipt{refusal}}}))
+	assert.NoError(t, spools.Settle(t.Context(), []nodeproto.Settlement{{Agent: "me", Receipts: []nodeproto.Receipt{refusal}}}))
 	call("rejects")
 	call("rejects --after KEY")
 	call("rejected KEY")

@@ -1,8 +1,6 @@
 package probe
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"maps"
@@ -10,21 +8,25 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
+)
+
+// The private homes, within a profile's folder.
+const (
+	codexInferenceHome = "codex-inference"
+	codexAgentHome     = "codex-agent"
 )
 
 // isolateCodex points both kinds of worker at private homes, because Codex has no
 // switch that keeps the user's config, AGENTS.md and skills from the model. Each
 // home links to the user's sign-in, and a token refresh writes through the link.
-func isolateCodex(env *userenv.Env, dir string, vars environments) error {
-	vars.inference["CODEX_HOME"] = filepath.Join(dir, "codex-inference")
-	vars.agent["CODEX_HOME"] = filepath.Join(dir, "codex-agent")
+func isolateCodex(env *userenv.Env, dir string, vars environments) (logs []string, _ error) {
+	vars.inference["CODEX_HOME"] = filepath.Join(dir, codexInferenceHome)
+	vars.agent["CODEX_HOME"] = filepath.Join(dir, codexAgentHome)
 	for _, worker := range []userenv.Vars{vars.inference, vars.agent} {
 		if err := link(loginFile(env, config.Codex), filepath.Join(worker["CODEX_HOME"], "auth.json")); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	// "$name" in a prompt pulls in $HOME/.agents/skills/name, whatever CODEX_HOME is.
@@ -32,7 +34,10 @@ func isolateCodex(env *userenv.Env, dir string, vars environments) error {
 	maps.DeleteFunc(vars.inference, func(name, _ string) bool {
 		return strings.HasPrefix(name, "XDG_") && strings.HasSuffix(name, "_HOME")
 	})
-	return makeBareHome(env, vars.inference["HOME"])
+	// A log that cannot be rotated, as on a full disk, is tried again at the next turn.
+	_, _ = rotateCodexLog(vars.agent["CODEX_HOME"])
+	logs, _ = rotateCodexLog(vars.inference["CODEX_HOME"])
+	return logs, makeBareHome(env, vars.inference["HOME"])
 }
 
 // makeBareHome makes a home that holds only what a version manager's shim needs
@@ -76,49 +81,4 @@ func link(target, name string) error {
 		return err
 	}
 	return os.Rename(next, name)
-}
-
-// writeCatalog saves Codex's own model catalog without the entries that give a
-// model native tools, some of which no config switch removes.
-func writeCatalog(ctx context.Context, cli subprocess.Command, dir string) (string, error) {
-	bundled, err := query(ctx, cli, "debug", "models", "--bundled")
-	if err != nil {
-		return "", err
-	}
-	edited, err := forInference(bundled)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "models.json")
-	if err := atomicfile.Write(path, edited); err != nil {
-		return "", err
-	}
-	return path, nil
-}
-
-func forInference(bundled []byte) ([]byte, error) {
-	var catalog struct {
-		Models []map[string]json.RawMessage `json:"models"`
-	}
-	if err := json.Unmarshal(bundled, &catalog); err != nil {
-		return nil, err
-	}
-	if len(catalog.Models) == 0 {
-		return nil, errors.New("it lists no models")
-	}
-	for _, model := range catalog.Models {
-		if model == nil {
-			return nil, errors.New("it lists a null model")
-		}
-		delete(model, "tool_mode")
-		delete(model, "multi_agent_version")
-		model["experimental_supported_tools"] = json.RawMessage(`[]`)
-		model["apply_patch_tool_type"] = json.RawMessage(`null`)
-		model["supports_search_tool"] = json.RawMessage(`false`)
-		// With a known window, Codex would rewrite a long history to fit it, and say nothing.
-		for _, key := range []string{"context_window", "max_context_window", "auto_compact_token_limit"} {
-			model[key] = json.RawMessage(`null`)
-		}
-	}
-	return json.Marshal(catalog)
 }

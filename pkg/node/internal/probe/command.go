@@ -32,9 +32,12 @@ func (p *Prober) Inspect(ctx context.Context, spec nodeproto.CommandSpec) (nodep
 			"%s is not an executable file on the node; Firefly installs nothing, so install it there or correct the path", program).WithParam("argv")
 	}
 	env := p.source.Env(ctx)
+	if err := checkScript(spec, env.Path()); err != nil {
+		return nodeproto.Command{}, err
+	}
 	command := nodeproto.Command{
 		Executable: executable, Account: account(),
-		Env: env.ForChild(env.Path().With(filepath.Dir(program)), interactiveSettings()...).List(),
+		Env: env.ForChild(env.Path().With(filepath.Dir(program)), interactiveSettings(spec.Adapter)...).List(),
 	}
 	if spec.Adapter == api.AdapterGeneric {
 		command.Version, err = contentDigest(executable)
@@ -45,12 +48,17 @@ func (p *Prober) Inspect(ctx context.Context, spec nodeproto.CommandSpec) (nodep
 	return command, err
 }
 
-// interactiveSettings let an agent find the user's own config and sign-in, and hold no key.
-func interactiveSettings() []string {
-	return slices.Concat(
-		ownSettings(config.Codex), ownSettings(config.Claude), toolchains(), userenv.Git(),
-		[]string{"CODEX_HOME", "PI_CODING_AGENT_DIR", "PI_CONFIG_DIR", "BUN_INSTALL", "EDITOR", "VISUAL", "PAGER", "NO_COLOR"},
-	)
+// interactiveSettings let an agent find the user's own config and sign-in, and hold no API key.
+func interactiveSettings(adapter api.Adapter) []string {
+	names := []string{"PI_CODING_AGENT_DIR", "PI_CONFIG_DIR", "BUN_INSTALL", "EDITOR", "VISUAL", "PAGER", "NO_COLOR"}
+	for _, provider := range config.Providers() {
+		cli := provider.Describe()
+		names = slices.Concat(names, cli.Settings, cli.Certificates, []string{cli.HomeVariable})
+		if string(adapter) == string(provider) {
+			names = append(names, cli.LoginVariable)
+		}
+	}
+	return slices.Concat(names, userenv.Toolchains(), userenv.Git())
 }
 
 func account() string {

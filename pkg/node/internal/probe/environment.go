@@ -3,9 +3,11 @@ package probe
 import (
 	"fmt"
 	"maps"
+	"net"
+	"net/url"
 	"slices"
+	"strings"
 
-	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
@@ -16,62 +18,56 @@ type environments struct {
 	warnings         []string
 }
 
-func newEnvironments(env *userenv.Env, path userenv.Path, spec nodeproto.CLISpec) environments {
-	allowed := ownSettings(spec.Provider)
+func newEnvironments(env *userenv.Env, path userenv.Path, spec nodeproto.CLISpec, own ownSettings) environments {
+	cli := spec.Provider.Describe()
+	allowed := slices.Concat(cli.Settings, cli.Certificates, []string{cli.LoginVariable})
 	if spec.AllowAPIBilling {
-		allowed = slices.Concat(allowed, billingSwitches(spec.Provider), billingCompanions(spec.Provider))
+		allowed = slices.Concat(allowed, cli.BillingSwitches, cli.BillingCompanions)
 	}
 	e := environments{
 		inference: env.ForChild(path, allowed...),
-		agent:     env.ForChild(path, slices.Concat(allowed, toolchains(), userenv.Git())...),
+		agent:     env.ForChild(path, slices.Concat(allowed, userenv.Toolchains(), userenv.Git())...),
+	}
+	// As in the CLI itself, its file wins over the shell.
+	carried := own.vars.Only(slices.Concat(userenv.Network(), cli.Certificates)...)
+	maps.Copy(e.inference, carried)
+	maps.Copy(e.agent, carried)
+	if own.unread != nil {
+		e.warnings = append(e.warnings, fmt.Sprintf("any proxy or certificate settings of %s's own are not used, as their file cannot be read: %v", cli.Title, own.unread))
 	}
 	for _, name := range slices.Sorted(maps.Keys(spec.AgentEnv)) {
 		switch {
-		case !spec.AllowAPIBilling && userenv.Matches(name, billingSwitches(spec.Provider)):
+		case !spec.AllowAPIBilling && userenv.Matches(name, cli.BillingSwitches):
 			e.warnings = append(e.warnings, fmt.Sprintf(
 				"profiles.%s.env.%s is withheld, as it would displace the subscription; set profiles.%[1]s.allow_api_billing = true to pass it",
 				spec.Profile, name))
-		case spec.Provider == config.Codex && name == "CODEX_HOME":
+		case upkeepOf(spec.Provider).isolate != nil && name == cli.HomeVariable:
 			e.warnings = append(e.warnings, fmt.Sprintf(
-				"profiles.%s.env.CODEX_HOME is ignored, as Codex runs in a private home; set it in your shell's profile instead", spec.Profile))
+				"profiles.%s.env.%s is ignored, as %s runs in a private home; set it in your shell's profile instead", spec.Profile, name, cli.Title))
 		default:
 			e.agent[name] = spec.AgentEnv[name]
+		}
+	}
+	for _, vars := range []userenv.Vars{e.inference, e.agent} {
+		// They go together: a key that was meant for Firefly is of no use anywhere else.
+		if switches := vars.Only(cli.BillingSwitches...); pointsAtFirefly(switches, spec.OwnURLs) {
+			maps.DeleteFunc(vars, func(name, _ string) bool { return userenv.Matches(name, cli.BillingSwitches) })
 		}
 	}
 	return e
 }
 
-// ownSettings locate a CLI's sign-in and certificates, or turn its reporting off.
-func ownSettings(provider config.Provider) []string {
-	if provider == config.Claude {
-		return []string{
-			"CLAUDE_CONFIG_DIR", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE",
-			"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER", "DO_NOT_TRACK",
+// pointsAtFirefly reports whether some variables have a token of Firefly's, or one of its addresses.
+func pointsAtFirefly(vars userenv.Vars, ownURLs []string) bool {
+	for _, value := range vars {
+		address, err := url.Parse(value)
+		isOwn := func(own string) bool {
+			isLocal := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+			return own == "http://"+address.Host || isLocal && strings.HasSuffix(own, ":"+address.Port())
+		}
+		if strings.HasPrefix(value, nodeproto.TokenPrefix) || err == nil && slices.ContainsFunc(ownURLs, isOwn) {
+			return true
 		}
 	}
-	return []string{"CODEX_CA_CERTIFICATE", "DO_NOT_TRACK"}
-}
-
-// billingSwitches make a CLI pay some other way, or send its token elsewhere.
-func billingSwitches(provider config.Provider) []string {
-	if provider == config.Claude {
-		return []string{"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL", "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_*"}
-	}
-	return []string{"CODEX_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"}
-}
-
-// billingCompanions do nothing alone, but a billing switch may need them.
-func billingCompanions(provider config.Provider) []string {
-	if provider == config.Claude {
-		return []string{"ANTHROPIC_*", "AWS_*", "CLOUD_ML_REGION", "GOOGLE_APPLICATION_CREDENTIALS", "VERTEX_REGION_*"}
-	}
-	return []string{"OPENAI_ORGANIZATION", "OPENAI_PROJECT"}
-}
-
-// toolchains tell the programs on an agent's PATH where their own files are.
-func toolchains() []string {
-	return []string{
-		"GOPATH", "GOROOT", "GOBIN", "GOCACHE", "GOMODCACHE", "CARGO_HOME", "RUSTUP_HOME", "JAVA_HOME", "GRADLE_USER_HOME",
-		"ANDROID_HOME", "DOTNET_ROOT", "PYENV_ROOT", "RBENV_ROOT", "GEM_HOME", "GEM_PATH", "NPM_CONFIG_PREFIX", "PKG_CONFIG_PATH",
-	}
+	return false
 }

@@ -33,7 +33,7 @@ func (p *Prober) locate(path userenv.Path, spec nodeproto.CLISpec) (string, erro
 	}
 	return "", api.Errorf(api.CodeCLINotInstalled,
 		"%s is not installed: %s; run `%s` or set profiles.%s.executable, then run `firefly reload`",
-		spec.Provider.Title(), cause, spec.Provider.InstallCommand(), spec.Profile)
+		spec.Provider.Title(), cause, spec.Provider.Describe().Install, spec.Profile)
 }
 
 // search returns where the name is found, or else where it last was.

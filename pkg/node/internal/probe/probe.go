@@ -27,18 +27,19 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
-const (
-	queryTimeout = 30 * time.Second
-	// catalogPause separates tries for a catalog, each of which runs the CLI.
-	catalogPause = 2 * time.Second
-)
+const queryTimeout = 30 * time.Second
 
 var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+[-+.0-9A-Za-z]*`)
 
 // Prober remembers what it learned by running a CLI, until that CLI changes. It is
 // safe for concurrent use.
 type Prober struct {
+	// TrialMark, unless it is empty, is a KEY=VALUE for the environment of each trial of a sandbox.
+	TrialMark string
+
 	source *userenv.Source
+	// renewing is held while a CLI may be renewing the sign-in, which all profiles share.
+	renewing sync.Mutex
 
 	mu       sync.Mutex
 	profiles map[string]*examined // by the profile's folder
@@ -49,12 +50,10 @@ type Prober struct {
 // profile's folder.
 type examined struct {
 	sync.Mutex
-	program string // the stamp of the files that answered
-	version string
-	catalog string
-	// retryAt is set when the catalog could not be saved, which may pass, as on a full disk.
-	retryAt  time.Time
-	warnings []string
+	program         string // the stamp of the files that answered
+	version         string
+	catalog         catalog
+	sandboxWorkedAt time.Time
 }
 
 // New returns a prober that has learned nothing yet.
@@ -80,7 +79,7 @@ func (p *Prober) Find(ctx context.Context) nodeproto.Inventory {
 	for _, provider := range config.Providers() {
 		if executable, _ := p.search(path, string(provider)); executable != "" {
 			_, err := os.Stat(loginFile(env, provider))
-			found.CLIs[provider] = nodeproto.FoundCLI{Executable: executable, HasLogin: err == nil}
+			found.CLIs[provider] = nodeproto.FoundCLI{Executable: executable, HasLogin: err == nil || env.Get(provider.Describe().LoginVariable) != ""}
 		}
 	}
 	return found
@@ -98,7 +97,8 @@ func (p *Prober) Prepare(ctx context.Context, dir string, spec nodeproto.CLISpec
 	if err != nil {
 		return nodeproto.Installation{}, err
 	}
-	vars := newEnvironments(env, path.With(filepath.Dir(executable)), spec)
+	own := readSettings(env, spec)
+	vars := newEnvironments(env, path.With(filepath.Dir(executable)), spec, own)
 
 	cli := p.profile(dir)
 	cli.Lock()
@@ -107,28 +107,35 @@ func (p *Prober) Prepare(ctx context.Context, dir string, spec nodeproto.CLISpec
 	if err := os.MkdirAll(neutral, 0o700); err != nil {
 		return nodeproto.Installation{}, err
 	}
-	if spec.Provider == config.Codex {
-		if err := isolateCodex(env, dir, vars); err != nil {
+	var isolation []string
+	if isolate := upkeepOf(spec.Provider).isolate; isolate != nil {
+		if isolation, err = isolate(env, dir, vars); err != nil {
 			return nodeproto.Installation{}, err
 		}
 	}
 	inference := vars.inference.List()
-	if program := stamp(argv...); cli.program != program || cli.lostCatalog() {
-		if err := cli.examine(ctx, spec, dir, subprocess.Command{Argv: argv, Env: inference, Dir: neutral}); err != nil {
+	asWorker := subprocess.Command{Argv: argv, Env: inference, Dir: neutral}
+	if program := stamp(argv...); cli.program != program {
+		if err := cli.examine(ctx, spec, asWorker); err != nil {
 			return nodeproto.Installation{}, err
 		}
 		cli.program = program
 	}
+	source := func() string { return cli.program + stamp(loginFile(env, spec.Provider)) }
+	p.refreshCatalog(ctx, &cli.catalog, spec, dir, asWorker, source)
 	return nodeproto.Installation{
-		Executable:   executable,
-		Argv:         argv,
-		Version:      cli.version,
-		InferenceEnv: inference,
-		NeutralDir:   neutral,
-		ModelCatalog: cli.catalog,
-		AgentEnv:     vars.agent.List(),
-		Fingerprint:  digest(append([]string{cli.program, cli.version, cli.catalog, stamp(loginFile(env, spec.Provider))}, inference...)),
-		Warnings:     slices.Concat(vars.warnings, cli.warnings),
+		Executable:     executable,
+		Argv:           argv,
+		Version:        cli.version,
+		InferenceEnv:   inference,
+		NeutralDir:     neutral,
+		ModelCatalog:   cli.catalog.path,
+		ContextWindows: cli.catalog.contextWindows,
+		AgentEnv:       vars.agent.List(),
+		SignInAdvice:   own.advice,
+		SandboxError:   cli.checkSandbox(ctx, spec, asWorker, p.TrialMark),
+		Fingerprint:    digest(slices.Concat([]string{source(), cli.version, cli.catalog.path, cli.catalog.digest, own.advice}, inference, isolation)),
+		Warnings:       slices.Concat(vars.warnings, cli.warnings(spec, executable)),
 	}, nil
 }
 
@@ -141,36 +148,28 @@ func (p *Prober) profile(dir string) *examined {
 	return p.profiles[dir]
 }
 
-func (e *examined) lostCatalog() bool {
-	if e.catalog == "" {
-		return !e.retryAt.IsZero() && time.Now().After(e.retryAt)
-	}
-	_, err := os.Stat(e.catalog)
-	return err != nil
-}
-
 // examine runs the CLI as an inference worker would be run, so that whatever
 // would stop a worker shows here.
-func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, dir string, cli subprocess.Command) error {
+func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, cli subprocess.Command) error {
 	out, err := query(ctx, cli, "--version")
 	if err != nil {
 		return api.Errorf(api.CodeCLINotInstalled,
 			"%s does not start: `%s --version` failed (%v); reinstall it with `%s`, or set profiles.%s.executable to the real program",
-			spec.Provider.Title(), cli.Argv[len(cli.Argv)-1], err, spec.Provider.InstallCommand(), spec.Profile)
+			spec.Provider.Title(), cli.Argv[len(cli.Argv)-1], err, spec.Provider.Describe().Install, spec.Profile)
 	}
-	e.version, e.catalog, e.warnings = string(versionNumber.Find(out)), "", nil
+	e.version, e.catalog, e.sandboxWorkedAt = string(versionNumber.Find(out)), catalog{}, time.Time{}
+	return nil
+}
+
+func (e *examined) warnings(spec nodeproto.CLISpec, executable string) (all []string) {
+	cli := spec.Provider.Describe()
 	if e.version == "" {
-		e.warnings = append(e.warnings, fmt.Sprintf("`%s --version` printed no version; check that it is %s",
-			cli.Argv[len(cli.Argv)-1], spec.Provider.Title()))
+		all = append(all, fmt.Sprintf("`%s --version` printed no version; check that it is %s", executable, cli.Title))
 	}
-	if spec.Provider == config.Codex {
-		if e.catalog, err = writeCatalog(ctx, cli, dir); err != nil {
-			e.retryAt = time.Now().Add(catalogPause)
-			e.warnings = append(e.warnings, fmt.Sprintf("Codex did not give its model catalog (%v); update it with `%s`",
-				err, spec.Provider.InstallCommand()))
-		}
+	if e.catalog.failure != nil {
+		all = append(all, fmt.Sprintf("%s did not give its model catalog (%v); update it with `%s`", cli.Title, e.catalog.failure, cli.Install))
 	}
-	return ctx.Err() // a caller that left must not leave a false warning behind
+	return all
 }
 
 func query(ctx context.Context, cli subprocess.Command, args ...string) ([]byte, error) {
@@ -180,11 +179,14 @@ func query(ctx context.Context, cli subprocess.Command, args ...string) ([]byte,
 	return cli.Output(ctx)
 }
 
+// homeFolder is the CLI's own folder, as the user has it.
+func homeFolder(env *userenv.Env, provider config.Provider) string {
+	cli := provider.Describe()
+	return env.Folder(cli.HomeVariable, cli.Home)
+}
+
 func loginFile(env *userenv.Env, provider config.Provider) string {
-	if provider == config.Claude {
-		return filepath.Join(env.Folder("CLAUDE_CONFIG_DIR", ".claude"), ".credentials.json")
-	}
-	return filepath.Join(env.Folder("CODEX_HOME", ".codex"), "auth.json")
+	return filepath.Join(homeFolder(env, provider), provider.Describe().LoginFile)
 }
 
 // stamp changes when any of the files does. It uses the inode's change time, as

@@ -13,18 +13,18 @@ import (
 // perSpool is one agent's share of a batch, so that a busy one holds up no other.
 const perSpool = 32
 
-func (r *Rack) stir(agent string) {
+func (r *Set) stir(agent string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.stirred[agent] = true
+	r.pending[agent] = true
 	r.news.Notify()
 }
 
 // Collect waits until a spool has something for the controller, and returns it.
-func (r *Rack) Collect(ctx context.Context, request nodeproto.Collect) ([]nodeproto.Collected, error) {
+func (r *Set) Collect(ctx context.Context, request nodeproto.Collect) ([]nodeproto.Collected, error) {
 	for {
 		r.mu.Lock()
-		agents, news := slices.Collect(maps.Keys(r.stirred)), r.news.Next()
+		agents, news := slices.Collect(maps.Keys(r.pending)), r.news.Next()
 		r.mu.Unlock()
 		var batch []nodeproto.Collected
 		var idle []string
@@ -52,22 +52,22 @@ func (r *Rack) Collect(ctx context.Context, request nodeproto.Collect) ([]nodepr
 	}
 }
 
-// rest forgets spools that were found empty, unless anything has stirred since
+// rest forgets spools that were found empty, unless anything has pending since
 // news was taken. So a spool with something in it is never forgotten, whichever
 // of several overlapping calls is the one whose caller is still there.
-func (r *Rack) rest(agents []string, news <-chan struct{}) {
+func (r *Set) rest(agents []string, news <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	select {
 	case <-news:
 	default:
 		for _, agent := range agents {
-			delete(r.stirred, agent)
+			delete(r.pending, agent)
 		}
 	}
 }
 
-func (r *Rack) look(agent string, held bool) (nodeproto.Collected, error) {
+func (r *Set) look(agent string, held bool) (nodeproto.Collected, error) {
 	found := nodeproto.Collected{Agent: agent}
 	err := with(r.current, agent, func(s *Spool) (err error) {
 		if found.Reports, err = s.reports(perSpool); err == nil && !held {
@@ -79,7 +79,7 @@ func (r *Rack) look(agent string, held bool) (nodeproto.Collected, error) {
 }
 
 // Settle files away what the controller has committed.
-func (r *Rack) Settle(_ context.Context, settlements []nodeproto.Settlement) error {
+func (r *Set) Settle(_ context.Context, settlements []nodeproto.Settlement) error {
 	var errs []error
 	for _, settlement := range settlements {
 		errs = append(errs, unlessMissing(with(r.current, settlement.Agent, func(s *Spool) error { return s.settle(settlement) })))

@@ -13,42 +13,42 @@ import (
 
 const fuzzedAgent = "agent_a"
 
-// fuzzedRack returns a rack, alone in its parent folder, with one spool.
-func fuzzedRack(t *testing.T) (rack *Rack, parent string, located nodeproto.Spool) {
+// fuzzedSet returns a set, alone in its parent folder, with one spool.
+func fuzzedSet(t *testing.T) (spools *Set, parent string, located nodeproto.Spool) {
 	t.Helper()
 	parent = t.TempDir()
-	rack, err := OpenRack(filepath.Join(parent, "rack"), "firefly-node")
+	spools, err := OpenSet(filepath.Join(parent, "spools"), "firefly-node")
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { _ = rack.Close() })
-	located, err = rack.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: fuzzedAgent}, Limits: nodeproto.SpoolLimits{
+	t.Cleanup(func() { _ = spools.Close() })
+	located, err = spools.Open(t.Context(), nodeproto.Roster{Agent: api.BusMember{ID: fuzzedAgent}, Limits: nodeproto.SpoolLimits{
 		InboxMessages: 9, OutboxMessages: 9, BusMessage: 8192, SpoolFile: 16384, SpoolFiles: 99, SpoolSize: 1 << 20, NodeSpools: 9,
 	}})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return rack, parent, located
+	return spools, parent, located
 }
 
 // An agent can write anything to its outbox, and none of it may block the messages behind it.
 func FuzzOutboxFileIsCollectedAndCanBeRefused(f *testing.F) {
 	mangle.Seed(f, `{"idempotency_key":"k","recipients":["agent_b"],"delivery":"inbox","created_at":"2030-01-01T00:00:00Z","message":{"id":"m"},"refusal":{"key":"k"}}`)
 	f.Fuzz(func(t *testing.T, header string, edits []byte) {
-		rack, _, located := fuzzedRack(t)
+		spools, _, located := fuzzedSet(t)
 		file := ordered(1, hashOf("k"))
 		if err := os.WriteFile(filepath.Join(located.Outbox, file), []byte(mangle.JSON(header, edits)+"\ntext"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		found, err := rack.look(fuzzedAgent, false)
+		found, err := spools.look(fuzzedAgent, false)
 		if _, unsendable := json.Marshal(found); err != nil || unsendable != nil || len(found.Messages) != 1 {
 			t.Fatalf("collected %+v: %v, %v", found, err, unsendable)
 		}
 		refusal := nodeproto.Receipt{File: file, Refusal: &api.Refusal{}}
-		if err := rack.Settle(t.Context(), []nodeproto.Settlement{{Agent: fuzzedAgent, Receipts: []nodeproto.Receipt{refusal}}}); err != nil {
+		if err := spools.Settle(t.Context(), []nodeproto.Settlement{{Agent: fuzzedAgent, Receipts: []nodeproto.Receipt{refusal}}}); err != nil {
 			t.Fatal(err)
 		}
-		if found, err = rack.look(fuzzedAgent, false); err != nil || len(found.Messages) != 0 {
+		if found, err = spools.look(fuzzedAgent, false); err != nil || len(found.Messages) != 0 {
 			t.Errorf("after its refusal, collected %+v: %v", found, err)
 		}
 	})
@@ -76,16 +76,16 @@ func FuzzNodeRequestsKeepToTheSpools(f *testing.F) {
 		if json.Unmarshal([]byte(mangle.JSON(seed, edits)), &requests) != nil {
 			return
 		}
-		rack, parent, _ := fuzzedRack(t)
-		_, _ = rack.Push(t.Context(), requests.Push)
-		_ = rack.Settle(t.Context(), requests.Settle)
-		_ = rack.Archive(t.Context(), requests.Archive)
-		for dir, want := range map[string]int{parent: 1, filepath.Join(parent, "rack"): 2} {
+		spools, parent, _ := fuzzedSet(t)
+		_, _ = spools.Push(t.Context(), requests.Push)
+		_ = spools.Settle(t.Context(), requests.Settle)
+		_ = spools.Archive(t.Context(), requests.Archive)
+		for dir, want := range map[string]int{parent: 1, filepath.Join(parent, "spools"): 2} {
 			if entries, err := os.ReadDir(dir); err != nil || len(entries) != want {
 				t.Errorf("%s holds %v (%v)", dir, entries, err)
 			}
 		}
-		if err := unlessMissing(with(rack.current, fuzzedAgent, func(s *Spool) error { _, err := s.Unread(); return err })); err != nil {
+		if err := unlessMissing(with(spools.current, fuzzedAgent, func(s *Spool) error { _, err := s.Unread(); return err })); err != nil {
 			t.Errorf("the inbox cannot be read: %v", err)
 		}
 	})

@@ -113,6 +113,9 @@ func merge(own, login Vars) *Env {
 // Get returns one variable, listed or not.
 func (e *Env) Get(name string) string { return e.vars[name] }
 
+// Only returns the variables that the patterns match, listed or not.
+func (e *Env) Only(patterns ...string) Vars { return e.vars.Only(patterns...) }
+
 // Home is the user's home directory.
 func (e *Env) Home() string { return e.vars["HOME"] }
 
@@ -127,7 +130,7 @@ func (e *Env) Folder(variable, underHome string) string {
 // ForChild returns a child's environment: the variables that any program may
 // need, those that the patterns match, and the given PATH.
 func (e *Env) ForChild(path Path, patterns ...string) Vars {
-	vars := e.vars.Only(slices.Concat(identity(), network(), patterns)...)
+	vars := e.vars.Only(slices.Concat(identity(), Network(), patterns)...)
 	vars["PATH"] = strings.Join(path, string(os.PathListSeparator))
 	return vars
 }
@@ -143,8 +146,8 @@ func identity() []string {
 	}
 }
 
-// network is how programs get through a proxy, and whom they trust.
-func network() []string {
+// Network is how programs get through a proxy, and whom they trust.
+func Network() []string {
 	return []string{
 		"HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "all_proxy", "no_proxy",
 		"SSL_CERT_FILE", "SSL_CERT_DIR", "NIX_SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "NODE_USE_SYSTEM_CA",
@@ -158,4 +161,19 @@ func Git() []string {
 		"GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_COMMITTER_NAME", "GIT_COMMITTER_EMAIL", "EMAIL",
 		"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM",
 	}
+}
+
+// Toolchains tell the programs on an agent's PATH where their own files are, and where to fetch more.
+func Toolchains() []string {
+	return []string{
+		"GOPATH", "GOROOT", "GOBIN", "GOCACHE", "GOMODCACHE", "CARGO_HOME", "RUSTUP_HOME", "JAVA_HOME", "GRADLE_USER_HOME",
+		"ANDROID_HOME", "DOTNET_ROOT", "PYENV_ROOT", "RBENV_ROOT", "GEM_HOME", "GEM_PATH", "NPM_CONFIG_PREFIX", "PKG_CONFIG_PATH",
+		"GOPROXY", "GOPRIVATE", "GONOSUMDB", "GOSUMDB", "GOTOOLCHAIN", "NPM_CONFIG_REGISTRY", "npm_config_registry", "PIP_INDEX_URL",
+	}
+}
+
+// Credentials let git and gh act as the user, with their keys and their keyring. No agent gets them,
+// except the ssh-agent where its agent profile asks for that.
+func Credentials() []string {
+	return []string{"SSH_AUTH_SOCK", "GIT_SSH", "GIT_SSH_COMMAND", "GNUPGHOME", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "GH_*", "GITHUB_TOKEN", "GITHUB_ENTERPRISE_TOKEN"}
 }

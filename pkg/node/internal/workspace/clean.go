@@ -6,15 +6,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
-// Clean removes a worktree and its branch, or a private folder. Unless forced, it
-// refuses to lose work. It leaves a user's directory alone.
+// Clean removes a worktree and its branch, or a private folder. It refuses to lose work,
+// unless forced, and then saves the work in a commit first. It leaves a user's directory alone.
 func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.CleanReport, error) {
 	ws := request.Workspace
 	unlock, err := a.lock(ctx, ws)
@@ -23,21 +22,27 @@ func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cl
 	}
 	defer unlock()
 	if ws.Kind == nodeproto.Private {
-		return cleanPrivate(a.folder(ws.ID), request.Force)
+		return a.cleanPrivate(ctx, a.folder(ws.ID), request.Force)
 	}
 	w, err := a.loadWorktree(ws)
 	if err != nil || ws.Kind != nodeproto.Worktree || w.Stage == unmade || w.Stage == cleaned {
-		return api.CleanReport{}, err
+		// The caller may have missed the first answer.
+		return api.CleanReport{Saved: w.Saved, SavedIn: w.SavedIn}, err
 	}
-	if w.Stage == ready {
-		if err := w.release(ctx, request.Force); err != nil {
-			return api.CleanReport{}, err
-		}
+	switch {
+	case w.Stage == creating || w.Stage == cleaning:
+	case request.Force:
+		err = w.rescue(ctx)
+	default:
+		err = w.release(ctx)
+	}
+	if err != nil {
+		return api.CleanReport{}, err
 	}
 	if err := w.enter(cleaning); err != nil {
 		return api.CleanReport{}, err
 	}
-	removed := api.CleanReport{Workspace: w.top}
+	removed := api.CleanReport{Workspace: w.top, Saved: w.Saved, SavedIn: w.SavedIn}
 	deleted, err := w.discard(ctx)
 	if err != nil {
 		return api.CleanReport{}, err
@@ -48,98 +53,48 @@ func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cl
 	return removed, w.enter(cleaned)
 }
 
-func cleanPrivate(dir string, force bool) (api.CleanReport, error) {
+func (a Area) cleanPrivate(ctx context.Context, dir string, force bool) (api.CleanReport, error) {
+	removed := api.CleanReport{Workspace: dir}
 	files, err := os.ReadDir(dir)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return api.CleanReport{}, nil
-	case !force && (err != nil || len(files) > 0):
-		return api.CleanReport{}, api.Errorf(api.CodeUnmergedWork,
-			"%s holds files that exist nowhere else; copy what you need, then clean with --force", dir)
+	case err == nil && len(files) == 0:
+	case force:
+		if removed.Saved, removed.SavedIn, err = a.rescueFolder(ctx, dir); err != nil {
+			return api.CleanReport{}, notSaved(dir, err)
+		}
 	default:
-		return api.CleanReport{Workspace: dir}, removeTree(dir)
+		names := make([]string, len(files))
+		for n, file := range files {
+			names[n] = file.Name()
+		}
+		return api.CleanReport{}, api.Errorf(api.CodeUnmergedWork,
+			"%s holds files that exist nowhere else (%s); copy what you need, then clean with --force", dir, listed(names))
 	}
+	return removed, removeTree(dir)
 }
 
-// release settles the commit at which the branch may be deleted.
-func (w *worktree) release(ctx context.Context, force bool) (err error) {
-	if force {
-		if exists(w.Repository.CommonDir) {
-			w.Tip, err = w.tip(ctx)
-		}
-		return err
-	}
+// release settles the commit at which the branch may be deleted, if nothing is at stake.
+func (w *worktree) release(ctx context.Context) error {
 	if err := w.checkReady(); err != nil {
 		return err
 	}
-	state, err := w.inspect(ctx, discardObjects)
+	i, err := w.inspect(ctx, discardObjects)
 	if err != nil {
 		return err
 	}
-	defer state.close()
-	w.Tip = state.tip
-	return state.checkNothingLost(ctx)
-}
-
-func (i *inspection) checkNothingLost(ctx context.Context) error {
-	if i.uncommitted {
-		return api.Errorf(api.CodeUnmergedWork, "%s has changes that are not merged; merge them, or clean with --force to lose them", i.w.top)
-	}
-	merged, err := i.w.isMerged(ctx, i.parent)
+	defer i.close()
+	stakes, err := i.stakes(ctx)
 	if err != nil {
 		return err
 	}
-	if !merged {
-		return api.Errorf(api.CodeUnmergedWork, "%s has commits that are not merged; merge them, or clean with --force to lose them", i.w.Branch)
+	if len(stakes) > 0 {
+		return api.Errorf(api.CodeUnmergedWork, "%s was not cleaned, as it has %s. Merge or save what you need; "+
+			"or clean with --force, which prints a commit that holds the work", w.top, strings.Join(stakes, "; and "))
 	}
-	submodules, err := i.submodules(ctx)
-	if nested := slices.Concat(i.files.nested, submodules); err == nil && len(nested) > 0 {
-		return api.Errorf(api.CodeUnmergedWork,
-			"%s holds other git repositories (%s), whose work a merge does not carry; check them, then clean with --force", i.w.top, listed(nested))
-	}
-	return err
-}
-
-// isMerged reports whether one of the user's branches has the commit, or the
-// checkout has its changes, as after a squash.
-func (w *worktree) isMerged(ctx context.Context, commit string) (bool, error) {
-	if commit == w.ws.Base || commit == w.MergedElsewhere {
-		return true, nil
-	}
-	g, err := w.refs(ctx)
-	if err != nil {
-		return false, err
-	}
-	holders, err := g.output(ctx, "for-each-ref", "--format=%(refname)", "--contains", commit, heads, "refs/remotes/")
-	if err != nil {
-		return false, err
-	}
-	for ref := range strings.Lines(holders) {
-		if !strings.Contains(ref, "/"+branchFolder+"/") {
-			return true, nil
-		}
-	}
-	return w.changesNothing(ctx, commit), ctx.Err()
-}
-
-// changesNothing reports whether merging the commit would leave the checkout's
-// files as they are. If that cannot be worked out, it says no.
-func (w *worktree) changesNothing(ctx context.Context, commit string) bool {
-	into, err := w.area.target(ctx, w.ws.Checkout, &w.Repository)
-	if err != nil {
-		return false
-	}
-	s, err := w.area.newShadow(ctx, w.Repository, w.ws.Checkout, discardObjects)
-	if err != nil {
-		return false
-	}
-	defer s.close()
-	before, err := s.tree(ctx, into.head)
-	if err != nil {
-		return false
-	}
-	after, _, err := s.mergeTrees(ctx, into.head, commit)
-	return err == nil && after == before
+	w.Tip = i.tip
+	return nil
 }
 
 // removeTree also removes read-only folders, such as Go's module cache has.

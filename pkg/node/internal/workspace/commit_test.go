@@ -78,11 +78,11 @@ func TestCommitMovesNoBranchOfTheUsers(t *testing.T) {
 	f.expect(f.checkout, `git log --format=%s main; git show firefly/fix:x`, "first\nx")
 }
 
-func TestFilesThatNeedTheUsersFilterAreNotCommittedWithoutIt(t *testing.T) {
+func TestFilesAreNotCommittedWhenTheirFilterFails(t *testing.T) {
 	f := newFixture(t)
 	f.sh(f.checkout, `git config filter.crypt.clean ./encrypt; git config filter.crypt.required true
 		echo '*.key filter=crypt' > .gitattributes; git add -A; git commit -qm keys`)
-	ws := f.worktree("fix", `echo secret > new.key`)
+	ws := f.worktree("fix", `echo secret > new.key; printf '#!/bin/sh\ncat' > encrypt; chmod +x encrypt`)
 	_, err := f.Commit(t.Context(), nodeproto.CommitRequest{Workspace: ws})
 	f.refused(err, api.CodeGitFailed, "crypt", "commit them there yourself")
 	f.expect(ws.Dir, `git rev-parse HEAD; cat new.key`, ws.Base+"\nsecret")
@@ -174,4 +174,24 @@ func TestDiffOfADirectoryAndOfAPrivateFolder(t *testing.T) {
 
 	_, err := f.Diff(t.Context(), nodeproto.DiffRequest{Workspace: f.resolve("job_3", "", api.Place{Workspace: f.home})})
 	f.refused(err, api.CodeInvalidWorkspace, "not in a git checkout")
+}
+
+func TestConflictMarkersThatGitHasForgottenAreNotCommitted(t *testing.T) {
+	for _, forget := range []string{"git reset -q", "git add -A"} {
+		t.Run(forget, func(t *testing.T) {
+			f := newFixture(t)
+			ws := f.worktree("fix", `echo one > b.txt; git stash -q; echo two > b.txt; git commit -qam two; git stash pop || true; `+forget)
+			_, err := f.Commit(t.Context(), nodeproto.CommitRequest{Workspace: ws})
+			f.refused(err, api.CodeGitFailed, "conflict markers in b.txt")
+			_, err = f.Merge(t.Context(), nodeproto.MergeRequest{Workspace: ws})
+			f.refused(err, api.CodeGitFailed, "conflict markers in b.txt")
+
+			// Markers that were committed on purpose stand in nobody's way, and neither does their removal.
+			f.sh(ws.Dir, `git commit -qam meant; echo more >> b.txt`)
+			f.commit(ws)
+			f.sh(ws.Dir, `echo resolved > b.txt`)
+			f.commit(ws)
+			f.expect(f.checkout, `git show firefly/fix:b.txt`, "resolved")
+		})
+	}
 }

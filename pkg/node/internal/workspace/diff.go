@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,38 +15,75 @@ import (
 // maxFileList bounds git's list of changed files, in bytes: some ten thousand files.
 const maxFileList = 512 << 10
 
-// Diff returns what differs from the workspace's base, committed or not. It changes
+// Diff returns the work done in a workspace, committed or not. It changes
 // nothing, so an agent may be running meanwhile.
-func (a Area) Diff(ctx context.Context, request nodeproto.DiffRequest) (api.Diff, error) {
+func (a Area) Diff(ctx context.Context, request nodeproto.DiffRequest) (diff api.Diff, err error) {
 	ws, limit := request.Workspace, request.MaxBytes
 	if limit <= 0 || limit > nodeproto.MaxPatchBytes {
 		limit = nodeproto.MaxPatchBytes
 	}
-	unlock, err := a.lock(ctx, ws)
-	if err != nil {
-		return api.Diff{}, err
-	}
-	defer unlock()
 	if ws.Kind != nodeproto.Worktree {
 		return a.diffFolder(ctx, ws, limit)
 	}
-	w, err := a.readyWorktree(ws)
-	if err != nil {
-		return api.Diff{}, err
-	}
-	state, err := w.inspect(ctx, discardObjects)
-	if err != nil {
-		return api.Diff{}, err
-	}
-	defer state.close()
-	diff, err := state.diff(ctx, ws.Base, state.files.tree, ".", limit)
-	diff.Branch = w.Branch
+	err = a.withInspection(ctx, ws, discardObjects, func(i *inspection) error {
+		diff, err = i.diffWork(ctx, limit)
+		return err
+	})
 	return diff, err
+}
+
+// diffWork shows what a merge would land.
+func (i *inspection) diffWork(ctx context.Context, limit int) (api.Diff, error) {
+	work, err := i.work(ctx, leftoversMessage)
+	if err != nil {
+		return api.Diff{}, err
+	}
+	start, err := i.combine(ctx, work.bases)
+	if err != nil {
+		return api.Diff{}, err
+	}
+	diff, err := i.diff(ctx, start, work.commit, ".", limit)
+	if err != nil {
+		return diff, err
+	}
+	diff.Branch, diff.Base = i.w.Branch, ""
+	if len(work.bases) > 0 {
+		diff.Base = work.bases[0]
+	}
+	if diff.Warnings, err = i.leftOut(ctx); work.obstacle != "" {
+		diff.Warnings = append(diff.Warnings, "this cannot be merged yet: "+work.obstacle)
+	}
+	return diff, err
+}
+
+// shortStat matches each count in git's "2 files changed, 3 insertions(+), 1 deletion(-)", which it never translates.
+var shortStat = regexp.MustCompile(`(\d+) (file|insertion|deletion)`)
+
+// sizeOf measures what [inspection.diffWork] shows. It returns nil if it cannot, since that must not stop a commit.
+func (i *inspection) sizeOf(ctx context.Context, done work) *api.ChangeSize {
+	start, err := i.combine(ctx, done.bases)
+	if err != nil || start == "" || i.fetchMissing(ctx, start, done.commit) != nil {
+		return nil
+	}
+	stat, err := i.output(ctx, "diff-tree", "-r", "--find-renames", "--shortstat", start, done.commit)
+	if err != nil {
+		return nil
+	}
+	counts := map[string]int{}
+	for _, match := range shortStat.FindAllStringSubmatch(stat, -1) {
+		counts[match[2]], _ = strconv.Atoi(match[1])
+	}
+	return &api.ChangeSize{Files: counts["file"], Added: counts["insertion"], Deleted: counts["deletion"]}
 }
 
 // diffFolder compares a private folder with nothing, and a directory with the
 // commit that its checkout was on at submission.
 func (a Area) diffFolder(ctx context.Context, ws nodeproto.Workspace, limit int) (api.Diff, error) {
+	unlock, err := a.lock(ctx, ws)
+	if err != nil {
+		return api.Diff{}, err
+	}
+	defer unlock()
 	switch {
 	case ws.Kind == nodeproto.Directory && ws.Checkout == "":
 		return api.Diff{}, api.Errorf(api.CodeInvalidWorkspace,
@@ -66,7 +104,11 @@ func (a Area) diffFolder(ctx context.Context, ws nodeproto.Workspace, limit int)
 	if err != nil {
 		return api.Diff{}, err
 	}
-	return s.diff(ctx, ws.Base, files.tree, dir, limit)
+	diff, err := s.diff(ctx, ws.Base, files.tree, dir, limit)
+	if len(files.nested) > 0 {
+		diff.Warnings = []string{"not shown, being git repositories of their own: " + listed(files.nested)}
+	}
+	return diff, err
 }
 
 func (a Area) shadowOfFolder(ctx context.Context, ws nodeproto.Workspace) (*shadow, error) {
@@ -104,6 +146,9 @@ func (s *shadow) diff(ctx context.Context, base, tree, dir string, limit int) (a
 		if base, err = s.line(ctx, "mktree"); err != nil {
 			return diff, err
 		}
+	}
+	if err := s.fetchMissing(ctx, base, tree); err != nil {
+		return diff, err
 	}
 	compare := func(limit int, format ...string) (string, error) {
 		g := s.git

@@ -66,6 +66,19 @@ func (f *fixture) refused(err error, code api.Code, mentions ...string) {
 	assert.Refused(f.t, err, code, mentions...)
 }
 
+func (f *fixture) warned(warnings []string, mention string) {
+	f.t.Helper()
+	if !strings.Contains(strings.Join(warnings, "\n"), mention) {
+		f.t.Errorf("no warning mentions %q: %q", mention, warnings)
+	}
+}
+
+func (f *fixture) noteSetup(ws nodeproto.Workspace) {
+	f.t.Helper()
+	_, err := f.NoteSetup(f.t.Context(), ws)
+	assert.NoError(f.t, err)
+}
+
 func (f *fixture) resolve(id, name string, place api.Place) nodeproto.Workspace {
 	f.t.Helper()
 	resolved, err := f.Resolve(f.t.Context(), nodeproto.ResolveRequest{ID: id, Name: name, Place: place})
@@ -104,7 +117,7 @@ func (f *fixture) diff(ws nodeproto.Workspace) api.Diff {
 
 func (f *fixture) merge(ws nodeproto.Workspace, want api.MergeOutcome) {
 	f.t.Helper()
-	merge, err := f.Merge(f.t.Context(), ws)
+	merge, err := f.Merge(f.t.Context(), nodeproto.MergeRequest{Workspace: ws})
 	assert.NoError(f.t, err)
 	if merge.Outcome != want {
 		f.t.Errorf("merge outcome = %s, want %s", merge.Outcome, want)

@@ -46,7 +46,21 @@ func (m *Manager) git(ctx context.Context, dir string) (git, error) {
 			"gc.auto":           "0",
 			"maintenance.auto":  "false",
 			"submodule.recurse": "false",
+			"log.showSignature": "false",
 		}), nil
+}
+
+// gitIn returns git for reading and moving the references in a git folder, which
+// involves no files of any checkout.
+func (m *Manager) gitIn(ctx context.Context, gitDir string) (git, error) {
+	g, err := m.git(ctx, gitDir)
+	// The work tree only overrides a configured one, which may be gone.
+	return g.withEnv(userenv.Vars{"GIT_DIR": gitDir, "GIT_WORK_TREE": gitDir}), err
+}
+
+// withCredentials is for what the user has asked git to do in their name: sign, fetch or push.
+func (m *Manager) withCredentials(ctx context.Context, g git) git {
+	return g.withEnv(m.source.Env(ctx).Only(userenv.Credentials()...))
 }
 
 func (g git) withEnv(more userenv.Vars) git {
@@ -71,18 +85,20 @@ func union(first, second map[string]string) map[string]string {
 	return both
 }
 
-// output returns what a command printed, even if it failed.
-func (g git) output(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("it did not finish in %s", gitTimeout))
-	defer cancel()
+func (g git) command(args ...string) subprocess.Command {
 	// Unlike -c, this form cannot mistake an "=" in a key for the start of the value.
 	env := append(g.env.List(), fmt.Sprintf("GIT_CONFIG_COUNT=%d", len(g.config)))
 	for i, key := range slices.Sorted(maps.Keys(g.config)) {
 		env = append(env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, key), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, g.config[key]))
 	}
-	out, err := subprocess.Command{
-		Argv: append([]string{g.program}, args...), Env: env, Dir: g.dir, Stdin: g.stdin, MaxOutput: g.maxOutput,
-	}.Output(ctx)
+	return subprocess.Command{Argv: append([]string{g.program}, args...), Env: env, Dir: g.dir, Stdin: g.stdin, MaxOutput: g.maxOutput}
+}
+
+// output returns what a command printed, even if it failed.
+func (g git) output(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("it did not finish in %s", gitTimeout))
+	defer cancel()
+	out, err := g.command(args...).Output(ctx)
 	if err != nil {
 		err = &gitError{api.Errorf(api.CodeGitFailed, "`git %s` failed in %s: %v", args[0], g.dir, err), err}
 	}
@@ -101,7 +117,7 @@ func complaint(err error) string {
 	if failure, ok := errors.AsType[*gitError](err); ok {
 		err = failure.cause
 	}
-	return err.Error()
+	return strings.Join(strings.Fields(err.Error()), " ")
 }
 
 func (g git) run(ctx context.Context, args ...string) error {
@@ -124,27 +140,15 @@ func (g git) optional(ctx context.Context, args ...string) (string, error) {
 	return out, err
 }
 
+// words returns what a command printed, split at white space.
+func (g git) words(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.output(ctx, args...)
+	return strings.Fields(out), err
+}
+
 // records returns the NUL-terminated records that a command printed.
 func (g git) records(ctx context.Context, args ...string) ([]string, error) {
 	out, err := g.output(ctx, args...)
 	records := strings.Split(out, "\x00")
 	return records[:len(records)-1], err
-}
-
-// commit returns the commit that a revision names, or "" if there is none.
-func (g git) commit(ctx context.Context, revision string) (string, error) {
-	return g.optional(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
-}
-
-func (g git) tree(ctx context.Context, commit string) (string, error) {
-	return g.line(ctx, "rev-parse", "--verify", commit+"^{tree}")
-}
-
-// contains reports whether ancestor is part of commit's history.
-func (g git) contains(ctx context.Context, commit, ancestor string) (bool, error) {
-	err := g.run(ctx, "merge-base", "--is-ancestor", ancestor, commit)
-	if subprocess.ExitedWith(err, 1) {
-		return false, nil
-	}
-	return err == nil, err
 }

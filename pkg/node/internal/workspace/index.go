@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -102,4 +103,15 @@ func readStart(root *os.Root, name string, limit int) (string, error) {
 	defer file.Close()
 	data, err := io.ReadAll(io.LimitReader(file, int64(limit)))
 	return string(data), err
+}
+
+// readNote returns one of the short files in a git folder, or nothing.
+func readNote(gitDir, name string) string {
+	root, err := os.OpenRoot(gitDir)
+	if err != nil {
+		return ""
+	}
+	defer root.Close()
+	note, _ := readStart(root, name, 1<<10)
+	return strings.TrimSpace(note)
 }

@@ -7,7 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
@@ -16,11 +18,17 @@ const (
 	maxAgentsMD = 32 << 10 // as in Codex
 	maxClaudeMD = 96 << 10
 	maxImports  = 64
+	// These two end a loop of links among the rules.
+	maxRuleDepth = 4
+	maxRuleFiles = 1000
 )
 
 var (
 	importMention = regexp.MustCompile(`(?:^|\s)@(\S+)`)
 	codeSpan      = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	// rulePaths matches the list of paths in a rule's front matter.
+	rulePaths   = regexp.MustCompile(`(?m)^paths:(.*(?:\n[ \t-].*)*)`)
+	frontMatter = regexp.MustCompile(`(?s)\A---[ \t\r]*\n(.*?)\n---[ \t\r]*(?:\n|\z)`)
 )
 
 // readInstructions gathers the project's instructions. Neither CLI reads them
@@ -34,15 +42,18 @@ func readInstructions(top string, prepared *nodeproto.Prepared) error {
 	defer root.Close()
 	agents := &gathering{root: root, room: maxAgentsMD, seen: map[string]bool{}}
 	claude := &gathering{root: root, room: maxClaudeMD, seen: map[string]bool{}}
+	rules := &gathering{root: root, room: maxClaudeMD, seen: claude.seen}
 	for _, dir := range descent(relative(top, prepared.Dir)) {
 		if agents.add(filepath.Join(dir, "AGENTS.override.md")) == "" {
 			agents.add(filepath.Join(dir, "AGENTS.md"))
 		}
 		claude.addWithImports(filepath.Join(dir, "CLAUDE.md"))
 		claude.addWithImports(filepath.Join(dir, ".claude", "CLAUDE.md"))
+		rules.addRules(filepath.Join(dir, ".claude", "rules"), maxRuleDepth)
 	}
 	prepared.AgentsMD, prepared.ClaudeMD = strings.Join(agents.texts, "\n\n"), strings.Join(claude.texts, "\n\n")
-	prepared.Warnings = append(append(prepared.Warnings, agents.warnings...), claude.warnings...)
+	prepared.RulesMD = strings.Join(rules.texts, "\n\n")
+	prepared.Warnings = slices.Concat(prepared.Warnings, agents.warnings, claude.warnings, rules.warnings)
 	return nil
 }
 
@@ -95,4 +106,41 @@ func (g *gathering) addWithImports(name string) {
 			g.addWithImports(imported)
 		}
 	}
+}
+
+// addRules adds the Markdown files in a folder and below it.
+func (g *gathering) addRules(dir string, depth int) {
+	if info, err := g.root.Stat(dir); err != nil || !info.IsDir() {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
+			g.warnings = append(g.warnings, fmt.Sprintf("%s was not given to the agent: %v", dir, err))
+		}
+		return
+	}
+	entries, _ := fs.ReadDir(g.root.FS(), dir) // what could be listed still counts
+	for _, entry := range entries {
+		switch name := filepath.Join(dir, entry.Name()); {
+		case len(g.seen) > maxRuleFiles:
+		case filepath.Ext(name) == ".md":
+			if text := g.add(name); text != "" {
+				g.texts[len(g.texts)-1] = scoped(text)
+			}
+		case depth > 1:
+			g.seen[name] = true
+			g.addRules(name, depth-1)
+		}
+	}
+}
+
+// scoped puts a rule's paths into words. Claude Code would hold the rule back until such a file is read.
+func scoped(rule string) string {
+	head := frontMatter.FindStringSubmatch(rule)
+	if head == nil {
+		return rule
+	}
+	rule = strings.TrimSpace(rule[len(head[0]):])
+	if paths := rulePaths.FindStringSubmatch(head[1]); paths != nil {
+		patterns := slices.DeleteFunc(strings.Fields(paths[1]), func(word string) bool { return word == "-" })
+		return "The next rule is only for the files that match " + strings.Join(patterns, " ") + ":\n\n" + rule
+	}
+	return rule
 }

@@ -4,56 +4,71 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 )
 
-// gitUsageStatus is how git exits when it does not know an option.
-const gitUsageStatus = 129
-
 // Merge merges what [Area.Diff] shows into the branch that the user's checkout is on.
-func (a Area) Merge(ctx context.Context, ws nodeproto.Workspace) (merge api.MergeReport, err error) {
-	err = a.withWork(ctx, ws, func(state *inspection, work string) error {
-		into, err := a.target(ctx, ws.Checkout, &state.w.Repository)
-		if err == nil {
-			merge, err = into.merge(ctx, state.w.Branch, work)
+func (a Area) Merge(ctx context.Context, request nodeproto.MergeRequest) (merge api.MergeReport, err error) {
+	ws, landed := request.Workspace, false
+	err = a.withWork(ctx, ws, func(i *inspection, done work, warning string) error {
+		if err := i.requireChecked(ctx, done, request.Checked); err != nil {
+			return err
 		}
+		into, err := a.target(ctx, ws.Checkout, &i.w.Repository)
+		if err != nil {
+			return err
+		}
+		merge, err = into.merge(ctx, i.w.Branch, done, i.w.top)
+		merge.Warning, landed = warning, err == nil
 		return err
 	})
+	if landed && err != nil {
+		merge.Warning = strings.Join(distinct(merge.Warning, fmt.Sprintf("%s was not brought up to date: %v", merge.Branch, err)), "\n")
+		return merge, nil
+	}
 	return merge, err
 }
 
-// withWork gives use a commit of all the work in a worktree. The branch moves to that
-// commit only if use succeeds.
-func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(state *inspection, work string) error) error {
+// requireChecked refuses work whose files are no longer those of the commit that was checked, if one was.
+func (i *inspection) requireChecked(ctx context.Context, done work, checked string) error {
+	if checked == "" {
+		return nil
+	}
+	was, err := i.tree(ctx, checked)
+	if err != nil {
+		return err
+	}
+	if is, err := i.tree(ctx, done.commit); is == was || err != nil {
+		return err
+	}
+	return api.Errorf(api.CodeUncheckedWork,
+		"%s has changed since its check ran on %.12s; land it, which checks it again, or merge with --force", i.w.Branch, checked)
+}
+
+// withWork gives use all the work in a worktree, and a warning of what that leaves out.
+// The branch moves to the work only if use succeeds.
+func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(i *inspection, done work, warning string) error) error {
 	if ws.Kind != nodeproto.Worktree {
 		return api.Errorf(api.CodeInvalidWorkspace, "%s has no branch to merge, as it did not run in a worktree; its files are in %s", ws.ID, ws.Dir)
 	}
-	unlock, err := a.lock(ctx, ws)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	w, err := a.readyWorktree(ws)
-	if err != nil {
-		return err
-	}
-	state, err := w.inspect(ctx, keepObjects)
-	if err != nil {
-		return err
-	}
-	defer state.close()
-	work, err := state.commitLeftovers(ctx, leftoversMessage)
-	if err != nil {
-		return err
-	}
-	if err := use(state, work); err != nil {
-		return err
-	}
-	return state.publish(context.WithoutCancel(ctx), work)
+	return a.withInspection(ctx, ws, keepObjects, func(i *inspection) error {
+		done, err := i.work(ctx, leftoversMessage)
+		if err := cmp.Or(err, done.refusal()); err != nil {
+			return err
+		}
+		warnings, err := i.leftOut(ctx)
+		if err != nil {
+			return err
+		}
+		if err := use(i, done, strings.Join(warnings, "\n")); err != nil {
+			return err
+		}
+		return i.publish(ctx, done, returnToBranch)
+	})
 }
 
 // target is the user's checkout, as it stands.
@@ -66,78 +81,106 @@ type target struct {
 
 // target reads a checkout. Known is its repository as it was before an agent ran
 // in it, if one has.
-func (m *Manager) target(ctx context.Context, checkout string, known *repository) (target, error) {
-	t := target{manager: m}
+func (m *Manager) target(ctx context.Context, checkout string, known *repository) (t target, err error) {
 	if err := checkUnmoved(checkout); err != nil {
 		return t, err
 	}
-	g, err := m.git(ctx, checkout)
-	if err != nil {
+	if known == nil {
+		g, err := m.git(ctx, checkout)
+		if err != nil {
+			return t, err
+		}
+		now, err := readRepository(ctx, g)
+		if err != nil {
+			return t, err
+		}
+		known = &now
+	}
+	t.manager, t.repo = m, *known
+	if t.git, err = m.checkoutGit(ctx, t.repo); err != nil {
 		return t, err
 	}
-	now, err := readRepository(ctx, g)
-	if err != nil {
+	if t.branch, err = t.git.currentBranch(ctx); err != nil {
 		return t, err
 	}
-	t.repo = *cmp.Or(known, &now)
-	t.git = g.withConfig(t.repo.restoreFilters(now)).withEnv(t.repo.committer())
-	ref, err := g.optional(ctx, "symbolic-ref", "--quiet", "HEAD")
-	if err != nil {
-		return t, err
-	}
-	t.branch = strings.TrimPrefix(ref, heads)
-	if t.head, err = g.commit(ctx, "HEAD"); err == nil && (t.branch == "" || t.head == "") {
+	if t.head, err = t.git.commit(ctx, heads+t.branch); err == nil && t.head == "" {
 		err = api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch with commits; check out the branch to merge into", checkout)
 	}
 	return t, err
 }
 
+func (g git) currentBranch(ctx context.Context) (string, error) {
+	ref, err := g.optional(ctx, "symbolic-ref", "--quiet", "HEAD")
+	return strings.TrimPrefix(ref, heads), err
+}
+
 // merge works the result out apart from the checkout, which then only moves forward
-// to it, so a conflict changes nothing.
-func (t target) merge(ctx context.Context, branch, work string) (api.MergeReport, error) {
-	merge, err := t.plan(ctx, branch, work)
-	if err != nil || merge.Outcome == api.MergeUpToDate {
+// to it, so a conflict changes nothing. Folder is the worktree, if that is on this machine.
+func (t target) merge(ctx context.Context, branch string, done work, folder string) (api.MergeReport, error) {
+	merge := api.MergeReport{Outcome: api.MergeUpToDate, Branch: branch, Into: t.branch, Checkout: t.git.dir, Commit: t.head}
+	if t.branch == branch {
+		return merge, api.Errorf(api.CodeInvalidWorkspace, "%s is on %s itself; check out the branch to merge into", merge.Checkout, branch)
+	}
+	if merged, err := t.git.contains(ctx, t.head, done.commit); merged || err != nil {
 		return merge, err
 	}
-	// A caller that leaves now must not stop git halfway through the user's files. git
-	// checks first that none of those is in the way, ignored ones included.
-	err = t.git.withEnv(map[string]string{"GIT_REFLOG_ACTION": "merge " + branch}).
-		run(context.WithoutCancel(ctx), "merge", "--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", merge.Commit)
-	if err != nil {
-		return merge, api.Errorf(api.CodeMergeConflict, "%s was not merged, as %s is not ready for it: %s",
-			branch, merge.Checkout, strings.Join(strings.Fields(complaint(err)), " "))
+	if err := t.checkHasBases(ctx, branch, done.bases, folder); err != nil {
+		return merge, err
+	}
+	if err := t.plan(ctx, &merge, done.commit); err != nil {
+		return merge, err
+	}
+	reason := "merge " + branch + ": Fast-forward"
+	if merge.Outcome == api.MergeCommit {
+		reason = "merge " + branch + ": Merge made by Firefly"
+	}
+	// A caller that leaves now must not stop git halfway through the user's files.
+	if err := t.land(context.WithoutCancel(ctx), merge.Commit, reason); err != nil {
+		return merge, api.Errorf(api.CodeMergeConflict, "%s was not merged, as %s is not ready for it: %s", branch, merge.Checkout, complaint(err))
 	}
 	return merge, nil
 }
 
-// plan returns the merge, with a commit that no branch points to yet.
-func (t target) plan(ctx context.Context, branch, work string) (api.MergeReport, error) {
-	merge := api.MergeReport{Outcome: api.MergeUpToDate, Branch: branch, Into: t.branch, Checkout: t.git.dir, Commit: t.head}
+// checkHasBases refuses a merge that would land commits which the diff does not show.
+func (t target) checkHasBases(ctx context.Context, branch string, bases []string, folder string) error {
+	if len(bases) == 0 {
+		return nil
+	}
+	extra, err := t.git.describe(ctx, slices.Concat(bases, []string{"--not", t.head})...)
+	if err != nil || len(extra) == 0 {
+		return err
+	}
+	alone := fmt.Sprintf("`git cherry-pick %.12s..%s`", bases[0], branch)
+	if folder != "" {
+		alone = fmt.Sprintf("`git rebase --onto %s %.12s` in %s and merge again", t.branch, bases[0], folder)
+	}
+	return api.Errorf(api.CodeMergeConflict,
+		"%s builds on commits that %s does not have, and that its diff does not show: %s. Nothing was changed. "+
+			"Check out a branch that has them and merge again; or, to take the work without them, run %s; or, to take them too, run `git merge %[1]s`",
+		branch, t.branch, listed(extra), alone)
+}
+
+// plan completes the merge with a commit that the checkout can move forward to.
+func (t target) plan(ctx context.Context, merge *api.MergeReport, commit string) error {
+	if ahead, err := t.git.contains(ctx, commit, t.head); ahead || err != nil {
+		merge.Outcome, merge.Commit = api.MergeFastForward, commit
+		return err
+	}
 	s, err := t.manager.newShadow(ctx, t.repo, merge.Checkout, keepObjects)
 	if err != nil {
-		return merge, err
+		return err
 	}
 	defer s.close()
-	if merged, err := s.contains(ctx, t.head, work); merged || err != nil {
-		return merge, err
-	}
-	if ahead, err := s.contains(ctx, work, t.head); ahead || err != nil {
-		merge.Outcome, merge.Commit = api.MergeFastForward, work
-		return merge, err
-	}
-	tree, conflicts, err := s.mergeTrees(ctx, t.head, work)
+	tree, conflicts, err := s.mergeTrees(ctx, t.head, commit)
 	switch {
-	case subprocess.ExitedWith(err, gitUsageStatus):
-		return merge, api.Errorf(api.CodeGitFailed,
-			"merging without touching the checkout needs git 2.38 or later; update git, or run `git merge %s` in %s", branch, merge.Checkout)
 	case err != nil:
-		return merge, err
+		return err
 	case len(conflicts) > 0:
-		return merge, api.Errorf(api.CodeMergeConflict,
+		return api.Errorf(api.CodeMergeConflict,
 			"%s conflicts with %s in %s; nothing was changed. To resolve it by hand, run `git merge %[1]s` in %[4]s",
-			branch, t.branch, listed(conflicts), merge.Checkout)
+			merge.Branch, t.branch, listed(conflicts), merge.Checkout)
 	}
 	merge.Outcome = api.MergeCommit
-	merge.Commit, err = s.commitTree(ctx, tree, fmt.Sprintf("Merge branch '%s'", branch), t.head, work)
-	return merge, err
+	merge.Commit, err = s.commitTree(ctx, tree, fmt.Sprintf("Merge branch '%s'", merge.Branch), t.head, commit)
+	return err
 }

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -9,7 +10,8 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
-// Prepare creates the workspace on first use, and afterwards leaves its files alone.
+// Prepare creates the workspace on first use. Afterwards it restores a worktree whose
+// folder has gone, and brings one up to date whose branch someone else has moved.
 func (a Area) Prepare(ctx context.Context, ws nodeproto.Workspace) (nodeproto.Prepared, error) {
 	prepared := nodeproto.Prepared{Dir: ws.Dir}
 	unlock, err := a.lock(ctx, ws)
@@ -19,7 +21,7 @@ func (a Area) Prepare(ctx context.Context, ws nodeproto.Workspace) (nodeproto.Pr
 	defer unlock()
 	switch ws.Kind {
 	case nodeproto.Private:
-		err = os.MkdirAll(a.folder(ws.ID), 0o700)
+		err = errors.Join(os.MkdirAll(a.folder(ws.ID), 0o700), fence(filepath.Dir(a.folder(ws.ID))))
 	case nodeproto.Worktree:
 		err = a.prepareWorktree(ctx, ws, &prepared)
 	case nodeproto.Directory:
@@ -30,6 +32,9 @@ func (a Area) Prepare(ctx context.Context, ws nodeproto.Workspace) (nodeproto.Pr
 	if err := checkUnmoved(ws.Dir); err != nil {
 		return prepared, err
 	}
+	if ws.Kind == nodeproto.Directory {
+		prepared.GitDir = a.commonDir(ctx, ws)
+	}
 	err = readInstructions(a.top(ws), &prepared)
 	return prepared, err
 }
@@ -39,15 +44,25 @@ func (a Area) prepareWorktree(ctx context.Context, ws nodeproto.Workspace, prepa
 	if err != nil {
 		return err
 	}
-	if w.Stage == unmade || w.Stage == creating {
-		if err := w.create(ctx); err != nil {
-			return err
+	switch unready := w.checkReady(); {
+	case w.Stage == unmade || w.Stage == creating:
+		err = w.create(ctx)
+	case unready != nil:
+		err = unready
+	case w.Stage == restoring || !exists(w.top):
+		prepared.Restored, err = true, w.restore(ctx)
+		prepared.Warnings = []string{"the worktree's folder had gone, and was made again from " + w.Branch +
+			"; setup runs again only before a check, confined, since the files are now the agent's"}
+	default:
+		// The agent can still work, and may be what mends it.
+		if err := w.catchUp(ctx); err != nil {
+			prepared.Warnings = []string{"the worktree may lack the newest commits of " + w.Branch + ": " + err.Error()}
 		}
 	}
-	if err := w.checkReady(); err != nil {
+	if err != nil {
 		return err
 	}
-	prepared.Branch, prepared.WritableRoots = w.Branch, w.writableRoots()
+	prepared.Branch, prepared.GitDir, prepared.WritableRoots = w.Branch, w.Repository.CommonDir, w.writableRoots()
 	if len(w.Repository.Identity) == 0 {
 		prepared.Warnings = append(prepared.Warnings,
 			"git does not know who you are, so this work is committed as Firefly; set user.name and user.email with `git config --global`")

@@ -140,6 +140,28 @@ func TestPrepareStartsOverAfterACrash(t *testing.T) {
 	f.expect(f.prepare(ws).Dir, `git status --porcelain; git branch --show-current; git worktree list | wc -l`, "firefly/fix\n2")
 }
 
+func TestAFolderThatHasGoneIsMadeAgainFromTheBranch(t *testing.T) {
+	f := newFixture(t)
+	ws := f.worktree("fix", `echo x > x`)
+	f.commit(ws)
+	f.sh(f.home, `rm -r '`+ws.Dir+`'`)
+	f.warned(f.prepare(ws).Warnings, "made again")
+	f.expect(ws.Dir, `git branch --show-current; git status --porcelain; cat x`, "firefly/fix\nx")
+
+	f.sh(ws.Dir, `git checkout -q --detach; git commit -q --allow-empty -m Aside; rm -r "$PWD"`)
+	_, err := f.Prepare(t.Context(), ws)
+	f.refused(err, api.CodeWorkspaceMissing, "Aside", "git worktree prune")
+}
+
+func TestGitFindsNoRepositoryAboveAPrivateFolder(t *testing.T) {
+	f := newFixture(t)
+	f.sh(f.home, `git init -q; echo saved > notes; git add notes; git commit -qm notes; echo edited > notes`)
+	private := f.prepare(f.resolve("job_1", "", api.Place{}))
+	f.expect(private.Dir, `git reset --hard 2>/dev/null || echo refused; cat ~/notes`, "refused\nedited")
+	f.expect(private.Dir, `git clone -q ~/my* copy 2>/dev/null; git init -q; git commit -q --allow-empty -m own; git log --format=%s; ls`, "own\ncopy")
+	f.expect(f.worktree("fix", `true`).Dir, `git branch --show-current`, "firefly/fix")
+}
+
 func TestAWorkspaceThatBecameALinkIsRefused(t *testing.T) {
 	f := newFixture(t)
 	ws := f.resolve("job_1", "", api.Place{Workspace: f.checkout + "/src"})

@@ -9,58 +9,87 @@ import (
 	"path/filepath"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
-// stage is how far a worktree has come. Each leads only to the next, except that
-// one still being created may be cleaned.
+// stage is how far a worktree has come. Each leads to the next, except that one may be
+// cleaned at any stage, and is restored only if its folder has gone.
 type stage string
 
 const (
-	unmade   stage = ""
-	creating stage = "creating"
-	ready    stage = "ready"
-	cleaning stage = "cleaning"
-	cleaned  stage = "cleaned"
+	unmade    stage = ""
+	creating  stage = "creating"
+	ready     stage = "ready"
+	restoring stage = "restoring"
+	cleaning  stage = "cleaning"
+	cleaned   stage = "cleaned"
 )
 
-// record is what Firefly knew of a worktree before any agent ran in it. It lies
-// outside everything that the agent's sandbox may write.
+// record is what Firefly knows of a worktree. It lies outside everything that the
+// agent's sandbox may write.
 type record struct {
-	Stage      stage      `json:"stage"`
-	Branch     string     `json:"branch"`
+	// Workspace is missing from the first version of the record.
+	Workspace nodeproto.Workspace `json:"workspace,omitzero"`
+	Stage     stage               `json:"stage"`
+	Branch    string              `json:"branch"`
+	// Repository is as it was before any agent ran.
 	Repository repository `json:"repository"`
 	// GitDir is the worktree's own folder in the repository.
 	GitDir string `json:"git_dir"`
 	// Tip is the commit at which the branch may be deleted, while it is being made
 	// or cleaned.
 	Tip string `json:"tip,omitempty"`
-	// MergedElsewhere is the last commit that the controller merged on its own machine.
+	// MergedElsewhere is the last commit that landed, or that the controller merged on its own machine.
 	MergedElsewhere string `json:"merged_elsewhere,omitempty"`
+	// Settled is where Firefly last left the branch, and Bases are the bases that it had
+	// then. Both stay true when the references that told whose commits are whose have gone.
+	Settled string   `json:"settled,omitempty"`
+	Bases   []string `json:"bases,omitempty"`
+	// Origin is the commit that the files last came from, for when git's log has expired.
+	Origin string `json:"origin,omitempty"`
+	// Taken is set while the branch holds changes that the folder's HEAD does not.
+	Taken taken `json:"taken,omitzero"`
+	// Included are the ignored files that were copied from the checkout.
+	Included []string `json:"included,omitempty"`
+	// Incoming is the latest merge that was begun for the agent to finish.
+	Incoming incoming `json:"incoming,omitzero"`
+
+	// Saved is the commit that a forced clean made, and SavedIn the git folder that has it.
+	Saved   string `json:"saved,omitempty"`
+	SavedIn string `json:"saved_in,omitempty"`
+}
+
+// taken is the folder's files as they were when their changes were put on the branch.
+type taken struct {
+	Tree string `json:"tree"`
+	// Origin and Moves are the newest commit in the log of HEAD at the time, and its length.
+	Origin string `json:"origin"`
+	Moves  int    `json:"moves"`
 }
 
 func (a Area) recordFile(id string) string { return filepath.Join(a.dir, "worktrees", id+".json") }
 
-func (a Area) loadRecord(id string) (record, error) {
-	var r record
-	data, err := os.ReadFile(a.recordFile(id))
+// loadJSON returns the zero value if the file does not exist.
+func loadJSON[T any](path string) (value T, _ error) {
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return r, nil
+		return value, nil
 	} else if err != nil {
-		return r, err
+		return value, err
 	}
-	if err := json.Unmarshal(data, &r); err != nil {
-		return r, fmt.Errorf("read %s: %w", a.recordFile(id), err)
+	if err := json.Unmarshal(data, &value); err != nil {
+		return value, fmt.Errorf("read %s: %w", path, err)
 	}
-	return r, nil
+	return value, nil
 }
 
-func (a Area) saveRecord(id string, r record) error {
-	data, err := json.Marshal(r)
+func saveJSON(path string, value any) error {
+	data, err := json.Marshal(value)
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(a.recordFile(id)), 0o700); err != nil {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	return atomicfile.Write(a.recordFile(id), data)
+	return atomicfile.Write(path, data)
 }

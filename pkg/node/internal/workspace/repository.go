@@ -2,7 +2,8 @@ package workspace
 
 import (
 	"context"
-	"maps"
+	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,6 +12,8 @@ import (
 
 // repository is what Firefly takes from the user's repository and its configuration.
 type repository struct {
+	// Checkout is the user's, where their filters run. It is stored with the workspace.
+	Checkout string `json:"-"`
 	// CommonDir is the .git folder that all worktrees share.
 	CommonDir    string `json:"common_dir"`
 	ObjectFormat string `json:"object_format"`
@@ -30,9 +33,9 @@ func inertSettings() []string {
 	}
 }
 
-// readRepository describes the repository that g runs in.
+// readRepository describes the repository at the top of whose checkout g runs.
 func readRepository(ctx context.Context, g git) (repository, error) {
-	repo := repository{Settings: map[string]string{}, Filters: map[string]string{}, Identity: readIdentity(ctx, g)}
+	repo := repository{Checkout: g.dir, Settings: map[string]string{}, Filters: map[string]string{}, Identity: readIdentity(ctx, g)}
 	var err error
 	if repo.CommonDir, err = g.line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir"); err != nil {
 		return repo, err
@@ -79,27 +82,8 @@ func (r repository) committer() userenv.Vars {
 	return userenv.Vars{"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_COMMITTER_NAME": name, "GIT_COMMITTER_EMAIL": email}
 }
 
-// safeFilters returns the filters that may run on an agent's files. Even one that
-// the user defined runs in the workspace, where it may load the agent's scripts, so
-// only Git LFS does. Another that is marked required keeps the mark and loses its
-// command: git then refuses its files rather than commit, say, a secret unencrypted.
-func (r repository) safeFilters() map[string]string {
-	filters := maps.Clone(r.Filters)
-	maps.DeleteFunc(filters, func(key, _ string) bool { return !strings.HasSuffix(key, ".required") })
-	if r.Filters["filter.lfs.process"] != "" || r.Filters["filter.lfs.clean"] != "" {
-		filters["filter.lfs.process"] = "git-lfs filter-process"
-	}
-	return filters
-}
-
-// restoreFilters returns the overrides that undo every change made to the filters
-// between r and now.
-func (r repository) restoreFilters(now repository) map[string]string {
-	overrides := map[string]string{}
-	for key, value := range now.Filters {
-		if r.Filters[key] != value {
-			overrides[key] = r.Filters[key]
-		}
-	}
-	return overrides
+// isPartial reports whether the repository was cloned without some of its objects.
+func (r repository) isPartial() bool {
+	promised, _ := fs.Glob(os.DirFS(r.CommonDir), "objects/pack/*.promisor") // the pattern is well formed
+	return len(promised) > 0
 }

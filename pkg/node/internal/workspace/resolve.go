@@ -14,7 +14,9 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/project"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
 // Resolve checks a place and pins what it means. It changes nothing, since the
@@ -39,10 +41,29 @@ func (a Area) Resolve(ctx context.Context, request nodeproto.ResolveRequest) (no
 	if err := checkRoots(dir, request.Roots); err != nil {
 		return nodeproto.Resolved{}, err
 	}
-	if place.Worktree {
-		return a.resolveWorktree(ctx, request, dir)
+	var resolved nodeproto.Resolved
+	if !place.Worktree {
+		resolved.Workspace = a.resolveDirectory(ctx, request.ID, dir)
+	} else if resolved, err = a.resolveWorktree(ctx, request, dir); err != nil {
+		return resolved, err
 	}
-	return nodeproto.Resolved{Workspace: a.resolveDirectory(ctx, request.ID, dir)}, ctx.Err()
+	resolved.Project = readProjectFile(resolved.Workspace.Checkout)
+	return resolved, ctx.Err()
+}
+
+// readProjectFile takes a file that cannot be read for one that is not there, and reads
+// just past the limit of one that is too long.
+func readProjectFile(checkout string) *[]byte {
+	root, err := os.OpenRoot(checkout)
+	if err != nil {
+		return nil
+	}
+	defer root.Close()
+	text, err := readStart(root, api.ProjectFile, project.MaxFileBytes+1)
+	if err != nil {
+		return nil
+	}
+	return new([]byte(text))
 }
 
 func invalid(param, format string, args ...any) error {
@@ -95,6 +116,7 @@ func (a Area) resolveDirectory(ctx context.Context, id, dir string) nodeproto.Wo
 	if checkout, err := checkoutOf(ctx, g); err == nil {
 		ws.Checkout = checkout
 		ws.Base, _ = g.commit(ctx, "HEAD")
+		ws.Target, _ = g.currentBranch(ctx)
 	}
 	return ws
 }
@@ -133,6 +155,15 @@ func (a Area) resolveWorktree(ctx context.Context, request nodeproto.ResolveRequ
 		ID: request.ID, Kind: nodeproto.Worktree, Dir: filepath.Join(a.folder(request.ID), relative(checkout, dir)),
 		Checkout: checkout, Base: base, Branch: branch,
 	}}
+	ws := &resolved.Workspace
+	if ws.Target, err = g.currentBranch(ctx); err != nil {
+		return none, err
+	}
+	if request.Place.Base != "" || within(branchFolder, ws.Target) {
+		if ws.AgentsBase, err = hasAgentsCommits(ctx, g, base); err != nil {
+			return none, err
+		}
+	}
 	dirty, err := isDirty(ctx, g)
 	if dirty {
 		resolved.Warnings = []string{fmt.Sprintf(
@@ -156,9 +187,21 @@ func resolveBase(ctx context.Context, g git, revision string) (string, error) {
 	}
 }
 
+// hasAgentsCommits reports whether only Firefly's branches have a commit.
+func hasAgentsCommits(ctx context.Context, g git, commit string) (bool, error) {
+	const ours = branchFolder + "/*"
+	unreviewed, err := g.line(ctx, "rev-list", "-1", commit, "--not", "--exclude="+ours, "--branches", "--exclude=*/"+ours, "--remotes", "--tags")
+	if unreviewed == "" {
+		return false, err
+	}
+	holder, err := g.line(ctx, "for-each-ref", "--count=1", "--contains", commit, heads+branchFolder, "refs/remotes/**/"+ours)
+	return holder != "", err
+}
+
 func isDirty(ctx context.Context, g git) (bool, error) {
 	g.maxOutput = 1
-	err := g.run(ctx, "status", "--porcelain", "--ignore-submodules=dirty")
+	// The project's file is read from the checkout, so no worktree misses it.
+	err := g.withEnv(userenv.Vars{"GIT_LITERAL_PATHSPECS": "0"}).run(ctx, "status", "--porcelain", "--ignore-submodules=dirty", "--", ":(top,exclude)"+api.ProjectFile)
 	if errors.Is(err, subprocess.ErrTooMuchOutput) {
 		return true, nil
 	}

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
@@ -19,7 +18,9 @@ import (
 // next key that git adds; here only what is listed is on.
 type shadow struct {
 	git
-	gitDir string
+	manager *Manager
+	repo    repository
+	gitDir  string
 }
 
 // objectMode says where a shadow's new objects go.
@@ -44,21 +45,22 @@ func (m *Manager) newShadow(ctx context.Context, repo repository, workTree strin
 	if err != nil {
 		return nil, err
 	}
-	g = g.withConfig(repo.Settings).withConfig(repo.safeFilters()).withEnv(repo.committer()).withEnv(userenv.Vars{
+	g = g.withConfig(repo.Settings).withEnv(repo.committer()).withEnv(userenv.Vars{
 		"GIT_DIR": gitDir, "GIT_WORK_TREE": workTree, "GIT_CONFIG_GLOBAL": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1",
 	}).withConfig(map[string]string{"core.splitIndex": "false"})
 	if mode == keepObjects {
 		g = g.withConfig(map[string]string{"core.fsync": "committed", "core.fsyncMethod": "batch"})
 	}
-	s := &shadow{git: g, gitDir: gitDir}
-	if err := s.layOut(repo, mode); err != nil {
+	s := &shadow{git: g, manager: m, repo: repo, gitDir: gitDir}
+	if err := s.layOut(mode); err != nil {
 		s.close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *shadow) layOut(repo repository, mode objectMode) error {
+func (s *shadow) layOut(mode objectMode) error {
+	repo := s.repo
 	in := func(name string) string { return filepath.Join(s.gitDir, name) }
 	common := func(name string) string { return filepath.Join(repo.CommonDir, name) }
 	config := fmt.Sprintf("[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = %q\n", cmp.Or(repo.ObjectFormat, "sha1"))
@@ -85,92 +87,35 @@ func (s *shadow) layOut(repo repository, mode objectMode) error {
 // close removes the shadow. What it cannot, the helper's next start does.
 func (s *shadow) close() { _ = os.RemoveAll(s.gitDir) }
 
-// snapshot is a work tree's files as a git tree.
-type snapshot struct {
-	tree string
-	// nested are repositories that the agent made or cloned, which a tree cannot hold.
-	nested []string
-}
-
-// snapshot stages everything below dir, as `git add --all` would. That command
-// looks into submodules by running git there, under their own configuration.
-func (s *shadow) snapshot(ctx context.Context, dir string) (snapshot, error) {
-	var snap snapshot
-	changes, err := s.records(ctx, "diff-files", "-z", "--name-status", "--ignore-submodules=dirty", "--", dir)
-	if err != nil {
-		return snap, err
-	}
-	var deleted, present []string
-	for change := range slices.Chunk(changes, 2) {
-		if status, path := change[0], change[1]; status == "D" {
-			deleted = append(deleted, path)
-		} else {
-			present = append(present, path)
-		}
-	}
-	// Deletions go first, since a file that became a folder hides what is in it.
-	if err := s.updateIndex(ctx, deleted, "--force-remove"); err != nil {
-		return snap, err
-	}
-	untracked, err := s.records(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", dir)
-	if err != nil {
-		return snap, err
-	}
-	for _, path := range untracked {
-		if strings.HasSuffix(path, "/") {
-			snap.nested = append(snap.nested, path)
-		} else {
-			present = append(present, path)
-		}
-	}
-	if err := s.updateIndex(ctx, present, "--add", "--remove", "--replace"); err != nil {
-		return snap, err
-	}
-	// A partial clone lacks the files outside its sparse checkout.
-	snap.tree, err = s.line(ctx, "write-tree", "--missing-ok")
-	return snap, err
-}
-
-func (s *shadow) updateIndex(ctx context.Context, paths []string, flags ...string) error {
-	if len(paths) == 0 {
+// fetchMissing gets the file contents that differ between two trees, which a partial
+// clone may lack. Only the real repository knows where from.
+func (s *shadow) fetchMissing(ctx context.Context, from, to string) error {
+	if !s.repo.isPartial() {
 		return nil
 	}
-	return s.withInput(strings.Join(paths, "\x00")+"\x00").run(ctx, slices.Concat([]string{"update-index"}, flags, []string{"-z", "--stdin"})...)
+	g, err := s.manager.gitIn(ctx, s.repo.CommonDir)
+	if err != nil {
+		return err
+	}
+	return s.seenFrom(g).run(ctx, "diff-tree", "-r", "--shortstat", from, to)
 }
 
-// submodules lists the submodules that have been checked out.
-func (s *shadow) submodules(ctx context.Context) ([]string, error) {
-	entries, err := s.records(ctx, "ls-files", "-z", "--stage")
-	var paths []string
-	for _, entry := range entries {
-		_, path, _ := strings.Cut(entry, "\t")
-		if strings.HasPrefix(entry, "160000 ") && exists(filepath.Join(s.dir, path, ".git")) {
-			paths = append(paths, path+"/")
-		}
-	}
-	return paths, err
+// seenFrom lets git in the real repository read the shadow's objects too.
+func (s *shadow) seenFrom(g git) git {
+	// The quotes keep a colon in the path from ending it.
+	objects := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(filepath.Join(s.gitDir, "objects")) + `"`
+	return g.withEnv(userenv.Vars{"GIT_ALTERNATE_OBJECT_DIRECTORIES": objects})
 }
 
 func (s *shadow) commitTree(ctx context.Context, tree, message string, parents ...string) (string, error) {
-	args := []string{"commit-tree", tree}
+	return s.commitTreeWith(ctx, nil, tree, message, parents)
+}
+
+func (g git) commitTreeWith(ctx context.Context, flags []string, tree, message string, parents []string) (string, error) {
+	args := slices.Concat([]string{"commit-tree"}, flags, []string{tree})
 	for _, parent := range parents {
 		args = append(args, "-p", parent)
 	}
 	// git refuses a message with a NUL in it.
-	return s.withInput(strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n").line(ctx, args...)
-}
-
-// mergeTrees merges two commits without touching any file.
-func (s *shadow) mergeTrees(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
-	records, err := s.records(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
-	switch {
-	case err == nil:
-		return records[0], nil, nil
-	case subprocess.ExitedWith(err, 1) && len(records) > 1:
-		return "", records[1:], nil
-	case subprocess.ExitedWith(err, 1) && len(records) == 1:
-		return "", []string{"a folder that both sides renamed"}, nil
-	default:
-		return "", nil, err
-	}
+	return g.withInput(strings.TrimSpace(strings.ReplaceAll(message, "\x00", ""))+"\n").line(ctx, args...)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -36,12 +37,12 @@ func (a Area) ListCommits(ctx context.Context, request nodeproto.ListCommitsRequ
 	if err != nil {
 		return nil, err
 	}
-	recent, err := g.output(ctx, "rev-list", "--all", "--max-count=2000")
+	recent, err := g.words(ctx, "rev-list", "--all", "--max-count=2000")
 	if err != nil {
 		return nil, err
 	}
 	base, err := g.existing(ctx, []string{request.Base})
-	return append(strings.Fields(recent), base...), err
+	return append(recent, base...), err
 }
 
 // existing returns those of the IDs that are commits here.
@@ -65,7 +66,10 @@ func (g git) existing(ctx context.Context, ids []string) ([]string, error) {
 // Export commits what is left in a worktree, and packs what the other side lacks.
 func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (nodeproto.Export, error) {
 	var export nodeproto.Export
-	err := a.withWork(ctx, request.Workspace, func(state *inspection, work string) error {
+	err := a.withWork(ctx, request.Workspace, func(state *inspection, work work, warning string) error {
+		if err := state.requireChecked(ctx, work, request.Checked); err != nil {
+			return err
+		}
 		shared, err := state.existing(ctx, request.Have)
 		if err != nil {
 			return err
@@ -74,14 +78,14 @@ func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (node
 			return invalid("fetch_into", "this checkout shares no recent history with %s on the node; run this in a clone of that, or merge there with --on-node",
 				request.Workspace.Checkout)
 		}
-		g := state.withInput(work + "\n^" + strings.Join(shared, "\n^") + "\n")
+		g := state.withInput(work.commit + "\n^" + strings.Join(shared, "\n^") + "\n")
 		g.maxOutput = nodeproto.MaxPackBytes
 		pack, err := g.output(ctx, "pack-objects", "--quiet", "--revs", "--thin", "--stdout")
 		if errors.Is(err, subprocess.ErrTooMuchOutput) {
 			return api.Errorf(api.CodeLimitExceeded, "the commits to fetch take over %d MiB; fetch %s from %s with git, then merge again",
 				nodeproto.MaxPackBytes>>20, state.w.Branch, request.Workspace.Checkout)
 		}
-		export = nodeproto.Export{Branch: state.w.Branch, Head: work, Pack: []byte(pack)}
+		export = nodeproto.Export{Branch: state.w.Branch, Head: work.commit, Bases: work.bases, Warning: warning, Pack: []byte(pack)}
 		return err
 	})
 	return export, err
@@ -91,7 +95,8 @@ func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (node
 func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.MergeReport, error) {
 	export := request.Export
 	name, ours := strings.CutPrefix(export.Branch, branchFolder+"/")
-	if !ours || strings.Contains(name, "/") || !objectID.MatchString(export.Head) || checkID(request.Node) != nil {
+	malformed := slices.ContainsFunc(append([]string{export.Head}, export.Bases...), func(id string) bool { return !objectID.MatchString(id) })
+	if !ours || strings.Contains(name, "/") || malformed || checkID(request.Node) != nil {
 		return api.MergeReport{}, api.Errorf(api.CodeGitFailed, "the node %s sent something other than a branch of Firefly's", request.Node)
 	}
 	g, err := a.checkoutAround(ctx, request.Dir)
@@ -116,7 +121,9 @@ func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.
 	if err := into.git.run(ctx, "update-ref", "--no-deref", "-m", "firefly: fetch", "refs/remotes/"+branch, export.Head+"^{commit}"); err != nil {
 		return api.MergeReport{}, err
 	}
-	return into.merge(ctx, branch, export.Head)
+	merge, err := into.merge(ctx, branch, work{commit: export.Head, bases: export.Bases}, "")
+	merge.Warning = export.Warning
+	return merge, err
 }
 
 // NoteMerged lets [Area.Clean] remove a worktree whose work was merged on another machine.
@@ -131,5 +138,5 @@ func (a Area) NoteMerged(ctx context.Context, request nodeproto.NoteMergedReques
 		return none, err
 	}
 	w.MergedElsewhere = request.Commit
-	return none, w.enter(ready)
+	return none, w.save()
 }

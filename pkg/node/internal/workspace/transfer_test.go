@@ -34,6 +34,11 @@ func TestABranchIsCarriedToAnotherCheckout(t *testing.T) {
 	}
 
 	good := f.worktree("good", `echo three >> src/a.txt`)
+	_, err := carry(good)
+	f.refused(err, api.CodeMergeConflict, "Only on the node", "git cherry-pick")
+	f.expect(clone, `git log --format=%s`, "Only here\nfirst")
+
+	f.sh(clone, `git pull -q --no-rebase --no-edit`)
 	for _, want := range []api.MergeOutcome{api.MergeCommit, api.MergeUpToDate} {
 		if merge, err := carry(good); err != nil || merge.Outcome != want || merge.Branch != "far/firefly/good" {
 			t.Fatalf("got %+v, %v; want %s", merge, err, want)
@@ -41,7 +46,7 @@ func TestABranchIsCarriedToAnotherCheckout(t *testing.T) {
 	}
 	f.expect(clone, `cat u b.txt; tail -1 src/a.txt; git status --porcelain; git fsck --no-dangling`, "unpushed\nmine\nthree")
 
-	_, err := carry(f.worktree("bad", `echo theirs > b.txt`))
+	_, err = carry(f.worktree("bad", `echo theirs > b.txt`))
 	f.refused(err, api.CodeMergeConflict, "git merge far/firefly/bad")
 	f.expect(clone, `cat b.txt; git show far/firefly/bad:b.txt`, "mine\ntheirs")
 
@@ -71,6 +76,7 @@ func TestANodeCannotMoveOtherBranchesOrWriteIntoDotGit(t *testing.T) {
 		{Branch: "main", Head: sound.Head, Pack: sound.Pack},
 		{Branch: "firefly/../../../heads/main", Head: sound.Head, Pack: sound.Pack},
 		{Branch: sound.Branch, Head: "--all", Pack: sound.Pack},
+		{Branch: sound.Branch, Head: sound.Head, Bases: []string{"--output=x"}, Pack: sound.Pack},
 		{Branch: sound.Branch, Head: sound.Head, Pack: sound.Pack[:len(sound.Pack)/2]},
 		{Branch: sound.Branch, Head: intoDotGit, Pack: []byte(pack)},
 	} {

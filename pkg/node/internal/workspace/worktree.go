@@ -2,12 +2,13 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
-	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
 // worktree is a workspace of that kind, for as long as its lock is held.
@@ -19,7 +20,8 @@ type worktree struct {
 }
 
 func (a Area) loadWorktree(ws nodeproto.Workspace) (*worktree, error) {
-	r, err := a.loadRecord(ws.ID)
+	r, err := loadJSON[record](a.recordFile(ws.ID))
+	r.Repository.Checkout = ws.Checkout
 	return &worktree{record: r, area: a, ws: ws, top: a.folder(ws.ID)}, err
 }
 
@@ -36,7 +38,7 @@ func (w *worktree) checkReady() error {
 	switch {
 	case w.Stage == unmade || w.Stage == creating:
 		return api.Errorf(api.CodeWorkspaceMissing, "%s has no worktree yet; it is made when the work starts", w.ws.ID)
-	case w.Stage != ready:
+	case w.Stage == cleaning || w.Stage == cleaned:
 		return api.Errorf(api.CodeWorkspaceMissing, "the worktree of %s has been cleaned; submit the work anew to get another", w.ws.ID)
 	case !exists(w.Repository.CommonDir):
 		return api.Errorf(api.CodeWorkspaceMissing,
@@ -48,24 +50,22 @@ func (w *worktree) checkReady() error {
 
 func (w *worktree) enter(next stage) error {
 	w.Stage = next
-	return w.area.saveRecord(w.ws.ID, w.record)
+	return w.save()
 }
 
-// refs returns git for reading and moving branches, which involves no files of
-// any checkout.
+func (w *worktree) save() error { return saveJSON(w.area.recordFile(w.ws.ID), w.record) }
+
+// isGone reports whether the folder was deleted, so that only the branch is left.
+func (w *worktree) isGone() bool { return w.Stage == restoring || checkUnmoved(w.top) != nil }
+
+// refs returns git for reading and moving the repository's references. It logs every
+// move, since the logs tell where the files came from.
 func (w *worktree) refs(ctx context.Context) (git, error) {
-	g, err := w.area.git(ctx, w.Repository.CommonDir)
-	return g.withEnv(w.Repository.committer()).withEnv(userenv.Vars{"GIT_DIR": w.Repository.CommonDir}), err
+	g, err := w.area.gitIn(ctx, w.Repository.CommonDir)
+	return g.withEnv(w.Repository.committer()).withConfig(logMoves()), err
 }
 
-// tip is where the branch points, or "" if someone has deleted it.
-func (w *worktree) tip(ctx context.Context) (string, error) {
-	g, err := w.refs(ctx)
-	if err != nil {
-		return "", err
-	}
-	return g.commit(ctx, heads+w.Branch)
-}
+func logMoves() map[string]string { return map[string]string{"core.logAllRefUpdates": "true"} }
 
 // create makes the branch and the worktree. No agent has run yet, so whatever an
 // earlier try left can simply be discarded.
@@ -90,16 +90,56 @@ func (w *worktree) create(ctx context.Context) error {
 	}
 	// git names a worktree's folder in the repository after the worktree.
 	w.GitDir, w.Tip = filepath.Join(w.Repository.CommonDir, "worktrees", w.ws.ID), w.ws.Base
+	w.Workspace = w.ws
 	if err := w.enter(creating); err != nil {
+		return err
+	}
+	w.Origin = w.ws.Base
+	return w.checkOut(ctx, "--no-track", "-b", w.Branch, "--", w.top, w.ws.Base)
+}
+
+// restore makes the folder again from the branch.
+func (w *worktree) restore(ctx context.Context) error {
+	if err := checkUnmoved(w.ws.Checkout); err != nil {
+		return err
+	}
+	state, err := w.inspect(ctx, discardObjects)
+	if err != nil {
+		return err
+	}
+	defer state.close()
+	if state.tip == "" {
+		return api.Errorf(api.CodeWorkspaceMissing, "the worktree %s and its branch %s are both gone; submit the work anew", w.top, w.Branch)
+	}
+	// What is left of the worktree in the repository is about to be replaced.
+	if stakes, err := state.stakesInGitDir(ctx); err != nil {
+		return err
+	} else if len(stakes) > 0 {
+		return api.Errorf(api.CodeWorkspaceMissing, "the worktree %s is gone, and cannot be made again while git keeps %s; "+
+			"save what you need, then run `git worktree prune` in %s", w.top, strings.Join(stakes, "; "), w.ws.Checkout)
+	}
+	w.Origin, w.Taken, w.Incoming.Tree = state.tip, taken{}, ""
+	if err := errors.Join(w.enter(restoring), w.removeFolder()); err != nil {
+		return err
+	}
+	// The user may have the branch checked out as well.
+	return w.checkOut(ctx, "--force", "--", w.top, w.Branch)
+}
+
+// checkOut runs `git worktree add`, after which the worktree is ready.
+func (w *worktree) checkOut(ctx context.Context, args ...string) error {
+	into, err := w.area.checkoutGit(ctx, w.Repository)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(filepath.Dir(w.top), 0o700); err != nil {
 		return err
 	}
-	if err := g.run(ctx, "worktree", "add", "--quiet", "--no-track", "-b", w.Branch, "--", w.top, w.ws.Base); err != nil {
+	g := into.withFiltersInCheckout(w.Repository).withConfig(logMoves())
+	if err := g.run(ctx, append([]string{"worktree", "add", "--quiet"}, args...)...); err != nil {
 		return err
 	}
-	if err := w.makeDir(); err != nil {
+	if err := errors.Join(w.Repository.shareFilterKeys(w.GitDir), w.makeDir()); err != nil {
 		return err
 	}
 	w.Tip = ""
@@ -116,16 +156,17 @@ func (w *worktree) makeDir() error {
 	return root.MkdirAll(relative(w.top, w.ws.Dir), 0o777)
 }
 
-// discard removes the worktree, and its branch if that is still at the recorded tip.
-// `git worktree remove` would run git inside the worktree.
-func (w *worktree) discard(ctx context.Context) (branchDeleted bool, err error) {
+// removeFolder does what `git worktree remove` does, without running git inside the worktree.
+func (w *worktree) removeFolder() error {
 	if err := removeTree(w.top); err != nil {
-		return false, err
+		return err
 	}
-	if !exists(w.Repository.CommonDir) {
-		return false, nil
-	}
-	if err := removeTree(w.GitDir); err != nil {
+	return errors.Join(removeTree(w.GitDir), os.RemoveAll(w.setupFile()))
+}
+
+// discard removes the worktree, and its branch if that is still at the recorded tip.
+func (w *worktree) discard(ctx context.Context) (branchDeleted bool, err error) {
+	if err := w.removeFolder(); err != nil || !exists(w.Repository.CommonDir) {
 		return false, err
 	}
 	g, err := w.refs(ctx)

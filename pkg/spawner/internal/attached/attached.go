@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/proctree"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
-	"github.com/firefly-bridge/firefly/pkg/spawner/internal/proctree"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/shim"
 )
 
@@ -91,13 +91,13 @@ func (ws *Workers) Stdio(ctx context.Context, key spawnerproto.Key, upgrade tran
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	var relays sync.WaitGroup
-	relays.Go(func() { relay(w.pipes.In, conn, w.pipes.In.Close) })
-	relays.Go(func() { relay(conn, w.pipes.Out, conn.CloseWrite) })
+	relays.Go(func() { pipe(w.pipes.In, conn, w.pipes.In.Close) })
+	relays.Go(func() { pipe(conn, w.pipes.Out, conn.CloseWrite) })
 	relays.Wait()
 	return nil
 }
 
-func relay(to io.Writer, from io.Reader, sendEOF func() error) {
+func pipe(to io.Writer, from io.Reader, sendEOF func() error) {
 	_, _ = io.Copy(to, from)
 	_ = sendEOF()
 	_, _ = io.Copy(io.Discard, from)

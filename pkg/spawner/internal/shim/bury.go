@@ -2,12 +2,11 @@ package shim
 
 import (
 	"log/slog"
-	"syscall"
 	"time"
 
+	"github.com/firefly-bridge/firefly/pkg/internal/proctree"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
-	"github.com/firefly-bridge/firefly/pkg/spawner/internal/proctree"
 )
 
 // markerVariable is in every worker's environment, with a value of its own. With
@@ -18,15 +17,7 @@ const markerVariable = "FIREFLY_WORKER"
 func Bury(group cgroup.Group, marker string) spawnerproto.Exit {
 	stats := group.Stats()
 	group.Kill()
-	for deadline := time.Now().Add(killTimeout); time.Now().Before(deadline); time.Sleep(killInterval) {
-		strays := proctree.WithVariable(marker)
-		if len(strays) == 0 {
-			break
-		}
-		for _, stray := range strays {
-			stray.Signal(syscall.SIGKILL)
-		}
-	}
+	proctree.KillMarked(marker)
 	if err := group.Destroy(); err != nil {
 		slog.Warn("could not remove a lost worker's cgroup", "error", err)
 	}

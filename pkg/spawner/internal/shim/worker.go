@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/firefly-bridge/firefly/pkg/internal/proctree"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/cgroup"
-	"github.com/firefly-bridge/firefly/pkg/spawner/internal/proctree"
 )
 
 const (

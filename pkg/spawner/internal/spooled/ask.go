@@ -4,23 +4,21 @@ import (
 	"context"
 	"log/slog"
 	"path/filepath"
-	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/shim"
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/spool"
 )
 
-// redialPause follows a connection that a shim dropped, as it does when it exits.
-const redialPause = 5 * time.Millisecond
-
 // ask makes a call on the worker's shim, if that lives. It returns the worker's
 // exit, which is nil while the worker runs.
 func ask[In any](ctx context.Context, dir spool.Dir, method transport.Method[In, transport.None], in In) (*spawnerproto.Exit, error) {
 	client := transport.NewClient(transport.Shim, transport.Unix(dir.Socket()))
 	defer client.CloseIdleConnections()
+	var backoff retry.Backoff
 	for {
 		_, err := method.Call(ctx, client, in)
 		switch {
@@ -31,7 +29,7 @@ func ask[In any](ctx context.Context, dir spool.Dir, method transport.Method[In,
 		case !api.HasCode(err, api.CodeUnavailable):
 			return nil, err
 		}
-		time.Sleep(redialPause)
+		<-backoff.Next()
 	}
 }
 

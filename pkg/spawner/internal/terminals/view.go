@@ -34,7 +34,8 @@ func (ts *Terminals) View(ctx context.Context, request spawnerproto.ViewRequest,
 	}
 	ctx, detach := context.WithCancel(ctx)
 	defer detach()
-	client := ts.server(request.Key).Attach(ctx, knownTerm(ctx, request.Term))
+	server := ts.server(request.Key)
+	client := server.Attach(ctx, knownTerm(ctx, request.Term))
 	screen, err := startOnPseudoTerminal(client, usable(request.Size, terminal.Size))
 	if err != nil {
 		return err
@@ -59,7 +60,7 @@ func (ts *Terminals) View(ctx context.Context, request spawnerproto.ViewRequest,
 		applyInput(screen, conn)
 	})
 	output := httputil.NewChunkedWriter(conn)
-	_, _ = io.Copy(output, screen) // a pseudo-terminal ends with an error
+	_, _ = io.Copy(server.WithCopies(ctx, output), screen) // a pseudo-terminal ends with an error
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}

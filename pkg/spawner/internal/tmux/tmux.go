@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -44,9 +45,12 @@ func (s Server) Start(ctx context.Context, group cgroup.Group, size spawnerproto
 	if err := os.WriteFile(filepath.Join(string(s), configName), config, 0o600); err != nil {
 		return err
 	}
-	cmd := s.command(ctx, append([]string{
-		"-f", configName, "new-session", "-d", "-x", strconv.Itoa(size.Columns), "-y", strconv.Itoa(size.Rows),
-	}, argv...)...)
+	dimensions := []string{"-x", strconv.Itoa(size.Columns), "-y", strconv.Itoa(size.Rows)}
+	cmd := s.command(ctx, slices.Concat(
+		[]string{"-f", configName, "new-session", "-d"}, dimensions, argv,
+		// tmux 3.2a ignores the size of a new session. Resizing fixes the window's size, so that is undone.
+		[]string{";", "resize-window"}, dimensions, []string{";", "set-option", "-wu", "window-size"},
+	)...)
 	var complaint bytes.Buffer
 	cmd.Stderr = &complaint
 	err := group.Start(cmd)

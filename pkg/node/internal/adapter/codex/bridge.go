@@ -9,6 +9,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 	"github.com/firefly-bridge/firefly/pkg/internal/codexrpc"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 )
 
@@ -24,6 +25,8 @@ type bridge struct {
 
 	closers []func()
 	tasks   sync.WaitGroup
+	// releaseSockets ends the validity of the sockets' paths.
+	releaseSockets func()
 
 	mu sync.Mutex
 	// thread is the one that the TUI shows.
@@ -33,13 +36,18 @@ type bridge struct {
 }
 
 func startBridge(ctx context.Context, launch adapter.Launch) (*bridge, error) {
-	server, err := startServer(ctx, launch.Argv, filepath.Join(launch.Sockets, "app"))
+	sockets, release, err := transport.ShortFolder(launch.Sockets, "app")
 	if err != nil {
 		return nil, err
 	}
+	server, err := startServer(ctx, launch.Argv, filepath.Join(sockets, "app"))
+	if err != nil {
+		release()
+		return nil, err
+	}
 	b := &bridge{
-		launch: launch, server: server, stalled: map[string]bool{}, closers: []func(){server.stop},
-		tuiSocket: filepath.Join(launch.Sockets, "tui"), endpoint: adapter.Endpoint{Socket: filepath.Join(launch.Sockets, "in")},
+		launch: launch, server: server, stalled: map[string]bool{}, closers: []func(){server.stop}, releaseSockets: release,
+		tuiSocket: filepath.Join(sockets, "tui"), endpoint: adapter.Endpoint{Socket: filepath.Join(sockets, "in")},
 	}
 	if err = b.connect(ctx); err == nil {
 		err = b.listen(ctx)
@@ -87,9 +95,9 @@ func (b *bridge) listen(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	relay := &http.Server{Handler: http.HandlerFunc(b.relay), ReadHeaderTimeout: startTimeout}
-	b.closers = append(b.closers, func() { _ = relay.Close() })
-	b.tasks.Go(func() { _ = relay.Serve(tui) })
+	proxy := &http.Server{Handler: http.HandlerFunc(b.proxy), ReadHeaderTimeout: startTimeout}
+	b.closers = append(b.closers, func() { _ = proxy.Close() })
+	b.tasks.Go(func() { _ = proxy.Serve(tui) })
 	return nil
 }
 
@@ -98,6 +106,7 @@ func (b *bridge) close() {
 		end()
 	}
 	b.tasks.Wait()
+	b.releaseSockets()
 }
 
 // record has nowhere to report a failure, since the terminal is the TUI's. Evidence

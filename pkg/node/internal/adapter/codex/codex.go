@@ -61,7 +61,13 @@ func Run(ctx context.Context, dir string) (int, error) {
 		return runTUI(ctx, unbridged(launch))
 	}
 	defer b.close()
-	return runTUI(ctx, append(slices.Clone(launch.Argv), "--remote", "unix://"+b.tuiSocket))
+	argv := append(slices.Clone(launch.Argv), "--remote", "unix://"+b.tuiSocket)
+	// With --remote, Codex asks about a folder only if it is named, and otherwise stays read-only.
+	// It then asks even in a worktree of a trusted checkout, so a known checkout is not named.
+	if known := b.config.Projects; launch.AskTrustOf != "" && known[launch.AskTrustOf] == nil && known[launch.Workspace] == nil {
+		argv = append(argv, "--cd", launch.Workspace)
+	}
+	return runTUI(ctx, argv)
 }
 
 func runTUI(ctx context.Context, argv []string) (int, error) {

@@ -3,7 +3,7 @@
 
 import { execFile } from "node:child_process";
 import { createHash } from "node:crypto";
-import { appendFileSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, openSync, readFileSync, rmSync } from "node:fs";
 import { createServer, type Server } from "node:net";
 import { join } from "node:path";
 
@@ -74,6 +74,12 @@ const messageType = "firefly";
 const controls = /(?![\n\t]|\r\n)\p{Cc}/gu;
 const maxRequest = 16 << 20;
 
+/** A socket's address holds 107 bytes, so a deep folder is named by a descriptor that stays open. */
+function socketIn(folder: string): string {
+  const path = join(folder, "in");
+  return Buffer.byteLength(path) <= 107 ? path : `/proc/${process.pid}/fd/${openSync(folder, "r")}/in`;
+}
+
 export default function firefly(host: Host): void {
   const file = process.env.FIREFLY_AGENT_LAUNCH;
   if (!file) return;
@@ -83,7 +89,7 @@ export default function firefly(host: Host): void {
 }
 
 function follow(host: Host, launch: Launch): void {
-  const endpoint = { socket: join(launch.sockets, "in") };
+  const endpoint = { socket: socketIn(launch.sockets) };
   let current: Context;
   let server: Server | undefined;
 

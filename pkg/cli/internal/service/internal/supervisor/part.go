@@ -32,6 +32,8 @@ type Part struct {
 	Argv []string
 	// Sockets are closed when the part is stopped for good.
 	Sockets []Socket
+	// Watchdog is how long the part may be silent, in multiples of five seconds, or 0 for ever.
+	Watchdog time.Duration
 
 	// pid is 0 while the part is not running. Until it is reaped, no other process can have it.
 	pid       int
@@ -39,6 +41,7 @@ type Part struct {
 	startedAt time.Time
 	pause     time.Duration
 	restartAt time.Time
+	watchdog  watchdog
 }
 
 func (p *Part) start() error {
@@ -50,6 +53,13 @@ func (p *Part) start() error {
 	}
 	env := append(slices.DeleteFunc(os.Environ(), isForSupervisor),
 		"LISTEN_FDS="+strconv.Itoa(len(names)), "LISTEN_FDNAMES="+strings.Join(names, ":"))
+	if p.Watchdog > 0 {
+		notify, err := p.watchdog.listen(p.Watchdog)
+		if err != nil {
+			return fmt.Errorf("watch %s: %w", p.Argv[0], err)
+		}
+		env = append(env, notify...)
+	}
 	pid, err := syscall.ForkExec("/bin/sh", append([]string{"sh", "-c", ownPID, "sh"}, p.Argv...), &syscall.ProcAttr{
 		Env:   env,
 		Files: files,

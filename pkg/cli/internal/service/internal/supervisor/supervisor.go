@@ -85,6 +85,8 @@ func subscribe(signals ...os.Signal) chan os.Signal {
 
 func (s *Supervisor) keepRunning() error {
 	hadTerminal := onTerminal()
+	ticker := time.NewTicker(watchdogTick)
+	defer ticker.Stop()
 	for {
 		nextRestart, err := s.startDue()
 		if err != nil {
@@ -92,6 +94,8 @@ func (s *Supervisor) keepRunning() error {
 		}
 		select {
 		case <-nextRestart:
+		case <-ticker.C:
+			s.checkWatchdogs()
 		case received := <-s.stops:
 			s.spareJobs = received == SpareJobsSignal
 			return nil
@@ -195,6 +199,7 @@ func (s *Supervisor) stop(parts ...*Part) {
 	for _, part := range parts {
 		part.closeSockets() // so that a late client is refused, and not left waiting
 		part.signal(syscall.SIGTERM)
+		part.signal(syscall.SIGCONT)
 	}
 	for _, part := range parts {
 		s.await(part)

@@ -1,0 +1,15 @@
+package provider
+
+import (
+	"testing"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+)
+
+func TestEachProviderCanDoWhatItsDescriptionSays(t *testing.T) {
+	for _, provider := range config.Providers() {
+		if protocol := Of(provider); protocol.NewDriver == nil || (protocol.Pool != nil) != provider.Describe().Inference {
+			t.Errorf("%s has the protocol %+v", provider, protocol)
+		}
+	}
+}

@@ -1,0 +1,46 @@
+package workflow
+
+import (
+	"context"
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/internal/db"
+)
+
+// prunableSince is zero unless the run has content and is over for good. A failed run waits for a retry.
+func (r Run) prunableSince() time.Time {
+	if r.Pruned || r.State != api.WorkflowSucceeded && r.State != api.WorkflowCanceled {
+		return time.Time{}
+	}
+	return r.UpdatedAt
+}
+
+// Prunable returns the next page of the runs that were over before the given time and still have content.
+func Prunable(ctx context.Context, tx *store.Tx, before time.Time, page *store.Page) ([]Run, error) {
+	rows, err := db.New(tx).ListPrunableRuns(ctx, db.ListPrunableRunsParams{
+		Before: store.Stamp(before), Since: page.Stamp, After: page.Seq, MaxRows: page.Size,
+	})
+	if err != nil {
+		return nil, err
+	}
+	runs := make([]Run, len(rows))
+	for i, row := range rows {
+		if runs[i], err = fromRow(row); err != nil {
+			return nil, err
+		}
+		page.Stamp, page.Seq = row.PrunableSince, row.Seq
+	}
+	return runs, nil
+}
+
+// Prune leaves only the metadata of a run that is over for good. Its snapshot is the caller's to release.
+func Prune(ctx context.Context, tx *store.Tx, run Run) error {
+	run.Pruned = true
+	for i := range run.Steps {
+		run.Steps[i].Result = jobs.Text{}
+	}
+	return put(ctx, tx, run)
+}

@@ -1,0 +1,134 @@
+package nodeproto
+
+import (
+	"context"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+)
+
+// The steps of a landing, in order. Each may be repeated.
+const (
+	StackMethod   transport.Method[Request[StackRequest], Stack]             = "/v1/landings/stack"
+	LayOutMethod  transport.Method[Request[LayOutRequest], Workspace]        = "/v1/landings/lay-out"
+	SealMethod    transport.Method[Request[Stack], Stack]                    = "/v1/landings/seal"
+	AdvanceMethod transport.Method[Request[AdvanceRequest], Advanced]        = "/v1/landings/advance"
+	ClearMethod   transport.Method[Request[Workspace], transport.None]       = "/v1/landings/clear"
+	BringInMethod transport.Method[Request[BringInRequest], []string]        = "/v1/landings/bring-in"
+	ProposeMethod transport.Method[Request[ProposeRequest], api.PullRequest] = "/v1/landings/propose"
+)
+
+// Candidate is a worktree that is to land on its workspace's Target.
+type Candidate struct {
+	Workspace Workspace `json:"workspace"`
+	Message   string    `json:"message"`
+	NoSquash  bool      `json:"no_squash,omitempty"`
+	Protect   []string  `json:"protect,omitempty"`
+	Furnishings
+}
+
+// StackRequest has candidates of one checkout and one target, oldest first.
+type StackRequest struct {
+	Candidates []Candidate `json:"candidates"`
+}
+
+// Stack is work put on a branch's tip, one commit for each, on no branch yet. A candidate that is neither
+// a layer nor rejected conflicts with an earlier layer, and has its turn once that is settled.
+type Stack struct {
+	Tip      string      `json:"tip"`
+	TipTree  string      `json:"tip_tree"`
+	Layers   []Layer     `json:"layers,omitempty"`
+	Rejected []Rejection `json:"rejected,omitempty"`
+}
+
+// Layer is one candidate's commit. If the branch has the work already, that is the tip itself.
+type Layer struct {
+	Candidate
+	// Work is the commit in the worktree that Commit was made from.
+	Work   string `json:"work"`
+	Commit string `json:"commit"`
+	Tree   string `json:"tree"`
+	// Warning names the work that it leaves out.
+	Warning string `json:"warning,omitempty"`
+}
+
+// Rejection says why a candidate cannot land on the tip.
+type Rejection struct {
+	ID    string     `json:"id"`
+	Error *api.Error `json:"error"`
+	// Repairable says that the agent could mend it.
+	Repairable bool `json:"repairable,omitempty"`
+}
+
+// LayOutRequest asks for a commit's files, in a new folder away from the user's.
+type LayOutRequest struct {
+	// Workspace is any one of the candidates.
+	Workspace Workspace `json:"workspace"`
+	Commit    string    `json:"commit"`
+	Furnishings
+}
+
+// AdvanceRequest asks for a branch to move from a stack's tip to its last layer.
+type AdvanceRequest struct {
+	Stack Stack `json:"stack"`
+	// LookOnly asks only whether it has.
+	LookOnly bool `json:"look_only,omitempty"`
+}
+
+// Advanced is what came of that. The zero value says that the branch is elsewhere, and has not been moved.
+type Advanced struct {
+	Landed bool `json:"landed,omitempty"`
+	// Blocked says why the checkout that has the branch is not ready.
+	Blocked string `json:"blocked,omitempty"`
+}
+
+// BringInRequest asks for a commit to be merged into a worktree, for its agent to finish.
+type BringInRequest struct {
+	Workspace Workspace `json:"workspace"`
+	Commit    string    `json:"commit"`
+}
+
+// ProposeRequest asks for a worktree's branch to be pushed, and a pull request to be opened.
+type ProposeRequest struct {
+	Workspace Workspace `json:"workspace"`
+	Title     string    `json:"title"`
+	Body      string    `json:"body"`
+	// Checked is the commit that Body gives a check's result for, if any. If the work has changed since, Body says so.
+	Checked string `json:"checked,omitempty"`
+}
+
+// Stack changes neither the branch nor the user's files.
+func (c *Client) Stack(ctx context.Context, request StackRequest) (Stack, error) {
+	return call(ctx, c, StackMethod, request)
+}
+
+// LayOut replaces the one folder that a branch's queue has, and returns it.
+func (c *Client) LayOut(ctx context.Context, request LayOutRequest) (Workspace, error) {
+	return call(ctx, c, LayOutMethod, request)
+}
+
+// Seal makes a stack's commits again with the same trees, signed if the user's git signs.
+func (c *Client) Seal(ctx context.Context, stack Stack) (Stack, error) {
+	return call(ctx, c, SealMethod, stack)
+}
+
+// Advance moves the branch, and the files of a checkout that has it, or changes nothing.
+func (c *Client) Advance(ctx context.Context, request AdvanceRequest) (Advanced, error) {
+	return call(ctx, c, AdvanceMethod, request)
+}
+
+// Clear removes what [Client.LayOut] made for the queue of a candidate's workspace.
+func (c *Client) Clear(ctx context.Context, workspace Workspace) error {
+	_, err := call(ctx, c, ClearMethod, workspace)
+	return err
+}
+
+// BringIn returns the files that conflict. The worktree's next commit concludes the merge.
+func (c *Client) BringIn(ctx context.Context, request BringInRequest) ([]string, error) {
+	return call(ctx, c, BringInMethod, request)
+}
+
+// Propose runs the user's own git and gh.
+func (c *Client) Propose(ctx context.Context, request ProposeRequest) (api.PullRequest, error) {
+	return call(ctx, c, ProposeMethod, request)
+}

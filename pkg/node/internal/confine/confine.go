@@ -1,0 +1,163 @@
+// Package confine decides what a command that an agent may have written can see and change.
+//
+// It starts from an empty home, since a list of what to hide would miss the next program's
+// token, and a file that is hidden alone comes back when it is replaced.
+package confine
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/bubblewrap"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
+)
+
+// starter keeps the promise of [nodeproto.Confinement]. Without it, a command that cannot start would look like a test that failed.
+const starter = `command -v -- "$1" >/dev/null || { printf '%s: not found\n' "$1" >&2; exit 127; }; echo; exec "$@" 2>&1 </dev/null`
+
+// Confiner confines commands on one machine. It is safe for concurrent use.
+type Confiner struct {
+	source *userenv.Source
+	own    paths.Paths
+	golang goSettings
+}
+
+// New returns a confiner that hides Firefly's own folders.
+func New(source *userenv.Source, own paths.Paths) *Confiner {
+	return &Confiner{source: source, own: own}
+}
+
+// Folders are where a workspace's files lie.
+type Folders struct {
+	// Top is the top of its tree, of which a command may write to Writable.
+	Top, Writable string
+	// GitDir is the repository's common folder, if there is one.
+	GitDir string
+	// Caches holds a cache for each project.
+	Caches string
+}
+
+// Confine returns how to run a command in a workspace.
+func (c *Confiner) Confine(ctx context.Context, request nodeproto.ConfineRequest, at Folders) (nodeproto.Confinement, error) {
+	env := c.source.Env(ctx)
+	path := env.Path()
+	vars := variables(env, path, request)
+	confined := nodeproto.Confinement{Argv: []string{"/bin/sh", "-c", starter, "sh"}, Top: at.Top}
+	if request.Unconfined {
+		confined.Env = vars.List()
+		return confined, nil
+	}
+	program, found := path.Find(bubblewrap.Program)
+	if !found {
+		return confined, bubblewrap.Unavailable("bwrap is not installed")
+	}
+	// Folders with no repository share one cache.
+	cache := filepath.Join(at.Caches, fmt.Sprintf("%.8x", sha256.Sum256([]byte(request.Workspace.Checkout))))
+	if err := os.MkdirAll(cache, 0o700); err != nil {
+		return confined, err
+	}
+	c.useCache(ctx, env, vars, cache, request)
+	mounts, err := c.mounts(env, request, at, cache)
+	if err != nil {
+		return confined, err
+	}
+	confined.Argv, confined.Env = slices.Concat([]string{program}, bubblewrap.Args(request.Network, mounts), []string{"--"}, confined.Argv), vars.List()
+	if request.Try {
+		if _, err := (subprocess.Command{Argv: append(slices.Clone(confined.Argv), "true"), Env: confined.Env, Dir: "/"}).Output(ctx); err != nil && ctx.Err() == nil {
+			return confined, bubblewrap.Unavailable(err.Error())
+		}
+	}
+	return confined, ctx.Err()
+}
+
+// variables has no sign-in among them, even if the profile gives one to its agents.
+func variables(env *userenv.Env, path userenv.Path, request nodeproto.ConfineRequest) userenv.Vars {
+	vars := env.ForChild(path, slices.Concat(userenv.Toolchains(), userenv.Git())...)
+	if !request.Network && !request.Unconfined { // a proxy is out of reach, and would take the tests' own loopback with it
+		maps.DeleteFunc(vars, func(name, _ string) bool { return strings.HasSuffix(strings.ToUpper(name), "_PROXY") })
+	}
+	maps.Copy(vars, request.Env)
+	for _, provider := range config.Providers() {
+		cli := provider.Describe()
+		maps.DeleteFunc(vars, func(name, _ string) bool {
+			return name == cli.LoginVariable || userenv.Matches(name, cli.BillingSwitches)
+		})
+	}
+	if checkout := request.Workspace.Checkout; checkout != "" {
+		vars[nodeproto.CheckoutVariable] = checkout
+	}
+	return vars
+}
+
+// Secrets are the folders of the sign-ins and of Firefly's own sockets and settings.
+func (c *Confiner) Secrets(env *userenv.Env) []string {
+	secrets := []string{c.own.Runtime, filepath.Dir(c.own.Config)}
+	for _, provider := range config.Providers() {
+		cli := provider.Describe()
+		home := env.Folder(cli.HomeVariable, cli.Home)
+		secrets = append(secrets, home)
+		if login, err := filepath.EvalSymlinks(filepath.Join(home, cli.LoginFile)); err == nil { // it may be a link to elsewhere
+			secrets = append(secrets, filepath.Dir(login))
+		}
+	}
+	return existing(secrets...)
+}
+
+func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at Folders, cache string) (mounts []bubblewrap.Mount, _ error) {
+	add := func(access bubblewrap.Access, paths ...string) {
+		for _, path := range paths {
+			mounts = append(mounts, bubblewrap.Mount{Path: path, Access: access})
+		}
+	}
+	home, _ := filepath.EvalSymlinks(env.Home()) // empty if there is none to hide
+	holdsHome := func(dir string) bool { return home != "" && within(dir, home) }
+	writable := existing(append([]string{at.Writable, cache}, request.Writable...)...)
+	if i := slices.IndexFunc(writable, holdsHome); i >= 0 {
+		return nil, api.Errorf(api.CodeSandboxUnavailable, "a check cannot be confined while it may write to %s, which holds your home folder; "+
+			"name a folder below that, or set confine_checks = false in the profile", writable[i])
+	}
+	// A read-only mount does not keep a program from a socket, and these folders hold the sockets.
+	scratch, secrets := existing("/tmp", "/var/tmp"), c.Secrets(env)
+	hidden := existing(home, "/run", env.Get("XDG_RUNTIME_DIR"), c.own.State)
+	add(bubblewrap.Scratch, scratch...)
+	add(bubblewrap.Hidden, slices.Concat(hidden, secrets)...)
+	add(bubblewrap.Write, writable...)
+	// Hooks and settings there would run outside the confinement.
+	add(bubblewrap.Read, slices.DeleteFunc(existing(at.GitDir, filepath.Join(at.Writable, ".git")), holdsHome)...)
+
+	readable := append(toolchainFolders(env, home), existing(request.Workspace.Checkout, "/etc/resolv.conf")...)
+	slices.Sort(readable)
+	var shown []string
+	for _, path := range readable {
+		covers := func(dir string) bool { return within(dir, path) }
+		isCovered := slices.ContainsFunc(slices.Concat(scratch, hidden), func(dir string) bool { return dir != path && covers(dir) })
+		if isCovered && !holdsHome(path) && !slices.ContainsFunc(slices.Concat(secrets, writable, shown), covers) {
+			shown = append(shown, path)
+		}
+	}
+	add(bubblewrap.Read, shown...)
+	return mounts, nil
+}
+
+// existing returns the true names of those paths that exist.
+func existing(paths ...string) (found []string) {
+	for _, path := range paths {
+		if resolved, err := filepath.EvalSymlinks(path); err == nil && filepath.IsAbs(path) && resolved != "/" && !slices.Contains(found, resolved) {
+			found = append(found, resolved)
+		}
+	}
+	return found
+}
+
+func within(dir, path string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
