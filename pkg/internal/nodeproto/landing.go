@@ -71,13 +71,15 @@ type LayOutRequest struct {
 // AdvanceRequest asks for a branch to move from a stack's tip to its last layer.
 type AdvanceRequest struct {
 	Stack Stack `json:"stack"`
-	// LookOnly asks only whether it has.
+	// LookOnly moves nothing, and asks whether the branch has moved, or could.
 	LookOnly bool `json:"look_only,omitempty"`
 }
 
 // Advanced is what came of that. The zero value says that the branch is elsewhere, and has not been moved.
 type Advanced struct {
 	Landed bool `json:"landed,omitempty"`
+	// Ready answers LookOnly for a branch that could move now.
+	Ready bool `json:"ready,omitempty"`
 	// Blocked says why the checkout that has the branch is not ready.
 	Blocked string `json:"blocked,omitempty"`
 }

@@ -61,8 +61,12 @@ func TestLandingWaitsForTheUsersFilesAndSaysWhy(t *testing.T) {
 	u.fails("firefly job clean --force one", "is landing")
 	u.want("cat story.txt; git log --format=%s", "mine\nStart")
 
-	u.sh("firefly job land --withdraw one; git stash -q")
+	// The queue's next look at the checkout is under way when the work is withdrawn, and finds it ready.
+	helper := u.Process(t, suite.Node).PID
+	u.sh(fmt.Sprintf("kill -STOP %d; sleep 2; firefly job land --withdraw one; git stash -q; kill -CONT %[1]d", helper))
+	u.finish("two", "--land", "touch two")
 	u.fails("firefly job wait one", "withdrawn")
+	u.want("cat story.txt", "once")
 	// A rebase leaves the branch, and would then replace it.
 	u.sh("GIT_SEQUENCE_EDITOR='sed -i 1s/pick/edit/' git rebase -qi --root")
 	_, err := u.Client.LandJob(t.Context(), "one", api.LandOptions{})

@@ -69,9 +69,12 @@ func (a Area) Advance(ctx context.Context, request nodeproto.AdvanceRequest) (ad
 	switch {
 	case tip == "":
 		return advanced, err
-	case tip == stack.Tip && tip != top && !request.LookOnly:
-		if err := w.moveTarget(ctx, refs, tip, top); err != nil {
+	case tip == stack.Tip && tip != top:
+		if err := w.moveTarget(ctx, refs, tip, top, request.LookOnly); err != nil {
 			return nodeproto.Advanced{Blocked: complaint(err)}, nil
+		}
+		if request.LookOnly {
+			return nodeproto.Advanced{Ready: true}, nil
 		}
 	default: // an earlier call may have moved it
 		if has, err := refs.contains(ctx, tip, top); !has {
@@ -89,7 +92,7 @@ func (a Area) Advance(ctx context.Context, request nodeproto.AdvanceRequest) (ad
 }
 
 // moveTarget updates the files of the checkout that has the branch, which need not be the one that the work came from.
-func (w *worktree) moveTarget(ctx context.Context, refs git, from, to string) error {
+func (w *worktree) moveTarget(ctx context.Context, refs git, from, to string, lookOnly bool) error {
 	const reason = "firefly: land"
 	branch := w.ws.Target
 	if isBeingRebased(w.Repository.CommonDir, branch) {
@@ -107,13 +110,17 @@ func (w *worktree) moveTarget(ctx context.Context, refs git, from, to string) er
 			return err
 		}
 	}
-	if checkout == "" {
+	if checkout == "" && lookOnly {
+		return nil
+	} else if checkout == "" {
 		return refs.run(ctx, "update-ref", "-m", reason, heads+branch, to, from)
 	}
 	repo := w.Repository
 	repo.Checkout = checkout
 	into := target{manager: w.area.Manager, repo: repo, branch: branch, head: from}
-	if into.git, err = w.area.checkoutGit(ctx, repo); err == nil {
+	if into.git, err = w.area.checkoutGit(ctx, repo); err == nil && lookOnly {
+		err = into.checkReady(ctx, to)
+	} else if err == nil {
 		err = into.land(ctx, to, reason)
 	}
 	if err != nil {

@@ -18,15 +18,11 @@ import (
 // `git merge` changes the files first and the branch second, so a commit of the user's in
 // between leaves the files staged. Here the branch is locked before any file is touched.
 func (t target) land(ctx context.Context, commit, reason string) error {
-	gitDir, err := t.git.line(ctx, "rev-parse", "--absolute-git-dir")
-	if err != nil {
+	if err := t.checkIdle(ctx); err != nil {
 		return err
 	}
-	if op := unfinished(gitDir); op != "" {
-		return fmt.Errorf("%s is under way there; finish or abort it", op)
-	}
 	moved := false
-	err = t.git.transact(ctx, reason, fmt.Sprintf("update HEAD %s %s\nupdate ORIG_HEAD %[2]s\n", commit, t.head), func() error {
+	err := t.git.transact(ctx, reason, fmt.Sprintf("update HEAD %s %s\nupdate ORIG_HEAD %[2]s\n", commit, t.head), func() error {
 		if branch, err := t.git.currentBranch(ctx); err != nil || branch != t.branch {
 			return cmp.Or(err, fmt.Errorf("it left %s meanwhile; try again", t.branch))
 		}
@@ -38,6 +34,25 @@ func (t target) land(ctx context.Context, commit, reason string) error {
 		return errors.Join(err, t.git.moveFiles(ctx, commit, t.head))
 	}
 	return err
+}
+
+// checkReady says what would keep [target.land] from moving the files.
+func (t target) checkReady(ctx context.Context, commit string) error {
+	if err := t.checkIdle(ctx); err != nil {
+		return err
+	}
+	return t.git.moveFiles(ctx, t.head, commit, "--dry-run")
+}
+
+func (t target) checkIdle(ctx context.Context) error {
+	gitDir, err := t.git.line(ctx, "rev-parse", "--absolute-git-dir")
+	if err != nil {
+		return err
+	}
+	if op := unfinished(gitDir); op != "" {
+		return fmt.Errorf("%s is under way there; finish or abort it", op)
+	}
+	return nil
 }
 
 // transact locks the references that the updates name, and makes the updates only if
@@ -68,7 +83,7 @@ func (g git) transact(ctx context.Context, reason, updates string, whileLocked f
 
 // moveFiles changes a work tree and its index from one tree to another, and keeps the
 // changes that they hold. It changes nothing if a file is in the way.
-func (g git) moveFiles(ctx context.Context, from, to string) error {
+func (g git) moveFiles(ctx context.Context, from, to string, options ...string) error {
 	blocking, err := g.untrackedInTheWay(ctx, from, to)
 	if err != nil {
 		return err
@@ -78,7 +93,7 @@ func (g git) moveFiles(ctx context.Context, from, to string) error {
 	}
 	// A file that was only touched would count as changed. If this fails, so does the next step, with the reason.
 	_ = g.run(ctx, "update-index", "-q", "--ignore-submodules", "--refresh")
-	if err := g.run(ctx, "read-tree", "-m", "-u", from, to); err != nil {
+	if err := g.run(ctx, slices.Concat([]string{"read-tree", "-m", "-u"}, options, []string{from, to})...); err != nil {
 		return fmt.Errorf("%s Commit or stash what is in the way", complaint(err))
 	}
 	return nil

@@ -36,12 +36,15 @@ func (s *step) seal(ctx context.Context, members []entry, layers int) error {
 // advance moves the branch, or finds that it has moved.
 func (s *step) advance(ctx context.Context, changed <-chan struct{}) error {
 	members := s.members()
-	advanced, err := s.node.Helper.Advance(ctx, nodeproto.AdvanceRequest{Stack: *s.Stack, LookOnly: s.isStale()})
+	advanced, err := s.node.Helper.Advance(ctx, nodeproto.AdvanceRequest{Stack: *s.Stack, LookOnly: s.isStale() || s.Blocked})
 	if err != nil {
 		return err
 	}
-	if advanced.Blocked != "" {
-		if err := s.Store.Write(ctx, s.mark(members, api.LandingWaiting, advanced.Blocked)); err != nil {
+	if s.Blocked = advanced.Blocked != ""; advanced.Ready && !s.isStale() {
+		return s.write(ctx, s.mark(members, api.LandingQueued, ""))
+	}
+	if s.Blocked && !s.isStale() {
+		if err := s.write(ctx, s.mark(members, api.LandingWaiting, advanced.Blocked)); err != nil {
 			return err
 		}
 		pause := min(max(*s.waited/4, firstLook), rarestLook)

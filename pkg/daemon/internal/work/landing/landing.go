@@ -121,7 +121,7 @@ func (q *Queues) Withdraw(ctx context.Context, tx *store.Tx, work *Work, actor s
 		if err != nil {
 			return err
 		}
-		if work.Merged != nil || progress.Sealed && progress.Members[work.ID] != 0 && work.Landing.State != api.LandingWaiting {
+		if work.Merged != nil || progress.Sealed && progress.Members[work.ID] != 0 && !progress.Blocked {
 			return api.Errorf(api.CodeInvalidState, "%s has passed, and is landing at this moment; revert its commit if you do not want it", work.ID)
 		}
 		if err := db.New(tx).DeleteLanding(ctx, work.ID); err != nil {

@@ -24,6 +24,8 @@ type progress struct {
 	Trial    *trial             `json:"trial,omitempty"`
 	// Sealed says that all of the stack has passed, and that its commits are the ones to land.
 	Sealed bool `json:"sealed,omitempty"`
+	// Blocked says that the sealed stack waits for its checkout. The branch is not moved until that is cleared, so work can be withdrawn.
+	Blocked bool `json:"blocked,omitempty"`
 }
 
 // verdict is what a check made of a tree. Message and Report say why it failed, to a person and to an agent.
@@ -81,7 +83,7 @@ func (p *progress) restack(stack nodeproto.Stack, plan string) {
 	}
 }
 
-func (p *progress) dropStack() { p.Stack, p.Members, p.Sealed = nil, nil, false }
+func (p *progress) dropStack() { p.Stack, p.Members, p.Sealed, p.Blocked = nil, nil, false, false }
 
 func loadProgress(ctx context.Context, tx *store.Tx, queue string) (p progress, _ error) {
 	detail, err := db.New(tx).GetProgress(ctx, queue)
