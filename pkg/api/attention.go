@@ -32,7 +32,7 @@ func AttentionKinds() []AttentionKind {
 
 // AttentionItem is something that waits for a person. It goes away by itself once its cause has.
 type AttentionItem struct {
-	// ID is that of the job, the run or the agent, or else "node:" or "provider:" and a name.
+	// ID is that of the job, the run, the agent or the schedule, or else "node:" or "provider:" and a name.
 	ID   string        `json:"id"`
 	Kind AttentionKind `json:"kind"`
 	// Name is what the user calls it, or else its ID.

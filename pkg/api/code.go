@@ -35,6 +35,9 @@ const (
 	CodeApprovalTimeout Code = "approval_timeout"
 	CodeSessionMissing  Code = "session_missing"
 	CodeHostFailed      Code = "host_failed"
+	CodeCommandFailed   Code = "command_failed"
+	CodeRoundsExhausted Code = "rounds_exhausted"
+	CodeScheduleFailing Code = "schedule_failing"
 )
 
 // Failures of a CLI, of its provider, or of the worker that ran it.
@@ -137,6 +140,9 @@ var types = map[Code]ErrorType{
 	CodeApprovalTimeout: TypeConflict,
 	CodeSessionMissing:  TypeConflict,
 	CodeHostFailed:      TypeProvider,
+	CodeCommandFailed:   TypeConflict,
+	CodeRoundsExhausted: TypeConflict,
+	CodeScheduleFailing: TypeConflict,
 
 	CodeCLINotInstalled:       TypeUnavailable,
 	CodeCLINotSignedIn:        TypeUnavailable,

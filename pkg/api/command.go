@@ -29,6 +29,9 @@ func Shell(script string) Command { return Program("sh", "-c", script) }
 // IsZero reports whether there is no command.
 func (c Command) IsZero() bool { return c.words == "" }
 
+// Equal lets a library that compares values, and cannot see private fields, compare what holds a command.
+func (c Command) Equal(other Command) bool { return c == other }
+
 // Args returns the program and its arguments.
 func (c Command) Args() []string {
 	args := strings.Split(c.words, "\x00")

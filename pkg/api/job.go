@@ -51,9 +51,11 @@ const (
 	ExecutionAgent Execution = "agent"
 	// ExecutionHost is work that a connected MCP host claims and does itself.
 	ExecutionHost Execution = "host"
+	// ExecutionCommand is a workflow's step that asks no model: it runs a command, or makes or merges forks.
+	ExecutionCommand Execution = "command"
 )
 
-// Executions lists every kind of execution.
+// Executions lists the kinds of execution that a prompt can be submitted for.
 func Executions() []Execution { return []Execution{ExecutionAgent, ExecutionInference, ExecutionHost} }
 
 // Job is a unit of durable work, and its conversation.
@@ -69,10 +71,12 @@ type Job struct {
 	Model     string `json:"model,omitempty"`
 	Effort    string `json:"effort,omitempty"`
 	// Prompt is the first turn's request. Lists carry only its beginning.
-	Prompt    string `json:"prompt"`
-	Node      string `json:"node"`
-	Workspace string `json:"workspace"`
-	Branch    string `json:"branch"`
+	Prompt string `json:"prompt"`
+	// Command is what a workflow's command step runs. Prompt is then its standard input.
+	Command   Command `json:"command,omitzero"`
+	Node      string  `json:"node"`
+	Workspace string  `json:"workspace"`
+	Branch    string  `json:"branch"`
 	// Project is the git checkout that the job was submitted from, or else the directory that it was given.
 	Project string `json:"project,omitempty"`
 	// Change is the size of a worktree's diff when its work was last committed, if that is known.

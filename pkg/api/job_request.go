@@ -11,6 +11,7 @@ type Place struct {
 	Worktree  bool   `json:"worktree,omitempty" doc:"Work in a new git worktree of the workspace, on a branch firefly/NAME."`
 	Base      string `json:"base,omitempty" doc:"The git revision that the worktree starts from. Default: HEAD at submission."`
 	Node      string `json:"node,omitempty" doc:"The machine to run on. Default: local."`
+	Branch    string `json:"branch,omitempty" doc:"The branch that the worktree starts from and lands on. Default: the one that is checked out."`
 }
 
 // SubmitJob asks for a new job. Only Prompt is required.

@@ -19,9 +19,11 @@ const (
 	NotifyWorkflowCanceled  NotificationType = "workflow.canceled"
 	NotifyWorkflowPaused    NotificationType = "workflow.paused"
 	NotifyWorkflowApproval  NotificationType = "workflow.approval"
-	NotifyAgentNeedsInput   NotificationType = "agent.needs_input"
-	NotifyAgentCrashed      NotificationType = "agent.crashed"
-	NotifyAgentLanded       NotificationType = "agent.landed"
+	// NotifyScheduleFailed is for a schedule that has stopped because its work fails.
+	NotifyScheduleFailed  NotificationType = "schedule.failed"
+	NotifyAgentNeedsInput NotificationType = "agent.needs_input"
+	NotifyAgentCrashed    NotificationType = "agent.crashed"
+	NotifyAgentLanded     NotificationType = "agent.landed"
 	// NotifyAgentFailed is for an agent that could not start, or whose work could not land.
 	NotifyAgentFailed       NotificationType = "agent.failed"
 	NotifyProviderSignedOut NotificationType = "provider.signed_out"
@@ -35,6 +37,7 @@ func NotificationTypes() []NotificationType {
 	return []NotificationType{
 		NotifyJobSucceeded, NotifyJobLanded, NotifyJobFailed, NotifyJobCanceled, NotifyJobPaused, NotifyJobApproval,
 		NotifyWorkflowSucceeded, NotifyWorkflowLanded, NotifyWorkflowFailed, NotifyWorkflowCanceled, NotifyWorkflowPaused, NotifyWorkflowApproval,
+		NotifyScheduleFailed,
 		NotifyAgentNeedsInput, NotifyAgentCrashed, NotifyAgentLanded, NotifyAgentFailed, NotifyProviderSignedOut, NotifyNodeLost,
 	}
 }

@@ -26,6 +26,8 @@ type StepState string
 const (
 	StepPending          StepState = "pending"
 	StepAwaitingApproval StepState = "awaiting_approval"
+	// StepSkipped is a step whose conditions did not hold.
+	StepSkipped StepState = "skipped"
 )
 
 // PauseApproval holds a run before a step that asks for approval.
@@ -34,7 +36,7 @@ const PauseApproval PauseReason = "approval"
 // EventWorkflowState carries a [WorkflowChange]. Its subject is the run's ID.
 const EventWorkflowState EventType = "workflow.state"
 
-// WorkflowChange is where a run stands after it, or its current step, has moved.
+// WorkflowChange is where a run stands after it, or one of its steps, has moved.
 type WorkflowChange struct {
 	// From is the state before, which is empty when the run has just started.
 	From  WorkflowState `json:"from,omitempty"`
@@ -58,12 +60,15 @@ type Workflow struct {
 	Workspace string            `json:"workspace"`
 	Branch    string            `json:"branch"`
 	Fate
-	// Step is the ID of the step that the run has reached.
-	Step  string         `json:"step"`
-	Steps []WorkflowStep `json:"steps" nullable:"false"`
-	// Result is the last step's, once the run has succeeded.
+	// Step is the ID of the step that the run has failed or waits at, or else of the first that is active.
+	Step string `json:"step"`
+	// Steps has each step in its latest round, and EarlierRounds has the rounds before. Lists leave out EarlierRounds and Items.
+	Steps         []WorkflowStep `json:"steps" nullable:"false"`
+	EarlierRounds []WorkflowStep `json:"earlier_rounds,omitempty"`
+	Items         []WorkflowItem `json:"items,omitempty"`
+	// Result is that of the last step which has one, once the run has succeeded.
 	Result *Result `json:"result,omitempty"`
-	// Error is why the current step failed.
+	// Error is why the run failed.
 	Error     *Error    `json:"error,omitempty"`
 	Pause     *Pause    `json:"pause,omitempty"`
 	Warnings  []string  `json:"warnings,omitempty"`
@@ -86,11 +91,35 @@ type WorkflowStep struct {
 	Profile   string    `json:"profile"`
 	Execution Execution `json:"execution"`
 	Approve   bool      `json:"approve,omitempty"`
-	JobID     string    `json:"job_id,omitempty"`
+	// Run is the command of a step that has one.
+	Run Command `json:"run,omitzero"`
+	// Flow is as in the template, without the list of Each.
+	Flow *StepFlow `json:"flow,omitempty"`
+	// Round counts from 1, and is set for a step in a loop once it has begun.
+	Round int `json:"round,omitempty"`
+	// JobID is empty for a step with items, which have a job each.
+	JobID string `json:"job_id,omitempty"`
 	// Result is what the job answered when it first succeeded. A follow-up does not change it.
+	// For a step with choices it is the choice, and Reason says why.
 	Result *Result `json:"result,omitempty"`
+	Reason string  `json:"reason,omitempty"`
 	// Revised says that a person has replaced that answer.
-	Revised bool `json:"revised,omitempty"`
+	Revised bool   `json:"revised,omitempty"`
+	Error   *Error `json:"error,omitempty"`
+}
+
+// WorkflowItem is one item of a step's list.
+type WorkflowItem struct {
+	Step  string `json:"step"`
+	Round int    `json:"round,omitempty"`
+	// Number counts from 1, and Item is what {{each.item}} stands for.
+	Number int       `json:"number"`
+	Item   string    `json:"item"`
+	State  StepState `json:"state"`
+	JobID  string    `json:"job_id,omitempty"`
+	Result *Result   `json:"result,omitempty"`
+	Reason string    `json:"reason,omitempty"`
+	Error  *Error    `json:"error,omitempty"`
 }
 
 // StartWorkflow asks for a run of a template.
@@ -101,7 +130,9 @@ type StartWorkflow struct {
 	Profile  string            `json:"profile,omitempty" doc:"The profile of steps that name none. Default: the default profile."`
 	Place
 	Checking
-	Land *LandOptions `json:"land,omitempty" doc:"Land the worktree on the branch that it was started from, once the run has succeeded."`
+	Land   *LandOptions `json:"land,omitempty" doc:"Land the worktree on the branch that it was started from, once the run has succeeded."`
+	Source string       `json:"source,omitempty" doc:"A template's text, to run without saving it. Template is then the name of its file. For the owner only."`
+	DryRun bool         `json:"dry_run,omitempty" doc:"Check the request and answer with the run as it would begin, but start nothing."`
 }
 
 // WorkflowFilter selects runs. They are listed newest first.

@@ -33,6 +33,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/schedules"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/notify"
@@ -73,6 +74,7 @@ type daemon struct {
 	notifier  *notifier.Notifier
 	pruner    *prune.Pruner
 	workflows *workflow.Runner
+	schedules *schedules.Timetable
 	checks    *checks.Runner
 	landings  *landing.Queues
 	hosts     *hostwork.HostQueue

@@ -5,11 +5,13 @@ import (
 	"runtime/debug"
 	"time"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/leases"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/agents"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/schedules"
 )
 
 // idleAfter is how long nothing must have been committed for the daemon to be idle.
@@ -39,13 +41,16 @@ func (d *daemon) shrinkWhenIdle(ctx context.Context) error {
 	}
 }
 
-// workRemains reports whether a job or an agent still needs the service.
+// workRemains reports whether a job, a schedule or an agent still needs the service.
 func workRemains(ctx context.Context, tx *store.Tx) (bool, error) {
 	if busy, err := jobs.Outstanding(ctx, tx); busy || err != nil {
 		return busy, err
 	}
 	if queued, err := landing.Count(ctx, tx); queued > 0 || err != nil {
 		return queued > 0, err
+	}
+	if counts, err := schedules.Count(ctx, tx); counts[api.ScheduleActive] > 0 || err != nil {
+		return err == nil, err
 	}
 	live, err := agents.Live(ctx, tx, "")
 	return len(live) > 0, err

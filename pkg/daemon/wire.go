@@ -35,6 +35,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/schedules"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/search"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
@@ -58,6 +59,7 @@ func (d *daemon) wire() {
 	d.wireLandings()
 	d.wirePruning()
 	d.wireAttention()
+	d.wireSchedules()
 	d.wireOperations()
 	d.wireModelAPIs()
 	d.wireMCP()
@@ -70,6 +72,7 @@ func (d *daemon) wire() {
 		d.landings.OnTransition,
 		hostwork.ReleaseClaim,
 	)
+	d.events.SetHooks(d.attention.OnEvent, d.schedules.OnEvent)
 }
 
 func (d *daemon) wireQueue() {
@@ -81,7 +84,7 @@ func (d *daemon) wireQueue() {
 	d.queue = jobs.NewQueue(d.events, d.gates, d.limits)
 	d.scheduler = scheduler.New(scheduler.Config{
 		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log, Offline: d.fleet.Offline,
-		Profile: d.profiles.Get,
+		Profile: d.profiles.Get, Limits: d.limits,
 	})
 	d.tasks = append(d.tasks, d.scheduler.Run, d.fleet.Run)
 }
@@ -119,6 +122,7 @@ func (d *daemon) wireAgentWork() {
 		Profiles: d.profiles, Fleet: d.fleet, Checks: d.checks, Limits: d.limits, Log: d.log,
 	}
 	d.scheduler.Register(api.ExecutionAgent, executor)
+	d.scheduler.Register(api.ExecutionCommand, executor)
 	d.takeOvers = &agentwork.TakeOvers{Executor: executor, Wake: d.scheduler.Wake}
 	d.tasks = append(d.tasks, d.takeOvers.Run)
 	d.fleet.BeforeRelease(jobs.RequireIdle)
@@ -190,8 +194,17 @@ func (d *daemon) wireAttention() {
 		Receivers: func() []config.Receiver { return d.settings.Load().Notify }, Reloaded: d.reloaded.Next,
 	}}
 	d.attention = &attention.Tracker{Events: d.events, Notifier: d.notifier}
-	d.events.SetHook(d.attention.OnEvent)
 	d.tasks = append(d.tasks, d.notifier.Run)
+}
+
+func (d *daemon) wireSchedules() {
+	d.schedules = &schedules.Timetable{Config: schedules.Config{
+		Store: d.store, Events: d.events, Limits: d.limits, Log: d.log, Observe: d.metrics.ObserveStart,
+		Draft: func(ctx context.Context, work schedules.Work) (schedules.Admission, error) {
+			return d.ops.DraftScheduled(ctx, work)
+		},
+	}}
+	d.tasks = append(d.tasks, d.schedules.Run)
 }
 
 func (d *daemon) wireOperations() {
@@ -208,6 +221,7 @@ func (d *daemon) wireOperations() {
 		Profiles:  d.profiles,
 		Fleet:     d.fleet,
 		Workflows: d.workflows,
+		Schedules: d.schedules,
 		Landings:  d.landings,
 		Hosts:     d.hosts,
 		Bus:       d.bus,

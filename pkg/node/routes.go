@@ -74,6 +74,7 @@ func (s *server) handler(lifetime context.Context) http.Handler {
 	nodeproto.CommitMethod.Handle(mux, on(s.area, workspace.Area.Commit))
 	nodeproto.DiffMethod.Handle(mux, on(s.area, workspace.Area.Diff))
 	nodeproto.MergeMethod.Handle(mux, on(s.area, workspace.Area.Merge))
+	nodeproto.MergeForkMethod.Handle(mux, on(s.area, workspace.Area.MergeFork))
 	nodeproto.CleanMethod.Handle(mux, on(s.area, workspace.Area.Clean))
 	nodeproto.FurnishMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.Furnish)))
 	nodeproto.SettleWorkMethod.Handle(mux, on(s.area, workspace.Area.Settle))

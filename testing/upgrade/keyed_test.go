@@ -58,6 +58,7 @@ func keyedRequests() []keyedRequest {
 		{key: "workflow", route: bridge + "/workflows", body: `{"template":"few"}`},
 		{key: "workflow_full", route: bridge + "/workflows", body: `{"template":"all","inputs":{"a":"$MARKER","b":""},"name":"flow","profile":"codex",` +
 			`"workspace":"$HOME","worktree":true,"base":"main","node":"local"}`},
+		{key: "schedule", route: bridge + "/schedules", body: `{"name":"later","cron":"0 0 1 1 *","time_zone":"UTC","job":{"prompt":"$MARKER"}}`, unreleased: true},
 		{key: "run", route: bridge + "/bus/runs", body: `{"name":"crew"}`},
 		{key: "profile", route: bridge + "/agent-profiles", body: `{"name":"few","adapter":"generic","workspace":"$HOME",` + argv + `}`},
 		{key: "profile_full", route: bridge + "/agent-profiles", body: `{"name":"all","node":"local","adapter":"generic","workspace":"$HOME",` + argv + `,"track_updates":true}`},

@@ -109,20 +109,23 @@ type Subagent struct {
 
 // Limits bound what callers and workers may use.
 type Limits struct {
-	RequestBody      Size     `toml:"request_body"`
-	JSONDepth        int      `toml:"json_depth"`
-	Messages         int      `toml:"messages"`
-	Functions        int      `toml:"functions"`
-	AttemptOutput    Size     `toml:"attempt_output"`
-	WorkerLine       Size     `toml:"worker_line"`
-	InferenceTimeout Duration `toml:"inference_timeout"`
-	AgentTimeout     Duration `toml:"agent_timeout"`
-	CheckTimeout     Duration `toml:"check_timeout"`
-	ApprovalTimeout  Duration `toml:"approval_timeout"`
-	QueuedJobs       int      `toml:"queued_jobs"`
-	RetainedEvents   int      `toml:"retained_events"`
-	AutoResumes      int      `toml:"auto_resumes"`
-	WorkflowSteps    int      `toml:"workflow_steps"`
+	RequestBody        Size     `toml:"request_body"`
+	JSONDepth          int      `toml:"json_depth"`
+	Messages           int      `toml:"messages"`
+	Functions          int      `toml:"functions"`
+	AttemptOutput      Size     `toml:"attempt_output"`
+	WorkerLine         Size     `toml:"worker_line"`
+	InferenceTimeout   Duration `toml:"inference_timeout"`
+	AgentTimeout       Duration `toml:"agent_timeout"`
+	CheckTimeout       Duration `toml:"check_timeout"`
+	ApprovalTimeout    Duration `toml:"approval_timeout"`
+	QueuedJobs         int      `toml:"queued_jobs"`
+	RetainedEvents     int      `toml:"retained_events"`
+	AutoResumes        int      `toml:"auto_resumes"`
+	WorkflowSteps      int      `toml:"workflow_steps"`
+	WorkflowItems      int      `toml:"workflow_items"`
+	Schedules          int      `toml:"schedules"`
+	CommandConcurrency int      `toml:"command_concurrency"`
 
 	BusMessage     Size `toml:"bus_message"`
 	BusBacklog     int  `toml:"bus_backlog"`
@@ -147,20 +150,23 @@ func Default() Config {
 		Listen:           []string{"127.0.0.1:8766"},
 		SubstituteModels: true,
 		Limits: Limits{
-			RequestBody:      32 << 20,
-			JSONDepth:        128,
-			Messages:         10_000,
-			Functions:        512,
-			AttemptOutput:    256 << 20,
-			WorkerLine:       64 << 20,
-			InferenceTimeout: Duration(10 * time.Minute),
-			AgentTimeout:     Duration(2 * time.Hour),
-			CheckTimeout:     Duration(30 * time.Minute),
-			ApprovalTimeout:  Duration(12 * time.Hour),
-			QueuedJobs:       100_000,
-			RetainedEvents:   10_000,
-			AutoResumes:      3,
-			WorkflowSteps:    32,
+			RequestBody:        32 << 20,
+			JSONDepth:          128,
+			Messages:           10_000,
+			Functions:          512,
+			AttemptOutput:      256 << 20,
+			WorkerLine:         64 << 20,
+			InferenceTimeout:   Duration(10 * time.Minute),
+			AgentTimeout:       Duration(2 * time.Hour),
+			CheckTimeout:       Duration(30 * time.Minute),
+			ApprovalTimeout:    Duration(12 * time.Hour),
+			QueuedJobs:         100_000,
+			RetainedEvents:     10_000,
+			AutoResumes:        3,
+			WorkflowSteps:      32,
+			WorkflowItems:      1000,
+			Schedules:          256,
+			CommandConcurrency: 4,
 
 			BusMessage:      8 << 10,
 			BusBacklog:      10_000,

@@ -29,12 +29,17 @@ type FurnishRequest struct {
 	Furnishings
 	// Protect has the state of these files noted, in a workspace that has no commit to compare them with.
 	Protect []string `json:"protect,omitempty"`
+	// Step is the job that the note is for, if it answers only for its own changes in a workspace that it shares.
+	// Such a request furnishes nothing.
+	Step string `json:"step,omitempty"`
 }
 
 // SettleWorkRequest asks for an agent's work to be committed, ready for its check.
 type SettleWorkRequest struct {
 	CommitRequest
 	Protect []string `json:"protect,omitempty"`
+	// Step compares the protected files with the note of a [FurnishRequest].
+	Step string `json:"step,omitempty"`
 }
 
 // SettledWork is what a check would run on.
@@ -54,6 +59,8 @@ type ConfineRequest struct {
 	Writable  []string          `json:"writable,omitempty"`
 	// Unconfined is the owner's opt-out.
 	Unconfined bool `json:"unconfined,omitempty"`
+	// Piped leaves the command its standard input, and keeps its two outputs apart.
+	Piped bool `json:"piped,omitempty"`
 	// Try starts the confinement once, to see that it can.
 	Try bool `json:"try,omitempty"`
 }

@@ -3,6 +3,7 @@ package nodeproto
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/retry"
@@ -83,6 +84,9 @@ func (c *Client) ResolveWorkspace(ctx context.Context, request ResolveRequest) (
 	resolved, err := call(ctx, c, ResolveMethod, request)
 	if err == nil && resolved.Workspace.ID != request.ID { // the daemon keys its own records by this
 		return Resolved{}, api.Errorf(api.CodeProtocolMismatch, "%s answered for a workspace that it was not asked about", transport.Node)
+	}
+	if branch := strings.TrimSpace(request.Place.Branch); err == nil && branch != "" && resolved.Workspace.Target != branch {
+		return Resolved{}, api.Errorf(api.CodeProtocolMismatch, "the node is too old to start from a named branch; run `firefly node upgrade` on it")
 	}
 	return resolved, err
 }

@@ -37,6 +37,7 @@ func (e examination) run(ctx context.Context, live bool) {
 	if working {
 		e.add(portCheck(ctx, status.URLs, cfg.Listen, underSystemd), e.cgroupCheck(ctx, cfg), databaseCheck(ctx, c))
 		e.add(orphanChecks(ctx, c)...)
+		e.add(scheduleChecks(ctx, c)...)
 		e.add(nodeChecks(ctx, c)...)
 	} else if file, err := os.Stat(e.where.Database()); err == nil && file.Size() == 0 {
 		e.add(judgeDatabase(api.DatabaseReport{Path: e.where.Database(), Problem: "its file has been cut to 0 bytes"}))

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/client"
@@ -185,4 +186,20 @@ func orphanChecks(ctx context.Context, c *client.Client) []check {
 			"see them with `firefly orphan list`, then merge or clean each")}
 	}
 	return nil
+}
+
+// scheduleChecks says nothing to a user who has no schedule that is due.
+func scheduleChecks(ctx context.Context, c *client.Client) (checks []check) {
+	all, err := client.Collect(c.Schedules(ctx))
+	active := len(slices.DeleteFunc(all, func(s api.Schedule) bool { return s.State != api.ScheduleActive }))
+	if err != nil || active == 0 {
+		return nil
+	}
+	for _, risk := range command.Downtime(ctx) {
+		checks = append(checks, warn("schedules", risk.Reason, "run `"+risk.Fix+"`"))
+	}
+	if len(checks) == 0 {
+		return []check{pass("schedules", "%d active, and the service will be up for them", active)}
+	}
+	return checks
 }

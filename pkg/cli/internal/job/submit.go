@@ -11,6 +11,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/schedule"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -21,6 +22,7 @@ type submitOptions struct {
 	Job     api.SubmitJob
 	Place   command.PlaceFlags
 	Checks  command.CheckFlags
+	Timing  command.TimingFlags
 	Timeout command.Duration
 	Each    string
 	Images  []string
@@ -42,6 +44,8 @@ only once that command does. A failure goes back to the agent as its next turn.
 
 With --each, every line of a file becomes a job. PROMPT is then optional, and
 comes before each line.
+
+With --at or --cron, the job starts later, and the ID is that of its schedule.
 
 With --wait, progress goes to standard error, and the exit status says whether
 the job succeeded, and with --land whether it landed. Ctrl-C only detaches.`,
@@ -76,6 +80,7 @@ the job succeeded, and with --land whether it landed. Ctrl-C only detaches.`,
 		api.Executions(),
 		"`WHO` does the work: agent (the default), inference or host")
 	opts.add(cmd)
+	opts.Timing.Add(cmd)
 	command.CompleteFlag(cmd, "profile", env.CompleteProfiles())
 	return cmd
 }
@@ -104,7 +109,12 @@ func runSubmit(ctx context.Context, env *command.Env, opts submitOptions, args [
 	if err := attach(ctx, env, opts, &request); err != nil {
 		return err
 	}
-	if opts.Each != "" {
+	switch {
+	case opts.Timing.Given() && opts.Each != "":
+		return command.Usagef("a schedule starts one job, so it takes no --each; schedule a workflow with a step that has each")
+	case opts.Timing.Given():
+		return schedule.Create(ctx, env, &opts.Timing, api.CreateSchedule{Name: request.Name, Job: &request}, opts.IdempotencyKey, opts.JSON)
+	case opts.Each != "":
 		return submitEach(ctx, env, opts, request)
 	}
 	return start(ctx, env, opts.startOptions, func(c *client.Client, key client.Option) (api.Job, error) {

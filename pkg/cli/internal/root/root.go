@@ -16,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/mcp"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/node"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/project"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/schedule"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/service"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/status"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/storage"
@@ -50,6 +51,7 @@ With FIREFLY_URL and FIREFLY_TOKEN set, commands reach that service over HTTP.`,
 		job.AskCommand(env),
 		job.Command(env),
 		workflow.Command(env),
+		schedule.Command(env),
 		attention.Command(env),
 		project.Command(env),
 		template.Command(env),

@@ -101,7 +101,7 @@ func printPruned(out *render.Output, report api.PruneReport) {
 	}
 }
 
-// parseDate takes only spellings that have one meaning, so not 03/04/2026.
+// parseDate takes a date or an age.
 func parseDate(text string, now time.Time) (time.Time, error) {
 	plain := strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), " "))
 	switch plain {
@@ -116,12 +116,8 @@ func parseDate(text string, now time.Time) (time.Time, error) {
 		}
 		return now.Add(-age), nil
 	}
-	for _, day := range []string{"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2 Jan 2006", "2 January 2006", "Jan 2 2006", "January 2 2006"} {
-		for _, clock := range []string{"", " 15:04", "T15:04", " 15:04:05", "T15:04:05", " 15:04:05Z07:00", "T15:04:05Z07:00", "T15:04Z07:00"} {
-			if date, err := time.ParseInLocation(day+clock, plain, now.Location()); err == nil {
-				return date, nil
-			}
-		}
+	if date, ok := command.ParseDate(text, now.Location()); ok {
+		return date, nil
 	}
 	return now, command.Usagef("%q is not a date with one meaning; put the year first, as in 2026-01-31, or give an age such as 30d", text)
 }

@@ -18,11 +18,10 @@ func saveCommand(env *command.Env) *cobra.Command {
 		Long: `Check a template and store it, replacing any of the same name. Runs that have
 started do not change.
 
-FILE is TOML or JSON with a list "steps". Each step has an id and a prompt, and
-may set profile, execution (agent, inference or host), timeout, and approve,
-which pauses the run before the step. In a prompt, {{input.KEY}} is an input of
-the run, {{steps.ID}} an earlier step's answer, and {{run.diff}} the changes so
-far.`,
+FILE is TOML or JSON with a list "steps". Each step has an id, and a prompt or a
+command to run. In a prompt, {{input.KEY}} is an input of the run, {{steps.ID}}
+an earlier step's answer, and {{run.diff}} the changes so far. The manual's page
+on workflows has the other keys, and "firefly template show" prints examples.`,
 		Example: `  firefly template save ship ship.toml
   echo '{"steps": [{"id": "do", "prompt": "{{input.task}}"}]}' | firefly template save one -`,
 		Args: command.Args("NAME", "FILE"),

@@ -17,7 +17,7 @@ func Command(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "template",
 		Short: "Keep the templates that workflows run",
-		Long: `A template is a list of steps, each a prompt for a job. Three come with Firefly,
+		Long: `A template is a list of steps, each a prompt or a command. Six come with Firefly,
 and any of them is a good start for your own.`,
 		Example: `  firefly template show plan-build-review > ship.toml
   firefly template save ship ship.toml

@@ -16,8 +16,8 @@ func pauseCommand(env *command.Env) *cobra.Command {
 	return each(env, &cobra.Command{
 		Use:   "pause [flags] ID...",
 		Short: "Keep runs from starting another step",
-		Long: `Keep runs from starting another step until they are resumed. The current step
-goes on to its end; to hold that too, pause its job.`,
+		Long: `Keep runs from starting another step or item until they are resumed. What is at
+work goes on to its end; to hold that too, pause its job.`,
 		Example:           `  firefly workflow pause quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowRunning),
 	}, (*client.Client).PauseWorkflow)
@@ -47,7 +47,7 @@ func cancelCommand(env *command.Env) *cobra.Command {
 	return each(env, &cobra.Command{
 		Use:               "cancel [flags] ID...",
 		Short:             "End runs for good",
-		Long:              `End runs for good, and cancel their current jobs. What the steps have done is not undone.`,
+		Long:              `End runs for good, and cancel their jobs. What the steps have done is not undone.`,
 		Example:           `  firefly workflow cancel quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowRunning, api.WorkflowPaused, api.WorkflowFailed),
 	}, (*client.Client).CancelWorkflow)
@@ -57,9 +57,10 @@ func retryCommand(env *command.Env) *cobra.Command {
 	return each(env, &cobra.Command{
 		Use:   "retry [flags] ID...",
 		Short: "Run failed steps again",
-		Long: `Run the failed step of each run again, in a new session, and go on from there.
-Earlier steps are not repeated and nothing is rolled back. To keep the step's
-session instead, resume its job.`,
+		Long: `Run the failed steps and items of each run again, in new sessions, and go on from
+there. Nothing that has succeeded is repeated, and nothing is rolled back. To
+keep a step's session instead, resume its job. A loop that has reached its limit
+gets one more round.`,
 		Example:           `  firefly workflow diff quiet && firefly workflow retry quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowFailed),
 	}, (*client.Client).RetryWorkflow)

@@ -1,9 +1,11 @@
 package workflow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -42,9 +44,10 @@ func inspect(env *command.Env, cmd *cobra.Command, look func(run api.Workflow, a
 
 func showCommand(env *command.Env) *cobra.Command {
 	return inspect(env, &cobra.Command{
-		Use:     "show [flags] ID",
-		Short:   "Draw a run's steps with their states",
-		Long:    `Show a run, and draw its steps, each with its state, its job and the start of its answer.`,
+		Use:   "show [flags] ID",
+		Short: "Draw a run's steps with their states",
+		Long: `Show a run, and draw its steps, rounds and items, each with its state, its job
+and the start of its answer.`,
 		Example: `  firefly workflow show quiet`,
 	}, func(run api.Workflow, asJSON bool) error {
 		if asJSON {
@@ -52,7 +55,7 @@ func showCommand(env *command.Env) *cobra.Command {
 		}
 		printRun(env.Out, run, time.Now())
 		env.Out.Linef("")
-		drawSteps(env.Out, run.Steps)
+		drawing(env.Out, run, math.MaxInt).Print()
 		return nil
 	})
 }
@@ -78,46 +81,14 @@ func printRun(out *render.Output, run api.Workflow, now time.Time) {
 	}
 }
 
-func drawSteps(out *render.Output, steps []api.WorkflowStep) {
-	table := out.Table()
-	for i, step := range steps {
-		branch, state, answer := "├─ ", render.State(step.State), ""
-		if i == len(steps)-1 {
-			branch = "└─ "
-		}
-		if step.State == api.StepAwaitingApproval {
-			state = render.Warn(string(step.State))
-		}
-		if step.Result != nil {
-			answer = render.Summary(step.Result.Text, summaryWidth)
-		}
-		table.Row(branch+mark(step.State)+" "+step.ID, state, step.Profile, step.Execution, step.JobID, answer)
-	}
-	table.Print()
-}
-
-func mark(state api.StepState) string {
-	switch job := api.JobState(state); {
-	case job == api.JobSucceeded:
-		return "✓"
-	case job.Ended():
-		return "✗"
-	case job.Live():
-		return "●"
-	case job == api.JobPaused || state == api.StepAwaitingApproval:
-		return "‖"
-	default:
-		return "○"
-	}
-}
-
 func resultCommand(env *command.Env) *cobra.Command {
 	var step string
 	cmd := inspect(env, &cobra.Command{
 		Use:   "result [flags] ID",
 		Short: "Print a run's answer",
 		Long: `Print the answer of a run's last step, or with --step that of an earlier one. The
-exit status is 0 only if that step has succeeded.`,
+exit status is 0 only if that step has an answer. For a step with choices the
+answer is the choice, and its reason goes to standard error.`,
 		Example: `  firefly workflow result quiet > review.md
   firefly workflow result --step plan quiet`,
 	}, func(run api.Workflow, asJSON bool) error {
@@ -128,10 +99,23 @@ exit status is 0 only if that step has succeeded.`,
 		if result != nil {
 			env.Out.Text(result.Text)
 		}
+		// A script gets the choice alone.
+		if i := slices.IndexFunc(run.Steps, func(s api.WorkflowStep) bool { return s.ID == cmp.Or(step, lastAnswered(run)) }); i >= 0 && result != nil && run.Steps[i].Reason != "" {
+			env.Err.Text(run.Steps[i].Reason)
+		}
 		return err
 	})
 	cmd.Flags().StringVar(&step, "step", "", "print the answer of the step with this `ID`")
 	return cmd
+}
+
+func lastAnswered(run api.Workflow) (id string) {
+	for _, step := range run.Steps {
+		if step.Result != nil && run.Result != nil && *step.Result == *run.Result {
+			id = step.ID
+		}
+	}
+	return id
 }
 
 func resultOf(run api.Workflow, id string) (*api.Result, error) {

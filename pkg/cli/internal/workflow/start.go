@@ -3,6 +3,9 @@ package workflow
 import (
 	"context"
 	"errors"
+	"fmt"
+	"math"
+	"os"
 	"strings"
 	"unicode/utf8"
 
@@ -10,6 +13,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/schedule"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/template"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
@@ -19,6 +23,7 @@ type startOptions struct {
 	Inputs         []string
 	Place          command.PlaceFlags
 	Checks         command.CheckFlags
+	Timing         command.TimingFlags
 	Wait           bool
 	IdempotencyKey string
 	JSON           bool
@@ -31,6 +36,11 @@ func startCommand(env *command.Env) *cobra.Command {
 		Short: "Start a run and print its ID",
 		Long: `Start a run of a template and print its ID. The steps work in the current
 directory, unless --workspace, --scratch or --worktree says otherwise.
+
+TEMPLATE is a template's name, or the path of a file, such as ./ship.toml, which
+runs without being saved. --dry-run draws the steps and starts nothing.
+
+With --at or --cron, the run starts later, and the ID is that of its schedule.
 
 With --wait, progress goes to standard error, and the exit status says whether
 the run succeeded. Ctrl-C only detaches.`,
@@ -51,6 +61,9 @@ the run succeeded. Ctrl-C only detaches.`,
 	opts.Checks.Add(cmd)
 	flags.BoolVar(&opts.Wait, "wait", false, "show progress until the run ends or needs you")
 	flags.StringVar(&opts.IdempotencyKey, "idempotency-key", "", "do nothing new if the command is repeated with this `KEY`")
+	flags.BoolVar(&opts.Run.DryRun, "dry-run", false, "check the run and draw its steps, but start nothing")
+	opts.Timing.Add(cmd)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "at", "cron", "wait")
 	command.JSONFlag(cmd, &opts.JSON)
 	command.CompleteFlag(cmd, "profile", env.CompleteProfiles())
 	return cmd
@@ -67,24 +80,45 @@ func runStart(ctx context.Context, env *command.Env, opts startOptions) (err err
 	if request.Inputs, err = readInputs(ctx, env, opts.Inputs); err != nil {
 		return err
 	}
+	if strings.Contains(request.Template, "/") {
+		if _, request.Source, err = env.ReadText(ctx, request.Template); err != nil {
+			return err
+		} else if strings.TrimSpace(request.Source) == "" {
+			return command.Usagef("%s is empty; write its steps there", request.Template)
+		}
+	}
+	if opts.Timing.Given() {
+		return schedule.Create(ctx, env, &opts.Timing, api.CreateSchedule{Name: request.Name, Workflow: &request}, opts.IdempotencyKey, opts.JSON)
+	}
+	return start(ctx, env, opts, request)
+}
+
+func start(ctx context.Context, env *command.Env, opts startOptions, request api.StartWorkflow) error {
 	c, err := env.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	run, err := c.StartWorkflow(ctx, request, client.IdempotencyKey(opts.IdempotencyKey))
-	if err != nil {
+	if _, noFile := os.Stat(request.Template); api.HasCode(err, api.CodeNotFound) && request.Source == "" && noFile == nil {
+		return fmt.Errorf("%w; to run the file of that name, write ./%s", err, request.Template)
+	} else if err != nil {
 		return err
 	}
-	if !opts.JSON {
+	if !opts.JSON && !request.DryRun {
 		env.Out.Linef("%s", run.ID)
 	}
 	for _, warning := range run.Warnings {
 		env.Warnf("%s", warning)
 	}
-	command.WarnOfLinger(ctx, env)
-	if opts.Wait {
+	switch {
+	case request.DryRun && !opts.JSON:
+		drawing(env.Out, run, math.MaxInt).Print()
+	case request.DryRun:
+	case opts.Wait:
+		command.WarnOfLinger(ctx, env)
 		run, err = follow(ctx, env, c, run)
-	} else {
+	default:
+		command.WarnOfLinger(ctx, env)
 		env.Hintf("Follow it with: firefly workflow wait %s", run.ID)
 	}
 	if opts.JSON {

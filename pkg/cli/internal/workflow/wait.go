@@ -59,7 +59,12 @@ func follow(ctx context.Context, env *command.Env, c *client.Client, before api.
 }
 
 func followSteps(ctx context.Context, env *command.Env, c *client.Client, run api.Workflow) (api.Workflow, error) {
-	for index := currentStep(run); index < len(run.Steps); index++ {
+	if isGraph(run) {
+		if err := followGraph(ctx, env, c, run.ID); err != nil {
+			return run, err
+		}
+	}
+	for index := currentStep(run); !isGraph(run) && index < len(run.Steps); index++ {
 		jobID, err := awaitJob(ctx, c, run.ID, index)
 		if err != nil {
 			return run, err
@@ -128,7 +133,7 @@ func failure(run api.Workflow) error {
 	case run.State == api.WorkflowPaused:
 		return fmt.Errorf("%s is paused (%s); continue it with: firefly workflow resume %[1]s", run.ID, progress.Pause(run.Pause, time.Now()))
 	case run.Error != nil:
-		return fmt.Errorf("%s failed at the step %s: %w; run that step again with: firefly workflow retry %[1]s", run.ID, run.Step, run.Error)
+		return fmt.Errorf("%s failed at the step %s: %w; run what failed again with: firefly workflow retry %[1]s", run.ID, run.Step, run.Error)
 	default:
 		return fmt.Errorf("%s %s", run.ID, run.State)
 	}

@@ -23,10 +23,11 @@ func Command(env *command.Env) *cobra.Command {
 	}
 	return command.Group(&cobra.Command{
 		Use:   "workflow",
-		Short: "Run templates: jobs in sequence, in one workspace",
-		Long: `A workflow runs a template's steps one after another, each as a job with its own
-profile, in one workspace. It outlives your terminal and a restart of the
-service, and stops for you at a failed step or one that asks for approval.
+		Short: "Run templates: graphs of jobs and commands",
+		Long: `A workflow runs a template's steps, each as a job with its own profile, in one
+workspace. Steps can branch, fan out over a list and repeat. A run outlives your
+terminal and a restart of the service, and stops for you at a failed step or one
+that asks for approval.
 
 A run's name, or a unique prefix of its ID, stands for the ID.`,
 		Example: `  firefly workflow start plan-build-review --name quiet --worktree --input task="Add a --quiet flag"

@@ -92,7 +92,7 @@ func (o *Ops) claimHostWork(ctx context.Context, in Ref) (api.HostClaim, error) 
 	switch {
 	case err != nil:
 		return api.HostClaim{}, err
-	case job.Kind().UsesCLI:
+	case job.Kind().IsScheduled():
 		return api.HostClaim{}, api.Errorf(api.CodeNotFound, "there is no host job %q; list the pending work again", in.ID)
 	}
 	if err := mayRun(auth.Caller(ctx), job); err != nil {

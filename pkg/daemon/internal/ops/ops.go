@@ -29,6 +29,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/schedules"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/search"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
@@ -50,6 +51,7 @@ type Config struct {
 	Search    *search.Index
 	Fleet     *nodes.Fleet
 	Workflows *workflow.Runner
+	Schedules *schedules.Timetable
 	Landings  *landing.Queues
 	Hosts     *hostwork.HostQueue
 	Bus       *bus.Bus
@@ -106,6 +108,7 @@ func (o *Ops) Table() []Operation {
 		o.templateOperations(),
 		o.workflowOperations(),
 		o.workflowPlaceOperations(),
+		o.scheduleOperations(),
 		o.agentProfileOperations(),
 		o.agentOperations(),
 		o.nodeOperations(),

@@ -24,14 +24,8 @@ type submitJobInput struct {
 }
 
 func (o *Ops) submitJob(ctx context.Context, in submitJobInput) (api.Job, error) {
-	request := in.Body
-	if request.Execution == "" {
-		request.Execution = api.ExecutionAgent
-	}
-	if err := requireFor(auth.Caller(ctx), request.Execution, api.ScopeJobsSubmit); err != nil {
-		return api.Job{}, err
-	}
-	if err := checkPrompt(request.Prompt); err != nil {
+	request, err := checkSubmission(ctx, in.Body)
+	if err != nil {
 		return api.Job{}, err
 	}
 	key, err := in.key(ctx, "job_submit", in.Body)
@@ -40,12 +34,21 @@ func (o *Ops) submitJob(ctx context.Context, in submitJobInput) (api.Job, error)
 	}
 	job, repeated, err := o.earlierJob(ctx, key)
 	if err == nil && !repeated {
-		job, err = o.draftAndAdmit(ctx, key, request)
+		var draft draftedJob
+		if draft, err = o.draftSubmission(ctx, request); err == nil {
+			job, err = o.admit(ctx, key, draft.Job, request.Prompt, draft.record)
+		}
 	}
 	if err != nil {
 		return api.Job{}, err
 	}
 	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Job, error) { return jobs.View(ctx, tx, job) })
+}
+
+// checkSubmission returns a request with its execution filled in.
+func checkSubmission(ctx context.Context, request api.SubmitJob) (api.SubmitJob, error) {
+	request.Execution = cmp.Or(request.Execution, api.ExecutionAgent)
+	return request, cmp.Or(requireFor(auth.Caller(ctx), request.Execution, api.ScopeJobsSubmit), checkPrompt(request.Prompt))
 }
 
 func checkPrompt(prompt string) error {
@@ -55,27 +58,29 @@ func checkPrompt(prompt string) error {
 	return nil
 }
 
-func (o *Ops) draftAndAdmit(ctx context.Context, key idempotency.Key, request api.SubmitJob) (jobs.Job, error) {
+// draftedJob is a job that has been checked. Record is what to store with its admission, and may be nil.
+type draftedJob struct {
+	jobs.Job
+	record func(context.Context, *store.Tx, jobs.Job) error
+}
+
+func (o *Ops) draftSubmission(ctx context.Context, request api.SubmitJob) (draft draftedJob, _ error) {
 	if node := strings.TrimSpace(request.Node); !jobs.KindOf(request.Execution).RunsOnNode && node != "" && node != nodes.LocalName {
-		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
+		return draft, api.Errorf(api.CodeInvalidRequest,
 			`only agent jobs run on other nodes; leave the node out, or set the execution to "agent"`).WithParam("node")
 	}
 	profile, err := o.profileFor(request)
 	if err != nil {
-		return jobs.Job{}, err
+		return draft, err
 	}
-	draft, err := o.draftJob(ctx, profile, request)
-	if err != nil {
-		return jobs.Job{}, err
+	if draft.Job, err = o.draftJob(ctx, profile, request); err != nil {
+		return draft, err
 	}
-	record, err := o.applyOptions(&draft, request)
-	if err != nil {
-		return jobs.Job{}, err
-	}
-	return o.admit(ctx, key, draft, request.Prompt, record)
+	draft.record, err = o.applyOptions(&draft.Job, request)
+	return draft, err
 }
 
-// profileFor may return nil for host work, which runs on no CLI, and needs a
+// profileFor may return nil for work that runs on no CLI, and needs a
 // profile only to be kept to a token's.
 func (o *Ops) profileFor(request api.SubmitJob) (*profiles.Profile, error) {
 	if !jobs.KindOf(request.Execution).UsesCLI && request.Profile == "" && o.deps.Profiles.Default() == "" {
@@ -111,7 +116,7 @@ func (o *Ops) draftJob(ctx context.Context, profile *profiles.Profile, request a
 }
 
 // draftAwaitedJob checks the caller's authority and the place, and changes nothing.
-// Only host work may be without a profile.
+// Only host work and commands may be without a profile.
 func (o *Ops) draftAwaitedJob(ctx context.Context, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
 	var placedBy *profiles.Profile
 	if jobs.KindOf(request.Execution).RunsOnNode {
@@ -172,20 +177,26 @@ func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profile
 func (o *Ops) admit(ctx context.Context, key idempotency.Key, draft jobs.Job, prompt string, record func(context.Context, *store.Tx, jobs.Job) error) (jobs.Job, error) {
 	return store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (job jobs.Job, err error) {
 		id, err := key.Once(ctx, tx, func() (string, error) {
-			if err := o.checkPlace(ctx, tx, draft.Node, draft.Place); err != nil {
-				return "", err
-			}
-			if job, err = o.deps.Queue.Admit(ctx, tx, draft, prompt); err == nil && record != nil {
-				err = record(ctx, tx, job)
-			}
-			if err != nil {
-				return "", err
-			}
-			return job.ID, o.deps.Scheduler.Offer(ctx, tx, job)
+			job, err = o.admitJob(ctx, tx, draftedJob{draft, record}, prompt)
+			return job.ID, err
 		})
 		if err != nil || id == job.ID {
 			return job, err
 		}
 		return jobs.Get(ctx, tx, id)
 	})
+}
+
+func (o *Ops) admitJob(ctx context.Context, tx *store.Tx, draft draftedJob, prompt string) (jobs.Job, error) {
+	if err := o.checkPlace(ctx, tx, draft.Node, draft.Place); err != nil {
+		return jobs.Job{}, err
+	}
+	job, err := o.deps.Queue.Admit(ctx, tx, draft.Job, prompt)
+	if err == nil && draft.record != nil {
+		err = draft.record(ctx, tx, job)
+	}
+	if err != nil {
+		return jobs.Job{}, err
+	}
+	return job, o.deps.Scheduler.Offer(ctx, tx, job)
 }

@@ -43,7 +43,7 @@ type saveTemplateInput struct {
 }
 
 func (o *Ops) saveTemplate(ctx context.Context, in saveTemplateInput) (api.Template, error) {
-	parsed, err := template.Parse(in.Body, template.Rules{MaxSteps: o.Limits().WorkflowSteps, CheckProfile: o.checkProfileName})
+	parsed, err := template.Parse(in.Body, o.templateRules())
 	if err != nil {
 		return api.Template{}, err
 	}
@@ -59,6 +59,10 @@ func (o *Ops) saveTemplate(ctx context.Context, in saveTemplateInput) (api.Templ
 		}
 		return workflow.Template(ctx, tx, name)
 	})
+}
+
+func (o *Ops) templateRules() template.Rules {
+	return template.Rules{MaxSteps: o.Limits().WorkflowSteps, MaxItems: o.Limits().WorkflowItems, CheckProfile: o.checkProfileName}
 }
 
 // checkProfileName catches a misspelt name, but lets a template be saved before its CLI is installed.

@@ -14,7 +14,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/template"
-	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
@@ -36,26 +35,17 @@ func (o *Ops) startWorkflow(ctx context.Context, in startWorkflowInput) (api.Wor
 	if id != "" {
 		return o.getWorkflow(ctx, Ref{ID: id})
 	}
-	from, err := o.template(ctx, in.Body.Template)
+	draft, err := o.draftRun(ctx, in.Body)
 	if err != nil {
 		return api.Workflow{}, err
 	}
-	inputs, err := template.Inputs(from, in.Body.Inputs)
-	if err != nil {
-		return api.Workflow{}, err
-	}
-	draft, err := o.draftRun(ctx, from, in.Body)
-	if err != nil {
-		return api.Workflow{}, err
+	if in.Body.DryRun {
+		view := draft.Summary()
+		view.ID, view.Inputs = "", draft.inputs
+		return view, nil
 	}
 	id, err = store.Change(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (string, error) {
-		return key.Once(ctx, tx, func() (string, error) {
-			if err := o.checkPlace(ctx, tx, draft.Node, draft.Place); err != nil {
-				return "", err
-			}
-			_, err := o.deps.Workflows.Start(ctx, tx, draft, from, inputs)
-			return draft.ID, err
-		})
+		return key.Once(ctx, tx, func() (string, error) { return draft.ID, o.admitRun(ctx, tx, draft) })
 	})
 	if err != nil {
 		return api.Workflow{}, err
@@ -63,101 +53,157 @@ func (o *Ops) startWorkflow(ctx context.Context, in startWorkflowInput) (api.Wor
 	return o.getWorkflow(ctx, Ref{ID: id})
 }
 
+// draftedRun is a run that has been checked, and has yet to start.
+type draftedRun struct {
+	workflow.Run
+	request api.StartWorkflow
+	from    api.Template
+	inputs  map[string]string
+}
+
+func (o *Ops) admitRun(ctx context.Context, tx *store.Tx, draft draftedRun) error {
+	if err := o.checkPlace(ctx, tx, draft.Node, draft.Place); err != nil {
+		return err
+	}
+	_, err := o.deps.Workflows.Start(ctx, tx, draft.Run, draft.from, draft.inputs)
+	return err
+}
+
 // draftRun holds every step to the rules of a job before the first one starts,
 // since the later ones are admitted with no caller at hand. It changes nothing.
-func (o *Ops) draftRun(ctx context.Context, from api.Template, request api.StartWorkflow) (workflow.Run, error) {
+func (o *Ops) draftRun(ctx context.Context, request api.StartWorkflow) (draft draftedRun, err error) {
 	caller := auth.Caller(ctx)
-	run := workflow.Run{ID: workflow.NewID(), Name: strings.TrimSpace(request.Name), Principal: caller.ID}
+	draft.request, draft.request.Profile = request, strings.TrimSpace(request.Profile)
+	if request.Source == "" {
+		draft.from, err = o.template(ctx, request.Template)
+	} else if err = caller.Require(api.ScopeOwner); err == nil { // as to save it
+		draft.from, err = template.ParseFile(request.Template, request.Source, o.templateRules())
+	}
+	if err != nil {
+		return draft, err
+	}
+	if draft.inputs, err = template.Inputs(draft.from, request.Inputs); err != nil {
+		return draft, err
+	}
 	// Even inference can be shown a named workspace's files, through the diff.
 	if request.Workspace != "" {
 		if err := caller.Require(api.ScopeJobsSubmit); err != nil {
-			return run, err
+			return draft, err
 		}
 	}
 	var placedBy *profiles.Profile
-	if i := slices.IndexFunc(from.Steps, func(step api.TemplateStep) bool { return jobs.KindOf(step.Execution).RunsOnNode }); i >= 0 {
-		placedBy, _ = o.deps.Profiles.Get(cmp.Or(from.Steps[i].Profile, strings.TrimSpace(request.Profile))) // drafting the step reports the error
+	if i := slices.IndexFunc(draft.from.Steps, func(step api.TemplateStep) bool { return jobs.KindOf(step.Execution).RunsOnNode }); i >= 0 {
+		placedBy, _ = o.deps.Profiles.Get(cmp.Or(draft.from.Steps[i].Profile, draft.request.Profile)) // drafting the step reports the error
 	}
-	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (workflow.Run, error) {
-		return o.draftRunOn(ctx, node, run, from, request)
+	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (draftedRun, error) {
+		draft.Run = workflow.Draft(draft.from, strings.TrimSpace(request.Name), caller.ID)
+		d := runDrafter{Ops: o, node: node, draftedRun: draft, resolved: map[string]nodeproto.Resolved{}}
+		err := d.complete(ctx)
+		return d.draftedRun, err
 	})
 }
 
-func (o *Ops) draftRunOn(ctx context.Context, node *nodes.Node, run workflow.Run, from api.Template, request api.StartWorkflow) (workflow.Run, error) {
-	run.Node = node.Name
-	var restrictions [][]string
-	for _, step := range from.Steps {
-		step.Profile = cmp.Or(step.Profile, strings.TrimSpace(request.Profile))
-		drafted, roots, err := o.draftStep(ctx, step, node.Name)
-		if err != nil {
-			return run, err
-		}
-		run.Steps = append(run.Steps, drafted)
-		if !slices.ContainsFunc(restrictions, func(known []string) bool { return slices.Equal(known, roots) }) {
-			restrictions = append(restrictions, roots)
-		}
-	}
-	var resolved nodeproto.Resolved
-	for _, roots := range restrictions {
-		var err error
-		resolved, err = node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: run.ID, Name: run.Name, Place: request.Place, Roots: node.Paths(roots)})
-		if err != nil {
-			return run, err
-		}
-	}
-	proving, err := o.draftProving(ctx, node, resolved, request.Checking, request.Land)
-	if err != nil {
-		return run, err
-	}
-	run.Place, run.Warnings = resolved.Workspace, slices.Concat(resolved.Warnings, proving.warnings)
-	if run.LastAgentStep() != nil {
-		o.shareRecipe(&run, proving)
-	} else if request.Land != nil || !request.Check.IsZero() {
-		return run, api.Errorf(api.CodeInvalidRequest, "no agent does a step of %s, so there is nothing to check or to land; leave that out", from.Name)
-	}
-	if !workflow.HasDiff(run.Place) && slices.ContainsFunc(from.Steps, func(step api.TemplateStep) bool { return template.UsesDiff(step.Prompt) }) {
-		run.Warnings = append(run.Warnings, run.Place.Dir+" is not in a git checkout, so no step will be shown a diff")
-	}
-	return run, nil
+// runDrafter completes a run for one node.
+type runDrafter struct {
+	*Ops
+	draftedRun
+	node *nodes.Node
+	// resolved is the run's place under each set of workspace roots that has allowed it.
+	resolved map[string]nodeproto.Resolved
 }
 
-// shareRecipe has the first agent's worktree set up for all of them, and the last agent answer for the whole.
-func (o *Ops) shareRecipe(run *workflow.Run, proving proving) {
-	if proving.recipe == nil {
-		return
-	}
-	run.Recipe, run.Check, run.Land = proving.recipe, proving.recipe.PendingCheck(), proving.land
-	run.Landing = jobs.Progress{}.Landing(nil, run.Land, run.Place.Target)
-	last := run.LastAgentStep()
-	if profile, err := o.deps.Profiles.Get(last.Profile); err == nil && profile.Config.IsSandboxed() && profile.Config.Sandbox == config.SandboxReadOnly {
-		run.Recipe.Repairs = 0 // it could mend nothing
-	}
-	for _, step := range run.Steps {
-		if step.Profile != "" && !slices.Contains(run.Recipe.SetupProfiles, step.Profile) {
-			run.Recipe.SetupProfiles = append(run.Recipe.SetupProfiles, step.Profile)
+func (d *runDrafter) complete(ctx context.Context) error {
+	d.Node = d.node.Name
+	for i, written := range d.from.Steps {
+		if err := d.draftStep(ctx, &d.Steps[i], written); err != nil {
+			return err
 		}
 	}
-	unchecked := *run.Recipe
-	unchecked.Check = api.Command{}
-	for i, step := range run.Steps {
-		if jobs.KindOf(step.Execution).RunsOnNode {
-			run.Steps[i].Settings.Recipe = &unchecked
-		}
+	resolved, err := d.resolve(ctx, nil)
+	if err != nil {
+		return err
 	}
-	last.Settings.Recipe, last.Settings.Check = run.Recipe, run.Check
+	if step := d.Forks(); step != "" && resolved.Workspace.Kind != nodeproto.Worktree {
+		return api.Errorf(api.CodeInvalidRequest, "the step %s of %s works in forks of a worktree; start the run with --worktree", step, d.from.Name).WithParam("worktree")
+	}
+	d.Place, d.Warnings = resolved.Workspace, resolved.Warnings
+	if !workflow.HasDiff(d.Place) && slices.ContainsFunc(d.from.Steps, func(step api.TemplateStep) bool { return template.UsesDiff(step.Prompt + step.Stdin) }) {
+		d.Warnings = append(d.Warnings, d.Place.Dir+" is not in a git checkout, so no step will be shown a diff")
+	}
+	return d.shareRecipes(ctx, resolved)
 }
 
-// draftStep also returns the trees that the step's profile keeps work to.
-func (o *Ops) draftStep(ctx context.Context, step api.TemplateStep, node string) (_ workflow.Step, roots []string, _ error) {
-	request := api.SubmitJob{Profile: step.Profile, Execution: step.Execution, TimeoutSeconds: step.TimeoutSeconds, Place: api.Place{Node: node}}
-	profile, err := o.profileFor(request)
+// resolve refuses a place outside the roots. With none, any earlier answer will do.
+func (d *runDrafter) resolve(ctx context.Context, roots []string) (resolved nodeproto.Resolved, err error) {
+	key := strings.Join(roots, "\x00")
+	resolved, known := d.resolved[key]
+	if !known {
+		resolved, err = d.node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: d.ID, Name: d.Name, Place: d.request.Place, Roots: d.node.Paths(roots)})
+	}
+	if err == nil {
+		d.resolved[key], d.resolved[""] = resolved, resolved
+	}
+	return resolved, err
+}
+
+func (d *runDrafter) draftStep(ctx context.Context, step *workflow.Step, written api.TemplateStep) error {
+	items, known := d.knownItems(written)
+	if limit := d.Limits().WorkflowItems; len(items) > limit {
+		return api.Errorf(api.CodeLimitExceeded, "the step %s has %d items, and the limit is %d; remove some, or raise limits.workflow_items", step.ID, len(items), limit)
+	}
+	if written.Profile != template.ItemProfile {
+		job, err := d.draftStepJob(ctx, written, cmp.Or(written.Profile, d.request.Profile))
+		step.Profile, step.Settings = job.Profile, job.Detail
+		return err
+	}
+	// A list that a step is yet to write may name any profile that would pass now.
+	if !known {
+		for _, profile := range d.deps.Profiles.All() {
+			items = append(items, profile.Name)
+		}
+	}
+	step.Profile, step.Profiles = written.Profile, map[string]workflow.Account{}
+	refusal := error(api.Errorf(api.CodeInvalidRequest, "the step %s runs on each profile in a list, and that is empty; name at least one", step.ID).WithParam("inputs"))
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(items))) {
+		job, err := d.draftStepJob(ctx, written, name)
+		switch {
+		case err == nil:
+			step.Settings, step.Profiles[name] = job.Detail, workflow.Account{Provider: job.Provider, Model: job.Model, Fallback: job.Fallback}
+		case known:
+			return err
+		default:
+			refusal = err
+		}
+	}
+	if len(step.Profiles) == 0 {
+		return refusal
+	}
+	return nil
+}
+
+// knownItems returns a step's list, unless that is another step's answer.
+func (d *runDrafter) knownItems(step api.TemplateStep) (_ []string, known bool) {
+	flow := cmp.Or(step.Flow, &api.StepFlow{})
+	if key, isInput := strings.CutPrefix(flow.EachOf, "input."); isInput {
+		return template.Items(d.inputs[key], step.Profile), true
+	}
+	return flow.Each, flow.EachOf == ""
+}
+
+func (d *runDrafter) draftStepJob(ctx context.Context, step api.TemplateStep, profileName string) (jobs.Job, error) {
+	request := api.SubmitJob{Profile: profileName, Execution: step.Execution, TimeoutSeconds: step.TimeoutSeconds, Place: api.Place{Node: d.node.Name}}
+	profile, err := d.profileFor(request)
 	if err != nil {
-		return workflow.Step{}, nil, err
+		return jobs.Job{}, err
 	}
-	if profile != nil {
-		roots = profile.Config.WorkspaceRoots
+	job, err := d.draftJob(ctx, profile, request)
+	if err == nil && profile != nil {
+		_, err = d.resolve(ctx, profile.Config.WorkspaceRoots)
 	}
-	job, err := o.draftJob(ctx, profile, request)
 	job.Place, job.Warnings = nodeproto.Workspace{}, nil
-	return workflow.Step{Profile: job.Profile, Execution: job.Execution, Settings: job.Detail}, roots, err
+	job.Model, job.Effort, job.Errand.Command = cmp.Or(step.Model, job.Model), step.Effort, step.Run
+	if !step.Run.IsZero() {
+		job.Title = "Run the step " + step.ID
+	}
+	return job, err
 }

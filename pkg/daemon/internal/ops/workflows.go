@@ -8,7 +8,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 )
 
@@ -33,7 +32,7 @@ func (o *Ops) workflowOperations() []Operation {
 		}, o.waitWorkflow),
 		define(Operation{
 			Name: "workflow_pause", Route: "POST /workflows/{id}/pause", Scopes: run, Effect: Sets, Tool: true,
-			Summary: "Keep a run from starting another step; the current one goes on",
+			Summary: "Keep a run from starting another step or item; those at work go on",
 		}, o.controlRun(runner.Pause, mayAlways)),
 		define(Operation{
 			Name: "workflow_resume", Route: "POST /workflows/{id}/resume", Scopes: run, Effect: Starts, Tool: true,
@@ -45,11 +44,11 @@ func (o *Ops) workflowOperations() []Operation {
 		}, o.reviseStep),
 		define(Operation{
 			Name: "workflow_retry", Route: "POST /workflows/{id}/retry", Scopes: run, Effect: Starts, Tool: true,
-			Summary: "Run a failed step again in a new session, and go on from there",
+			Summary: "Run the failed steps and items again, each in a new session, and go on from there",
 		}, o.controlRun(runner.Retry, mayRun)),
 		define(Operation{
 			Name: "workflow_cancel", Route: "POST /workflows/{id}/cancel", Scopes: run, Effect: Destroys, Tool: true,
-			Summary: "End a run for good, and cancel its current job",
+			Summary: "End a run for good, and cancel its jobs",
 		}, sole(o, toCancel.run, o.controlRun(runner.Cancel, mayAlways))),
 	}
 }
@@ -86,14 +85,18 @@ func (o *Ops) waitWorkflow(ctx context.Context, in Wait) (api.Workflow, error) {
 	}
 	changed, unwatch := o.deps.Workflows.Watch(id)
 	defer unwatch()
-	return await(ctx, o, in, changed, func(ctx context.Context, tx *store.Tx) (api.Workflow, bool, error) {
+	view, err := await(ctx, o, in, changed, func(ctx context.Context, tx *store.Tx) (api.Workflow, bool, error) {
 		run, err := workflow.Get(ctx, tx, id)
-		if err != nil {
+		if err != nil || !run.Summary().Settled() { // the whole view grows with the items
 			return api.Workflow{}, false, err
 		}
 		view, err := workflow.View(ctx, tx, run)
-		return view, view.Settled(), err
+		return view, true, err
 	})
+	if err != nil || view.ID != "" {
+		return view, err
+	}
+	return o.getWorkflow(ctx, Ref{ID: id})
 }
 
 type resumeWorkflowInput struct {
@@ -136,8 +139,8 @@ func (o *Ops) controlRun(control runControl, rule jobRule) func(context.Context,
 			if err != nil {
 				return api.Workflow{}, err
 			}
-			for _, step := range run.Steps[run.Current:] {
-				if err := rule(caller, jobs.Job{Profile: step.Profile, Execution: step.Execution, Detail: step.Settings}); err != nil {
+			for _, step := range run.Open() {
+				if err := rule(caller, step.Job()); err != nil {
 					return api.Workflow{}, err
 				}
 			}

@@ -118,6 +118,9 @@ func (o *Ops) reviveJob(ctx context.Context, tx *store.Tx, job jobs.Job) (jobs.J
 		if err != nil {
 			return job, err
 		}
+		if err := workflow.RequireFork(ctx, tx, run, job); err != nil {
+			return job, err
+		}
 		fate = run.Fate
 	}
 	if err := o.checkRevival(ctx, tx, job.Node, job.Place, fate); err != nil || job.Merged == nil {

@@ -24,7 +24,7 @@ import (
 )
 
 // starter keeps the promise of [nodeproto.Confinement]. Without it, a command that cannot start would look like a test that failed.
-const starter = `command -v -- "$1" >/dev/null || { printf '%s: not found\n' "$1" >&2; exit 127; }; echo; exec "$@" 2>&1 </dev/null`
+const starter = `command -v -- "$1" >/dev/null || { printf '%s: not found\n' "$1" >&2; exit 127; }; echo; exec "$@"`
 
 // Confiner confines commands on one machine. It is safe for concurrent use.
 type Confiner struct {
@@ -53,7 +53,11 @@ func (c *Confiner) Confine(ctx context.Context, request nodeproto.ConfineRequest
 	env := c.source.Env(ctx)
 	path := env.Path()
 	vars := variables(env, path, request)
-	confined := nodeproto.Confinement{Argv: []string{"/bin/sh", "-c", starter, "sh"}, Top: at.Top}
+	script := starter
+	if !request.Piped {
+		script += " 2>&1 </dev/null"
+	}
+	confined := nodeproto.Confinement{Argv: []string{"/bin/sh", "-c", script, "sh"}, Top: at.Top}
 	if request.Unconfined {
 		confined.Env = vars.List()
 		return confined, nil

@@ -83,10 +83,10 @@ func (i *inspection) keepOwn(ctx context.Context, commits map[string][]string, f
 	return err
 }
 
-// otherRefs selects, for rev-list, every branch and tag but the worktree's branch and its
-// copies on remotes.
+// otherRefs selects, for rev-list, every branch and tag but the worktree's branch, its
+// copies on remotes and its forks.
 func (w *worktree) otherRefs() []string {
-	return []string{"--exclude=" + w.Branch, "--branches", "--exclude=*/" + w.Branch, "--remotes", "--tags"}
+	return []string{"--exclude=" + w.Branch, "--exclude=" + w.ws.ForkBranches() + "*", "--branches", "--exclude=*/" + w.Branch, "--remotes", "--tags"}
 }
 
 // combine returns a commit with the changes of all the bases. A base that conflicts with

@@ -12,7 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
-// Clean removes a worktree and its branch, or a private folder. It refuses to lose work,
+// Clean removes a worktree with its branch and its forks, or a private folder. It refuses to lose work,
 // unless forced, and then saves the work in a commit first. It leaves a user's directory alone.
 func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.CleanReport, error) {
 	ws := request.Workspace
@@ -29,18 +29,43 @@ func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cl
 		// The caller may have missed the first answer.
 		return api.CleanReport{Saved: w.Saved, SavedIn: w.SavedIn}, err
 	}
-	switch {
-	case w.Stage == creating || w.Stage == cleaning:
-	case request.Force:
-		err = w.rescue(ctx)
-	default:
-		err = w.release(ctx)
-	}
+	forks, err := w.forks(ctx)
 	if err != nil {
 		return api.CleanReport{}, err
 	}
+	var saved []string
+	for _, each := range append(forks, w) {
+		switch {
+		case each.Stage == creating || each.Stage == cleaning:
+		case request.Force && each == w:
+			err = w.rescue(ctx, saved...)
+		case request.Force:
+			err = each.rescue(ctx)
+		default:
+			err = each.release(ctx)
+		}
+		if err != nil {
+			return api.CleanReport{}, err
+		}
+		saved = append(saved, each.Saved)
+	}
 	if err := w.enter(cleaning); err != nil {
 		return api.CleanReport{}, err
+	}
+	for _, fork := range forks {
+		if _, err := fork.remove(ctx); err != nil {
+			return api.CleanReport{}, err
+		}
+	}
+	return w.remove(ctx)
+}
+
+// remove is for a worktree that has been released or rescued.
+func (w *worktree) remove(ctx context.Context) (api.CleanReport, error) {
+	if w.Stage != cleaning {
+		if err := w.enter(cleaning); err != nil {
+			return api.CleanReport{}, err
+		}
 	}
 	removed := api.CleanReport{Workspace: w.top, Saved: w.Saved, SavedIn: w.SavedIn}
 	deleted, err := w.discard(ctx)

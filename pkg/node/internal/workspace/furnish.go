@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -24,8 +25,8 @@ func (a Area) Furnish(ctx context.Context, request nodeproto.FurnishRequest) err
 		return err
 	}
 	defer unlock()
-	if ws.Kind != nodeproto.Worktree {
-		return a.noteProtected(ws, request.Protect)
+	if ws.Kind != nodeproto.Worktree || request.Step != "" {
+		return a.noteProtected(ws, cmp.Or(request.Step, ws.ID), request.Protect)
 	}
 	w, err := a.readyWorktree(ws)
 	if err != nil {

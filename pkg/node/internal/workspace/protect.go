@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -39,26 +40,26 @@ func protectedAmong(patterns, changed []string) string {
 		listed(breached), strings.Join(patterns, " or "))
 }
 
-// A folder that is no worktree has the user's own uncommitted changes too, so its protected
-// files are compared with a note of how the agent found them.
+// A folder that is no worktree has the user's own uncommitted changes too, and a step's workspace has those
+// of earlier steps. So there the protected files are compared with a note of how the agent found them.
 func (a Area) protectedFile(id string) string { return filepath.Join(a.dir, "protected", id+".json") }
 
-func (a Area) noteProtected(ws nodeproto.Workspace, patterns []string) error {
-	if len(patterns) == 0 || exists(a.protectedFile(ws.ID)) {
-		return nil
+func (a Area) noteProtected(ws nodeproto.Workspace, id string, patterns []string) error {
+	if err := checkID(id); err != nil || len(patterns) == 0 || exists(a.protectedFile(id)) {
+		return err
 	}
 	digests, err := digestsIn(a.top(ws), relative(a.top(ws), ws.Dir), patterns)
 	if err != nil {
 		return err
 	}
-	return saveJSON(a.protectedFile(ws.ID), digests)
+	return saveJSON(a.protectedFile(id), digests)
 }
 
-func (a Area) protectedInFolder(ws nodeproto.Workspace, patterns []string) (obstacle string, _ error) {
-	if err := checkID(ws.ID); err != nil || len(patterns) == 0 {
+func (a Area) protectedInFolder(ws nodeproto.Workspace, id string, patterns []string) (obstacle string, _ error) {
+	if err := cmp.Or(checkID(ws.ID), checkID(id)); err != nil || len(patterns) == 0 {
 		return "", err
 	}
-	before, err := loadJSON[map[string]string](a.protectedFile(ws.ID))
+	before, err := loadJSON[map[string]string](a.protectedFile(id))
 	if err != nil {
 		return "", err
 	}

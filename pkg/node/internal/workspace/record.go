@@ -41,6 +41,8 @@ type record struct {
 	Tip string `json:"tip,omitempty"`
 	// MergedElsewhere is the last commit that landed, or that the controller merged on its own machine.
 	MergedElsewhere string `json:"merged_elsewhere,omitempty"`
+	// MergedAs is the commit that a fork's work became in the worktree that it was forked from.
+	MergedAs string `json:"merged_as,omitempty"`
 	// Settled is where Firefly last left the branch, and Bases are the bases that it had
 	// then. Both stay true when the references that told whose commits are whose have gone.
 	Settled string   `json:"settled,omitempty"`

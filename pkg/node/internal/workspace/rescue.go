@@ -13,12 +13,12 @@ import (
 const rescueMessage = "Save what a forced clean removed"
 
 // rescue makes one commit from which all the work in a worktree can be had back: it has
-// the files, and its parents are the commits. No reference keeps it, so git prunes it in
+// the files, and its parents are the commits and what was saved of its forks. No reference keeps it, so git prunes it in
 // time, by default after two weeks.
-func (w *worktree) rescue(ctx context.Context) (err error) {
+func (w *worktree) rescue(ctx context.Context, forks ...string) (err error) {
 	switch {
 	case exists(w.Repository.CommonDir):
-		w.Saved, err = w.rescueInRepository(ctx)
+		w.Saved, err = w.rescueInRepository(ctx, forks)
 		w.SavedIn = w.Repository.CommonDir
 	case !w.isGone():
 		w.Saved, w.SavedIn, err = w.area.rescueFolder(ctx, w.top)
@@ -34,14 +34,14 @@ func notSaved(dir string, cause error) error {
 		"copy what you need, delete the folder yourself, and clean again", dir, complaint(cause))
 }
 
-func (w *worktree) rescueInRepository(ctx context.Context) (string, error) {
+func (w *worktree) rescueInRepository(ctx context.Context, forks []string) (string, error) {
 	i, err := w.inspectHistory(ctx, keepObjects)
 	if err != nil {
 		return "", err
 	}
 	defer i.close()
 	w.Tip = i.tip
-	parents, err := i.existing(ctx, distinct(slices.Concat([]string{i.parent, i.head.commit}, leftBehind(i.head.moves))...))
+	parents, err := i.existing(ctx, distinct(slices.Concat([]string{i.parent, i.head.commit}, leftBehind(i.head.moves), forks)...))
 	if err != nil {
 		return "", err
 	}

@@ -29,6 +29,8 @@ func (a Area) Resolve(ctx context.Context, request nodeproto.ResolveRequest) (no
 	switch {
 	case place.Base != "" && !place.Worktree:
 		return nodeproto.Resolved{}, invalid("base", "a base is where a worktree starts; ask for a worktree too, or leave the base out")
+	case place.Branch != "" && !place.Worktree:
+		return nodeproto.Resolved{}, invalid("branch", "only a worktree starts from another branch; ask for one too, or leave the branch out")
 	case place.Workspace == "" && place.Worktree:
 		return nodeproto.Resolved{}, invalid("workspace", "a worktree needs a repository; give a directory in one as the workspace")
 	case place.Workspace == "":
@@ -143,7 +145,14 @@ func (a Area) resolveWorktree(ctx context.Context, request nodeproto.ResolveRequ
 	if err := checkRoots(checkout, request.Roots); err != nil {
 		return none, err
 	}
-	base, err := resolveBase(ctx, g, request.Place.Base)
+	target, revision := strings.TrimSpace(request.Place.Branch), request.Place.Base
+	if target != "" {
+		if found, err := g.optional(ctx, "for-each-ref", "--format=%(refname)", heads+target); err != nil || found != heads+target {
+			return none, cmp.Or(err, invalid("branch", "%s has no branch %q; make it, or name another", checkout, target))
+		}
+		revision = cmp.Or(revision, heads+target)
+	}
+	base, err := resolveBase(ctx, g, revision)
 	if err != nil {
 		return none, err
 	}
@@ -159,7 +168,7 @@ func (a Area) resolveWorktree(ctx context.Context, request nodeproto.ResolveRequ
 	if ws.Target, err = g.currentBranch(ctx); err != nil {
 		return none, err
 	}
-	if request.Place.Base != "" || within(branchFolder, ws.Target) {
+	if ws.Target = cmp.Or(target, ws.Target); request.Place.Base != "" || within(branchFolder, ws.Target) {
 		if ws.AgentsBase, err = hasAgentsCommits(ctx, g, base); err != nil {
 			return none, err
 		}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path/filepath"
@@ -12,7 +13,7 @@ import (
 // Settle commits an agent's work, so that the files which a check is about to see are those of one commit.
 func (a Area) Settle(ctx context.Context, request nodeproto.SettleWorkRequest) (settled nodeproto.SettledWork, err error) {
 	if request.Workspace.Kind != nodeproto.Worktree {
-		settled.Obstacle, err = a.protectedInFolder(request.Workspace, request.Protect)
+		settled.Obstacle, err = a.protectedInFolder(request.Workspace, cmp.Or(request.Step, request.Workspace.ID), request.Protect)
 		return settled, err
 	}
 	err = a.withInspection(ctx, request.Workspace, keepObjects, func(i *inspection) error {
@@ -28,7 +29,11 @@ func (a Area) Settle(ctx context.Context, request nodeproto.SettleWorkRequest) (
 			return nil
 		}
 		changed, err := i.changedBy(ctx, done)
-		settled.Unchanged, settled.Obstacle = len(changed) == 0, protectedAmong(request.Protect, changed)
+		if settled.Unchanged = len(changed) == 0; request.Step == "" || err != nil {
+			settled.Obstacle = protectedAmong(request.Protect, changed)
+			return err
+		}
+		settled.Obstacle, err = a.protectedInFolder(request.Workspace, request.Step, request.Protect)
 		return err
 	})
 	return settled, err

@@ -40,14 +40,14 @@ type Audience struct {
 type Log struct {
 	db     *store.Store
 	limits func() config.Limits
-	hook   Hook
+	hooks  []Hook
 }
 
 // Hook runs inside the transaction of each event, after the change that the event tells of has been written.
 type Hook func(ctx context.Context, tx *store.Tx, event Event) error
 
-// SetHook names what follows each event. It is for wiring, before the log is in use.
-func (l *Log) SetHook(hook Hook) { l.hook = hook }
+// SetHooks names all that follows each event, in order. It is for wiring, before the log is in use.
+func (l *Log) SetHooks(hooks ...Hook) { l.hooks = hooks }
 
 // NewLog returns the log kept in db.
 func NewLog(db *store.Store, limits func() config.Limits) *Log {
@@ -77,10 +77,10 @@ func (l *Log) Publish(ctx context.Context, tx *store.Tx, event Event) error {
 	if id%(retained/100+1) == 0 {
 		err = db.New(tx).DeleteEventsThrough(ctx, id-retained)
 	}
-	if err != nil || l.hook == nil {
-		return err
+	for i := 0; i < len(l.hooks) && err == nil; i++ {
+		err = l.hooks[i](ctx, tx, event)
 	}
-	return l.hook(ctx, tx, event)
+	return err
 }
 
 // Cursor returns the cursor that follows every event that tx can see.

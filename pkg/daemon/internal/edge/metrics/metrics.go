@@ -53,6 +53,7 @@ type Metrics struct {
 	checkDuration   *prometheus.HistogramVec
 	notifications   *prometheus.CounterVec
 	landings        *prometheus.CounterVec
+	scheduleStarts  *prometheus.CounterVec
 	commitDuration  prometheus.Histogram
 	commitWrites    prometheus.Counter
 }
@@ -83,6 +84,7 @@ func New(sources Sources) *Metrics {
 		checkDuration:   histogram("check_duration_seconds", "Time that checks ran, with any setup before them.", work, "stage"),
 		notifications:   counter("notifications_total", "Tries to send a notification, by outcome: sent, failed or dropped.", "outcome"),
 		landings:        counter("landings_total", "Work that has left a branch's queue: landed, repairing or failed.", "state"),
+		scheduleStarts:  counter("schedule_starts_total", "Starts of a schedule that have come to an end: succeeded, failed, canceled or skipped.", "state"),
 		commitDuration: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "commit_duration_seconds", Help: "Time to write one group of changes to disk.",
 			Buckets: []float64{.00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, 1, 5},
@@ -116,6 +118,9 @@ func (m *Metrics) startAtZero() {
 	for _, state := range []api.LandingState{api.LandingLanded, api.LandingRepairing, api.LandingFailed} {
 		m.landings.WithLabelValues(string(state))
 	}
+	for _, state := range []api.StartState{api.StartSucceeded, api.StartFailed, api.StartCanceled, api.StartSkipped} {
+		m.scheduleStarts.WithLabelValues(string(state))
+	}
 	for _, outcome := range []string{"sent", "failed", "dropped"} {
 		m.notifications.WithLabelValues(outcome)
 	}
@@ -145,6 +150,11 @@ func (m *Metrics) ObserveCheck(stage checks.Stage, state api.CheckState, took ti
 // ObserveLanding counts work that has left a queue.
 func (m *Metrics) ObserveLanding(state api.LandingState) {
 	m.landings.WithLabelValues(string(state)).Inc()
+}
+
+// ObserveStart counts what has come of a schedule's start.
+func (m *Metrics) ObserveStart(state api.StartState) {
+	m.scheduleStarts.WithLabelValues(string(state)).Inc()
 }
 
 // ObserveNotification counts a try to send a notification.

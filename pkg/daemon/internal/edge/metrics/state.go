@@ -19,6 +19,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/schedules"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
@@ -34,7 +35,7 @@ type state struct {
 	gateClosed, gateReopens, quotaUsed            *prometheus.Desc
 	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
 	agents, agentActivity, landingQueue           *prometheus.Desc
-	attention, unsent                             *prometheus.Desc
+	attention, unsent, schedules                  *prometheus.Desc
 	mirrorLag, deliveries, nodeConnected          *prometheus.Desc
 }
 
@@ -49,6 +50,7 @@ func newState(sources Sources) *state {
 	s.queueDepth = describe("queue_depth", "Jobs that wait to start.", "profile", "execution")
 	s.landingQueue = describe("landing_queue_depth", "Work in the queues of all branches.")
 	s.attention = describe("attention_items", "What waits for a person, by kind.", "kind")
+	s.schedules = describe("schedules", "Schedules, by state.", "state")
 	s.unsent = describe("notifications_pending", "Notifications that a receiver has yet to take.")
 	s.schedulerPaused = describe("scheduler_paused", "1 while the owner has paused the scheduler.")
 	s.gateClosed = describe("gate_closed", "1 while any of a provider's work is held back for this reason: quota, overage, signed_out, unreachable or not_installed.", "provider", "reason")
@@ -79,7 +81,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	s.collectNodes(out)
 	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, collect := range []func(context.Context, *store.Tx, sink) error{
-			s.collectJobs, s.collectLandings, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror, s.collectAttention,
+			s.collectJobs, s.collectLandings, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror, s.collectAttention, s.collectSchedules,
 		} {
 			if err := collect(ctx, tx, out); err != nil {
 				return err
@@ -134,7 +136,7 @@ func (s *state) collectJobs(ctx context.Context, tx *store.Tx, out sink) error {
 		return err
 	}
 	byState, queued := map[[2]string]int64{}, map[[2]string]int64{}
-	for _, execution := range api.Executions() {
+	for _, execution := range jobs.Executions(func(jobs.Kind) bool { return true }) {
 		for _, jobState := range api.JobStates() {
 			byState[[2]string{string(execution), string(jobState)}] = 0
 		}
@@ -242,5 +244,13 @@ func (s *state) collectAttention(ctx context.Context, tx *store.Tx, out sink) er
 		total += count
 	}
 	out.gauge(s.unsent, float64(total))
+	return err
+}
+
+func (s *state) collectSchedules(ctx context.Context, tx *store.Tx, out sink) error {
+	counts, err := schedules.Count(ctx, tx)
+	for state, n := range counts {
+		out.gauge(s.schedules, float64(n), string(state))
+	}
 	return err
 }

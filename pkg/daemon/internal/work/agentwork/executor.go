@@ -1,4 +1,4 @@
-// Package agentwork runs the attempts of agent jobs.
+// Package agentwork runs the attempts of agent jobs, and of the commands that share their workspaces.
 //
 // A worker outlives the daemon, and writes to a spool. Whatever follows from a
 // piece of that output commits in one transaction, under the attempt's fence:
@@ -30,7 +30,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 )
 
-// Executor is the [scheduler.Executor] of agent jobs.
+// Executor is the [scheduler.Executor] of agent and command jobs.
 type Executor struct {
 	Store    *store.Store
 	Queue    *jobs.Queue
@@ -76,7 +76,9 @@ func (e *Executor) Execute(ctx context.Context, attempt scheduler.Attempt) error
 // work takes the attempt from wherever it stands to where no process of it is left.
 func (r *run) work(ctx context.Context) (jobs.Outcome, error) {
 	turn := r.turn
-	if r.Job.Unproven.Hash != "" {
+	if !r.Job.Kind().UsesCLI {
+		turn = r.errand
+	} else if r.Job.Unproven.Hash != "" {
 		turn = r.recall
 	}
 	outcome, began, err := turn(ctx)
@@ -85,6 +87,8 @@ func (r *run) work(ctx context.Context) (jobs.Outcome, error) {
 		return outcome, err
 	case outcome.Err == nil && r.Job.Recipe.HasCheck():
 		return r.prove(ctx, outcome)
+	case outcome.Err == nil && !r.Job.Kind().UsesCLI && r.Job.Errand.Command.IsZero():
+		return outcome, nil // it has committed
 	}
 	record, err := jobs.CommitWorkspace(ctx, r.node.Helper, r.Job)
 	if ctx.Err() != nil || retry.IsOutage(err) && r.StopCause() == nil {

@@ -40,7 +40,7 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 		return nil, err
 	}
 	spec := spawnerproto.Spec{Env: cli.AgentEnv, Dir: place.Dir, Limits: profiles.WorkerLimits(profile.Config), MaxOutput: int64(r.Limits().AttemptOutput)}
-	if err := r.ready(ctx, spec); err != nil {
+	if err := r.ready(ctx, func() (spawnerproto.Spec, error) { return spec, nil }); err != nil {
 		return nil, err
 	}
 	inherited, err := r.inherit(ctx, profile)
@@ -102,7 +102,7 @@ func (r *run) task(profile *profiles.Profile, cli nodeproto.Installation, place 
 
 // addPrompt gives a task what its turn asks.
 func (r *run) addPrompt(ctx context.Context, tx *store.Tx, task *driver.Task) (err error) {
-	if r.Job.Extras == "" {
+	if !r.Job.HasExtras() {
 		task.Prompt, err = jobs.TurnPrompt(ctx, tx, r.Job)
 	} else {
 		plan, err := r.Queue.Plan(ctx, tx, r.Job)

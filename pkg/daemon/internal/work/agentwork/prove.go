@@ -75,7 +75,7 @@ func (r *run) check(ctx context.Context, job *jobs.Job) (checks.Result, error) {
 
 // beginCheck returns a result if there is one without running anything.
 func (r *run) beginCheck(ctx context.Context, job *jobs.Job) (early checks.Result, _ error) {
-	settled, err := r.node.Helper.SettleWork(ctx, nodeproto.SettleWorkRequest{CommitRequest: job.CommitRequest(), Protect: job.Recipe.Protect})
+	settled, err := r.node.Helper.SettleWork(ctx, nodeproto.SettleWorkRequest{CommitRequest: job.CommitRequest(), Protect: job.Recipe.Protect, Step: protectedFrom(*job)})
 	if err != nil {
 		return early, err
 	}
@@ -85,7 +85,7 @@ func (r *run) beginCheck(ctx context.Context, job *jobs.Job) (early checks.Resul
 		check.Runs = job.Check.Runs
 	}
 	job.Check, job.CheckRun = &check, jobs.CheckRun{AttemptID: job.AttemptID, Since: time.Now()}
-	if settled.Unchanged && settled.Obstacle == "" && job.Recipe.IsProjectsCheck() {
+	if settled.Unchanged && settled.Obstacle == "" && job.Recipe.IsProjectsCheck() && !job.Recipe.Always {
 		return checks.Result{State: api.CheckSkipped}, nil
 	}
 	if check.Runs++; settled.Obstacle != "" {

@@ -24,8 +24,11 @@ import (
 // setupName ends the ID of an attempt's first setup worker. Any further one adds its number.
 const setupName = "setup"
 
+// setupSpec returns what a setup that is not confined runs with.
+type setupSpec func() (spawnerproto.Spec, error)
+
 // ready takes a workspace from being made to where the agent can start.
-func (r *run) ready(ctx context.Context, spec spawnerproto.Spec) error {
+func (r *run) ready(ctx context.Context, spec setupSpec) error {
 	job := r.Job
 	plan, err := r.Checks.Plan(r.node, job.Recipe, job.Profile)
 	if err != nil {
@@ -42,14 +45,23 @@ func (r *run) ready(ctx context.Context, spec spawnerproto.Spec) error {
 		_, err = r.node.Helper.BringIn(ctx, nodeproto.BringInRequest{Workspace: job.Place, Commit: job.BringIn})
 	case job.Place.Kind == nodeproto.Worktree:
 		err = r.setUp(ctx, plan, spec)
-	case job.Recipe != nil && len(job.Recipe.Protect) > 0:
-		err = r.node.Helper.Furnish(ctx, nodeproto.FurnishRequest{Workspace: job.Place, Protect: job.Recipe.Protect})
 	}
-	return err
+	if err != nil || job.Recipe == nil || len(job.Recipe.Protect) == 0 || job.Place.Kind == nodeproto.Worktree && !job.Recipe.OfStep {
+		return err
+	}
+	return r.node.Helper.Furnish(ctx, nodeproto.FurnishRequest{Workspace: job.Place, Protect: job.Recipe.Protect, Step: protectedFrom(job)})
+}
+
+// protectedFrom returns the job's ID if its protected paths may have been changed by the steps before it.
+func protectedFrom(job jobs.Job) string {
+	if job.Recipe.OfStep {
+		return job.ID
+	}
+	return ""
 }
 
 // setUp furnishes a worktree where no agent has yet been, and runs the setups.
-func (r *run) setUp(ctx context.Context, plan checks.Plan, spec spawnerproto.Spec) error {
+func (r *run) setUp(ctx context.Context, plan checks.Plan, spec setupSpec) error {
 	known, err := store.Get(ctx, r.Store, func(ctx context.Context, tx *store.Tx) (db.GetSetupRow, error) {
 		return db.New(tx).GetSetup(ctx, r.Job.Place.ID)
 	})
@@ -109,7 +121,7 @@ func (r *run) announceSetup(ctx context.Context, plan checks.Plan, triedBefore b
 
 // runSetup returns a record if the command has run, and with it any failure. Setup has all the user's
 // rights, so it is confined if an agent could have written the scripts that it runs.
-func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, spec spawnerproto.Spec) (record write, _ error) {
+func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, unconfined setupSpec) (record write, _ error) {
 	if cause := r.StopCause(); cause != nil {
 		return nil, cause
 	}
@@ -127,6 +139,10 @@ func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, spec spawne
 			return record, nil
 		}
 		return record, r.setupFailure(step, result.Message)
+	}
+	spec, err := unconfined()
+	if err != nil {
+		return nil, err
 	}
 	spec.Argv, spec.Env = step.Command.Args(), append(slices.Clip(spec.Env), nodeproto.CheckoutVariable+"="+place.Checkout)
 	if step.AtTop {
@@ -150,12 +166,15 @@ func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, spec spawne
 	return record, r.setupFailure(step, exit.Failure("the setup command").Message)
 }
 
+// commandReport is the payload of a command's audit entry.
+type commandReport struct {
+	Argv   []string `json:"argv"`
+	Stdout string   `json:"stdout"`
+	Stderr string   `json:"stderr"`
+}
+
 func (r *run) setupRecord(step checks.Step, detail any, stdout, stderr string) write {
-	return r.audited(audit.Entry{Kind: "workspace.setup", Detail: detail}, struct {
-		Argv   []string `json:"argv"`
-		Stdout string   `json:"stdout"`
-		Stderr string   `json:"stderr"`
-	}{step.Command.Args(), stdout, clip.End(stderr, stderrKept)})
+	return r.audited(audit.Entry{Kind: "workspace.setup", Detail: detail}, commandReport{step.Command.Args(), stdout, clip.End(stderr, stderrKept)})
 }
 
 func (r *run) setupFailure(step checks.Step, why string) *api.Error {

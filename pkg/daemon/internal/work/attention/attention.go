@@ -26,7 +26,7 @@ const (
 	signInQuiet = 6 * time.Hour
 )
 
-// Tracker changes the list. Reading it needs only a transaction. [Tracker.OnEvent] must be the event log's hook.
+// Tracker changes the list. Reading it needs only a transaction. [Tracker.OnEvent] must be a hook of the event log.
 type Tracker struct {
 	Events   *events.Log
 	Notifier *notifier.Notifier
@@ -63,6 +63,9 @@ func (t *Tracker) OnEvent(ctx context.Context, tx *store.Tx, event events.Event)
 	case api.EventNodeState:
 		node, _ := event.Data.(api.Node) // one that has been forgotten needs nobody
 		return t.set(ctx, tx, ofNode(event.Subject, node), true)
+	case api.EventScheduleState:
+		schedule, _ := event.Data.(api.Schedule) // as is one that has been removed
+		return t.set(ctx, tx, ofSchedule(event, schedule), true)
 	case api.EventJobState, api.EventJobApproval, api.EventJobTakeOver, api.EventWorkflowState, api.EventAgentState, api.EventLandingState:
 		now, err = ofWork(ctx, tx, event.Subject)
 	default:

@@ -156,8 +156,9 @@ func ofRun(run workflow.Run) standing {
 		return "", clip.Marked(cmp.Or(whole.Result, &api.Result{}).Text, contentBytes), err
 	}
 	switch {
-	case view.State == api.WorkflowPaused && view.Pause.Reason == api.PauseApproval:
-		w.says("waits for approval of the step "+view.Step, "resume", "--step", view.Step)
+	case run.Awaiting() != "":
+		w.cause = run.Awaiting()
+		w.says("waits for approval of the step "+w.cause, "resume", "--step", w.cause)
 		w.needs(api.AttentionApproval, "approval", "")
 	case view.State == api.WorkflowPaused:
 		w.paused(view.Pause)
@@ -208,6 +209,17 @@ func ofProvider(account api.ProviderStatus) standing {
 	now.AttentionItem = api.AttentionItem{ID: "provider:" + account.Name, Name: account.Name, Message: "needs you to sign in", Command: "firefly reload"}
 	if pause := account.Pause; pause != nil && pause.Reason == api.PauseSignedOut {
 		now.Kind, now.Detail = api.AttentionSignedOut, pause.Message
+	}
+	return now
+}
+
+func ofSchedule(event events.Event, schedule api.Schedule) standing {
+	now := standing{Audience: event.Audience, alert: api.NotifyScheduleFailed}
+	now.AttentionItem = api.AttentionItem{
+		ID: event.Subject, Name: cmp.Or(schedule.Name, event.Subject), Message: "is a schedule that has stopped, as its work fails", Command: "firefly schedule show " + event.Subject,
+	}
+	if schedule.Error != nil {
+		now.Kind, now.Detail = api.AttentionFailed, clip.Marked(schedule.Error.Message, detailBytes)
 	}
 	return now
 }

@@ -4,7 +4,6 @@
 package checks
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -135,7 +134,7 @@ func (r *Runner) Confined(ctx, stop context.Context, run Run, name string, step 
 	default:
 		result = NotRun(bubblewrap.Unavailable(exit.Stderr))
 	}
-	result.Output = string(bytes.ToValidUTF8(bytes.TrimPrefix(output, []byte("\n")), []byte("\ufffd")))
+	result.Output = printed(output)
 	return result, nil
 }
 

@@ -30,10 +30,15 @@ func Release(ctx context.Context, spawner *spawnerproto.Client, owner string) er
 
 // Follow starts a command unless it has been started, and returns once it has ended. It stops the command when wait ends.
 func Follow(ctx, wait context.Context, spawner *spawnerproto.Client, id string, spec spawnerproto.Spec) (output []byte, _ spawnerproto.Exit, _ error) {
+	return converse(ctx, wait, spawner, id, spec, nil, outputKept)
+}
+
+// converse is [Follow] for a command that is given input, and of whose output so many bytes are kept.
+func converse(ctx, wait context.Context, spawner *spawnerproto.Client, id string, spec spawnerproto.Spec, input []byte, kept int) (output []byte, _ spawnerproto.Exit, _ error) {
 	if _, err := spawner.Spawn(ctx, id, spec); err != nil {
 		return nil, spawnerproto.Exit{}, err
 	}
-	if err := spawner.Send(ctx, id, spawnerproto.Input{Seq: 1, Close: true}); err != nil {
+	if err := spawner.Send(ctx, id, spawnerproto.Input{Seq: 1, Data: input, Close: true}); err != nil {
 		return nil, spawnerproto.Exit{}, err
 	}
 	for offset := int64(0); ; {
@@ -50,7 +55,7 @@ func Follow(ctx, wait context.Context, spawner *spawnerproto.Client, id string, 
 		}
 		offset += int64(len(chunk.Data))
 		output = append(output, chunk.Data...)
-		output = output[max(0, len(output)-outputKept):]
+		output = output[max(0, len(output)-kept):]
 		if spec.MaxOutput > 0 && offset > spec.MaxOutput {
 			exit, err := spawner.Stop(ctx, id)
 			exit.Cause = spawnerproto.OutputLimit

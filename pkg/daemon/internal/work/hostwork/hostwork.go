@@ -37,7 +37,7 @@ type HostQueue struct{ Config }
 
 // ReleaseClaim is the queue's hook that ends a host's claim with its attempt.
 func ReleaseClaim(ctx context.Context, tx *store.Tx, t jobs.Transition) error {
-	if !t.After.Kind().UsesCLI && t.Before.State.Live() && !t.After.State.Live() {
+	if !t.After.Kind().IsScheduled() && t.Before.State.Live() && !t.After.State.Live() {
 		return db.New(tx).DeleteClaim(ctx, t.After.ID)
 	}
 	return nil

@@ -56,9 +56,12 @@ func SetPrompt(ctx context.Context, tx *store.Tx, job Job, prompt string) (Job, 
 // Send adds a turn to a job. It starts at once if the job has ended, and
 // otherwise after the turns before it have succeeded.
 func (q *Queue) Send(ctx context.Context, tx *store.Tx, job Job, actor, prompt string) (Job, error) {
-	if !job.Kind().HasEffects {
+	switch kind := job.Kind(); {
+	case !kind.HasEffects:
 		return Job{}, api.Errorf(api.CodeInvalidState,
 			"%s is inference, which keeps no session; send a new request with the whole history", job.ID)
+	case !kind.Converses:
+		return Job{}, api.Errorf(api.CodeInvalidState, "%s runs a command, which takes no follow-up; retry it to run it again", job.ID)
 	}
 	if job.State == api.JobCancelRequested {
 		return Job{}, illegal(job, Continue)

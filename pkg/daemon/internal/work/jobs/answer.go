@@ -37,11 +37,24 @@ func (e Extras) Request(job Job, prompt string) inference.Request {
 		message.Parts = append(message.Parts, inference.Part{Image: &inference.Image{Data: data}})
 	}
 	request := inference.Request{Model: job.Model, Effort: job.Effort, Messages: []inference.Message{message}}
+	if len(job.Choices) > 0 {
+		e.Schema = choiceSchema(job.Choices)
+	}
 	if e.Schema != nil {
 		request.Format = &inference.Format{Schema: e.Schema}
 	}
 	return request
 }
+
+// choiceSchema puts the reason first, so that a model gives it before it decides.
+func choiceSchema(choices []string) json.RawMessage {
+	listed, _ := json.Marshal(choices) // strings always encode
+	return json.RawMessage(`{"type":"object","properties":{"reason":{"type":"string"},"choice":{"type":"string","enum":` + string(listed) +
+		`}},"required":["reason","choice"],"additionalProperties":false}`)
+}
+
+// HasExtras reports whether the job asks a model for more than its prompt says.
+func (j Job) HasExtras() bool { return j.Extras != "" || len(j.Choices) > 0 }
 
 func promptRequest(ctx context.Context, tx *store.Tx, job Job) (inference.Request, error) {
 	var extras Extras
@@ -59,7 +72,7 @@ func (j Job) answersRequest() bool { return j.Request != nil && j.Turn == 1 }
 
 // Plan returns the checked request of the job's current turn, or nil if any text answers it.
 func (q *Queue) Plan(ctx context.Context, tx *store.Tx, job Job) (*engine.Plan, error) {
-	if !job.answersRequest() && job.Extras == "" {
+	if !job.answersRequest() && !job.HasExtras() {
 		return nil, nil
 	}
 	request, err := LoadRequest(ctx, tx, job)

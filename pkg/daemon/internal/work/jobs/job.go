@@ -72,6 +72,9 @@ type Detail struct {
 	// Title is the subject of its commits, if that is not the prompt's first line.
 	Title    string `json:"title,omitempty"`
 	Workflow string `json:"workflow,omitempty"`
+	// Choices are what a step's answer must be one of.
+	Choices []string `json:"choices,omitempty"`
+	Errand  Errand   `json:"errand,omitzero"`
 	// Timeout bounds the time that one turn spends running.
 	Timeout time.Duration `json:"timeout"`
 
@@ -109,6 +112,16 @@ type Detail struct {
 	QueuedAt  time.Time `json:"queued_at"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+}
+
+// Errand is what a job does that asks no model. With nothing set, the job only commits its
+// workspace and runs its check, and answers with the commit.
+type Errand struct {
+	// Command is given the job's prompt as its input, and what it prints is the answer.
+	Command api.Command `json:"command,omitzero"`
+	// Merge and Drop name jobs that have worked in forks of the workspace. All these forks are removed.
+	Merge []string `json:"merge,omitempty"`
+	Drop  []string `json:"drop,omitempty"`
 }
 
 // APIRequest locates the request of a job that came from a model API.

@@ -110,7 +110,7 @@ ORDER BY prunable_since, seq LIMIT @max_rows;
 
 -- name: CountUnfinishedByNode :many
 SELECT CAST(coalesce(json_extract(detail, '$.node'), '') AS TEXT) AS node, count(*) AS jobs, CAST(min(id) AS TEXT) AS example FROM jobs
-WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution = 'agent'
+WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution IN ('agent', 'command')
 GROUP BY 1;
 
 -- name: ListUnfinishedJobsWithPlace :many

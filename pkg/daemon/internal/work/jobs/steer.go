@@ -26,7 +26,7 @@ type Steer struct {
 // Steer sends a message to the job's present turn, or begins another if the job has ended.
 func (q *Queue) Steer(ctx context.Context, tx *store.Tx, job Job, actor, prompt string) (Job, error) {
 	switch {
-	case job.State.Ended(), job.State == api.JobCancelRequested, !job.Kind().HasEffects:
+	case job.State.Ended(), job.State == api.JobCancelRequested, !job.Kind().Converses:
 		return q.Send(ctx, tx, job, actor, prompt)
 	case !job.Kind().UsesCLI:
 		return Job{}, api.Errorf(api.CodeInvalidState, "%s is a host's work, whose turn Firefly cannot reach; send a plain follow-up", job.ID).WithParam("now")

@@ -25,7 +25,7 @@ func (q *Queue) TakeOver(ctx context.Context, tx *store.Tx, job Job, actor strin
 	switch {
 	case job.TakeOver != nil:
 		return job, nil
-	case !job.Kind().RunsOnNode:
+	case !job.Kind().IsAgent():
 		return Job{}, api.Errorf(api.CodeInvalidState, "%s is %s work, which has no session of a CLI to open", job.ID, job.Execution)
 	case job.Omitted != "":
 		return Job{}, job.CheckContent()

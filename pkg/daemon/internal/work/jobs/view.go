@@ -46,7 +46,7 @@ func (j Job) Summary() api.Job {
 		StartedAt:       j.StartedAt,
 		EndedAt:         j.EndedAt,
 	}
-	if j.Place.Kind == nodeproto.Directory {
+	if summary.Command = j.Errand.Command; j.Place.Kind == nodeproto.Directory {
 		summary.Project = cmp.Or(summary.Project, j.Place.Dir)
 	}
 	if j.Result.Hash != "" && j.Omitted == "" {

@@ -176,6 +176,9 @@ func (q *Queues) OnTransition(ctx context.Context, tx *store.Tx, t jobs.Transiti
 // followStep keeps a run's check and landing in step with its jobs. Those of a run that has succeeded are repairs and follow-ups.
 func (q *Queues) followStep(ctx context.Context, tx *store.Tx, t jobs.Transition) error {
 	job, turned := t.After, t.Before.State.Ended() != t.After.State.Ended()
+	if job.Recipe != nil && job.Recipe.OfStep {
+		job.Check = nil
+	}
 	if !turned && job.Check == nil {
 		return nil
 	}

@@ -94,9 +94,7 @@ func (q *Queues) ofRun(tx *store.Tx, run workflow.Run) *Work {
 		Kind: Workflow, ID: run.ID, Name: run.Name, Node: run.Node, Place: run.Place, Fate: run.Fate, Recipe: run.Recipe, Land: run.Land,
 		audience: events.Audience{Principal: run.Principal, Scope: api.ScopeWorkflowsRead},
 	}
-	if step := run.LastAgentStep(); step != nil {
-		w.Profile, w.JobID = step.Profile, step.JobID
-	}
+	w.Profile, w.JobID = run.LastAgent()
 	if run.State != api.WorkflowSucceeded {
 		w.Unready = api.Errorf(api.CodeInvalidState, "the state of %s is %s, and only a run that has succeeded can land", run.ID, run.State)
 	}
@@ -110,10 +108,7 @@ func (q *Queues) ofRun(tx *store.Tx, run workflow.Run) *Work {
 		if names := slices.Collect(maps.Keys(view.Inputs)); len(names) == 1 {
 			task = view.Inputs[names[0]]
 		}
-		if view.Result != nil {
-			body = view.Result.Text
-		}
-		return cmp.Or(jobs.Subject(task), "Run the workflow "+cmp.Or(run.Name, run.Template)), body, err
+		return cmp.Or(jobs.Subject(task), "Run the workflow "+cmp.Or(run.Name, run.Template)), workflow.Description(view), err
 	}
 	return w
 }

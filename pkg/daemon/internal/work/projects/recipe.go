@@ -25,6 +25,10 @@ type Recipe struct {
 	Check   api.Command `json:"check,omitzero"`
 	Repairs int         `json:"repairs"`
 	Protect []string    `json:"protect,omitempty"`
+	// Always runs even the project's check on work that has changed nothing, since a template has asked for it.
+	Always bool `json:"always,omitempty"`
+	// OfStep marks the check of one step, which says nothing of its run, and protects paths from that step alone.
+	OfStep bool `json:"of_step,omitempty"`
 }
 
 // HasCheck is false for no recipe at all.

@@ -76,17 +76,10 @@ func walk[T any](ctx context.Context, p *pass,
 
 // pruneRun takes a run and its steps' jobs together, since the run's results are those jobs' payloads.
 func (p *pass) pruneRun(ctx context.Context, tx *store.Tx, run workflow.Run) error {
-	var steps []jobs.Job
-	for _, step := range run.Steps {
-		if step.JobID == "" {
-			continue
-		}
-		job, err := jobs.Get(ctx, tx, step.JobID)
-		// A step's job can outlast its run, as when it is slow to be canceled.
-		if err != nil || !job.State.Ended() || !job.EndedAt.Before(p.report.Before) {
-			return err
-		}
-		steps = append(steps, job)
+	steps, err := run.Jobs(ctx, tx)
+	// A step's job can outlast its run, as when it is slow to be canceled.
+	if err != nil || slices.ContainsFunc(steps, func(job jobs.Job) bool { return !job.State.Ended() || !job.EndedAt.Before(p.report.Before) }) {
+		return err
 	}
 	for _, job := range steps {
 		if err := p.pruneJob(ctx, tx, job); err != nil {
@@ -145,7 +138,7 @@ func (p *pass) releaseContent(ctx context.Context, tx *store.Tx, job jobs.Job) e
 
 // sessionsOf returns the sessions that a CLI saved for a job. Each retry starts another.
 func sessionsOf(ctx context.Context, tx *store.Tx, job jobs.Job) ([]string, error) {
-	if !job.Kind().RunsOnNode {
+	if !job.Kind().IsAgent() {
 		return nil, nil
 	}
 	attempts, err := jobs.Attempts(ctx, tx, job.ID, 0, math.MaxInt32)

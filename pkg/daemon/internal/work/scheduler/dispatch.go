@@ -46,7 +46,7 @@ func (s *Scheduler) dispatch(ctx context.Context, tx *store.Tx, wanted func(lane
 	}
 	all := loads(counts)
 	for _, l := range all {
-		if len(l.waiting) > 0 && jobs.KindOf(l.execution).UsesCLI && wanted(l.lane) {
+		if len(l.waiting) > 0 && jobs.KindOf(l.execution).IsScheduled() && wanted(l.lane) {
 			if err := s.fill(ctx, tx, l, all); err != nil {
 				return fmt.Errorf("start the %s jobs of the profile %s: %w", l.execution, l.profile, err)
 			}
@@ -77,6 +77,9 @@ func loads(counts []jobs.Count) []*load {
 func (s *Scheduler) fill(ctx context.Context, tx *store.Tx, l *load, all []*load) error {
 	// A profile that is gone may be back at the next reload.
 	profile, gone := s.Profile(l.profile)
+	if !jobs.KindOf(l.execution).UsesCLI {
+		profile, gone = &profiles.Profile{Name: l.profile, Config: config.Profile{Concurrency: s.Limits().CommandConcurrency}}, nil
+	}
 	if gone != nil {
 		profile = &profiles.Profile{Name: l.profile, Config: config.Profile{Concurrency: 1}}
 	}
@@ -113,6 +116,9 @@ func (s *Scheduler) obstacles(ctx context.Context, tx *store.Tx, profile *profil
 	obstacles := jobs.Obstacles{SharedWorkspace: profile.Config.SharedWorkspace}
 	if s.Offline != nil {
 		obstacles.OfflineNodes = s.Offline()
+	}
+	if !jobs.KindOf(l.execution).UsesCLI {
+		return obstacles, nil
 	}
 	obstacles.Gates, err = gates.Holding(ctx, tx, profile)
 	onlyLimits := len(obstacles.Gates) > 0 && !slices.ContainsFunc(obstacles.Gates, func(gate gates.Gate) bool { return !gate.IsLimit() })

@@ -17,6 +17,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 )
 
@@ -34,10 +35,11 @@ type Config struct {
 	Profile func(name string) (*profiles.Profile, error)
 	// Offline names the nodes that cannot be reached now. It may be nil.
 	Offline func() []string
+	Limits  func() config.Limits
 	Log     *slog.Logger
 }
 
-// Scheduler starts inference and agent jobs. Host jobs are started by the host
+// Scheduler starts inference, agent and command jobs. Host jobs are started by the host
 // that claims them, and only supervised here.
 type Scheduler struct {
 	Config

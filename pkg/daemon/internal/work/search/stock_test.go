@@ -38,7 +38,7 @@ func TestStock(t *testing.T) {
 	defer db.Close()
 	r := newRig(t, db)
 	tracker := &attention.Tracker{Events: r.events, Notifier: &notifier.Notifier{Config: notifier.Config{Receivers: func() []config.Receiver { return nil }}}}
-	r.events.SetHook(tracker.OnEvent)
+	r.events.SetHooks(tracker.OnEvent)
 	storetest.Exec(t, db, "UPDATE scheduler SET paused = 1")
 	// Words are as unevenly common as those of a language. The most common is w0.
 	vocabulary := rand.NewZipf(rand.New(rand.NewPCG(1, 1)), 1.1, 1, 50_000)

@@ -72,8 +72,8 @@ func read(kind string, d detail, stored json.RawMessage) api.LogEntry {
 		return api.LogEntry{Kind: api.LogSetup, Text: api.Program(p.Argv...).String(), Output: p.Stdout + p.Stderr}
 	case "check.run":
 		return api.LogEntry{Kind: api.LogCheck, State: d.State, Text: p.Command.String(), Output: cmp.Or(p.Output, p.Message)}
-	case "exec.start":
-		return api.LogEntry{Kind: api.LogExec, Text: api.Program(p.Argv...).String()}
+	case "exec.start", "command.run":
+		return api.LogEntry{Kind: api.LogExec, Text: api.Program(p.Argv...).String(), Output: p.Stdout + p.Stderr}
 	}
 	if strings.HasPrefix(kind, "job.") && d.State != "" {
 		return api.LogEntry{Kind: api.LogState, State: d.State, Text: cmp.Or(d.Code, d.Reason), Output: p.Text}

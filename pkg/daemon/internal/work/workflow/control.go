@@ -9,9 +9,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/graph"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/template"
 )
 
-// Pause keeps a run from making another job. The current one goes on. Like
+// Pause keeps a run from making another job, and holds the items that have yet to start. What has started goes on. Like
 // Resume and Cancel, it changes nothing if that has been asked already.
 func (r *Runner) Pause(ctx context.Context, tx *store.Tx, run Run, actor string) (Run, error) {
 	if !run.UnderWay() {
@@ -21,101 +23,89 @@ func (r *Runner) Pause(ctx context.Context, tx *store.Tx, run Run, actor string)
 		return run, nil
 	}
 	run.Held = true
-	return r.commit(ctx, tx, run, "workflow.pause", actor)
+	return r.commit(ctx, tx, run, "workflow.pause", actor, r.Queue.Pause, func(row Row) bool {
+		return run.Steps[row.Step].HasList && row.Part > 0 && row.jobState() == api.JobQueued
+	})
 }
 
 // Resume lifts the pause that the run reports. So it approves a step only if the
 // run says that it waits for approval, and never while lifting an operator's pause.
 func (r *Runner) Resume(ctx context.Context, tx *store.Tx, run Run, actor string) (Run, error) {
-	switch {
+	switch now := run.derive(); {
 	case run.State == api.WorkflowRunning:
 		return run, nil
 	case run.State != api.WorkflowPaused:
 		return Run{}, illegal(run, "resume")
-	case !run.Held && run.step().State == api.StepAwaitingApproval:
-		run.Sponsor = actor
-		if err := r.admit(ctx, tx, &run); err != nil {
-			return Run{}, err
-		}
-		return r.commit(ctx, tx, run, "workflow.approve", actor)
+	case now.pause.Reason == api.PauseApproval:
+		return r.Approve(ctx, tx, run, actor, run.Steps[now.at.Step].ID)
 	}
 	run.Held, run.Lapsed, run.Sponsor = false, "", actor
-	run, err := r.commit(ctx, tx, run, "workflow.resume", actor)
-	if err != nil || run.step().jobState() != api.JobPaused {
-		return run, err
-	}
-	return changeJob(ctx, tx, run, actor, r.Queue.Resume)
+	return r.commit(ctx, tx, run, "workflow.resume", actor, r.Queue.Resume, in(paused))
 }
 
-// Approve is [Runner.Resume] for somebody who has seen the run wait at one step, and means no other.
+// Approve is [Runner.Resume] for somebody who has seen the run wait at one step, and means no other. Other steps may be at work meanwhile.
 func (r *Runner) Approve(ctx context.Context, tx *store.Tx, run Run, actor, stepID string) (Run, error) {
 	i, err := run.findStep(stepID)
 	if err != nil {
 		return Run{}, err
 	}
-	if _, pause := run.derive(); i != run.Current || pause == nil || pause.Reason != api.PauseApproval {
+	row := run.latest(i)
+	if row.State != api.StepAwaitingApproval || run.Awaiting() == "" {
 		return Run{}, api.Errorf(api.CodeInvalidState, "%s does not wait for approval of the step %s: the run is %s at the step %s; see: firefly workflow show %[1]s",
-			run.ID, run.Steps[i].ID, run.State, run.step().ID).WithParam("step")
+			run.ID, run.Steps[i].ID, run.State, run.Steps[run.derive().at.Step].ID).WithParam("step")
 	}
-	return r.Resume(ctx, tx, run, actor)
-}
-
-// Revise replaces the answer of a step that has succeeded, for the steps whose jobs are yet to be made.
-func (r *Runner) Revise(ctx context.Context, tx *store.Tx, run Run, actor, stepID, text string) (Run, error) {
-	i, err := run.findStep(stepID)
-	switch {
-	case err != nil:
-		return Run{}, err
-	case run.State != api.WorkflowPaused:
-		return Run{}, api.Errorf(api.CodeInvalidState, "%s is %s, and only a paused run can be revised", run.ID, run.State)
-	case i >= run.Current:
-		return Run{}, api.Errorf(api.CodeInvalidState, "the step %s has no answer yet; name a step that has succeeded", run.Steps[i].ID).WithParam("step")
-	case run.step().JobID != "":
-		return Run{}, api.Errorf(api.CodeInvalidState,
-			"the step %s has already been given the earlier answers; correct it with: firefly job send --now %s TEXT", run.step().ID, run.step().JobID)
-	}
-	step := &run.Steps[i]
-	result, payload, err := jobs.TextOf(text)
-	if err != nil {
+	row.State, run.Sponsor = api.StepPending, actor
+	if err := run.putRow(ctx, tx, row); err != nil {
 		return Run{}, err
 	}
-	step.Result, step.Revised = result, true
-	// The entry is the step's job's, so that the text is pruned with that job.
-	_, err = audit.Append(ctx, tx, audit.Entry{
-		Kind: "workflow.revise", Actor: actor, JobID: step.JobID, Payload: payload, Detail: map[string]string{"workflow": run.ID, "template": run.Template, "step": step.ID},
-	})
-	if err != nil {
+	if run, err = r.proceed(ctx, tx, run); err != nil {
 		return Run{}, err
 	}
-	return r.save(ctx, tx, run)
+	return run, record(ctx, tx, run, run.latest(i), audit.Entry{Kind: "workflow.approve", Actor: actor, JobID: run.latest(i).JobID})
 }
 
 func (r Run) findStep(id string) (int, error) {
+	if i := r.graph.Index(template.Name(id)); i >= 0 {
+		return i, nil
+	}
 	var known []string
 	for _, step := range r.Steps {
 		known = append(known, step.ID)
 	}
-	i := slices.Index(known, strings.TrimSpace(id))
-	if i < 0 {
-		return i, api.Errorf(api.CodeNotFound, "%s has no step %.80q; its steps are %s", r.ID, id, strings.Join(known, ", ")).WithParam("step")
-	}
-	return i, nil
+	return 0, api.Errorf(api.CodeNotFound, "%s has no step %.80q; its steps are %s", r.ID, id, strings.Join(known, ", ")).WithParam("step")
 }
 
-// Retry runs the failed step's job again, in a new session.
+// Retry runs again, each in a new session, the jobs that have failed the run. A loop that has reached its limit gets one more round.
 func (r *Runner) Retry(ctx context.Context, tx *store.Tx, run Run, actor string) (Run, error) {
 	if run.State != api.WorkflowFailed {
 		return Run{}, illegal(run, "retry")
 	}
-	run.Held, run.Sponsor = false, actor
-	run, err := r.commit(ctx, tx, run, "workflow.retry", actor)
+	run.Held, run.Lapsed, run.Sponsor = false, "", actor
+	rows, err := run.allRows(ctx, tx)
 	if err != nil {
 		return Run{}, err
 	}
-	return changeJob(ctx, tx, run, actor, r.Queue.Retry)
+	isCause := func(row Row) bool {
+		step := run.rounds[row.Step][row.Round-1]
+		return row.hasFailed() && run.status(step) == graph.Failed
+	}
+	for _, row := range slices.DeleteFunc(rows, func(row Row) bool { return !isCause(row) }) {
+		switch {
+		case row.Result.Hash != "":
+			row.State, row.Error, row.Again = succeeded, nil, true
+		case row.JobID == "" && !row.Divided:
+			row.State, row.Error = api.StepPending, nil
+		default:
+			continue
+		}
+		if err := run.putRow(ctx, tx, row); err != nil {
+			return Run{}, err
+		}
+	}
+	return r.commit(ctx, tx, run, "workflow.retry", actor, r.Queue.Retry, isCause)
 }
 
-// Cancel ends a run for good, and cancels its current job.
+// Cancel ends a run for good, and cancels its jobs.
 func (r *Runner) Cancel(ctx context.Context, tx *store.Tx, run Run, actor string) (Run, error) {
 	if run.State == api.WorkflowCanceled {
 		return run, nil
@@ -124,33 +114,45 @@ func (r *Runner) Cancel(ctx context.Context, tx *store.Tx, run Run, actor string
 		return Run{}, illegal(run, "cancel")
 	}
 	run.State, run.Land, run.Landing = api.WorkflowCanceled, nil, nil
-	if run.step().JobID == "" {
-		run.step().State = api.StepState(api.JobCanceled)
+	waiting := slices.DeleteFunc(run.present(), func(row Row) bool {
+		return row.Round == 0 || row.State != api.StepPending && row.State != api.StepAwaitingApproval
+	})
+	for _, start := range run.graph.Ready(run.standings()) {
+		waiting = append(waiting, Row{Step: start.Step, Round: start.Round})
 	}
-	run, err := r.commit(ctx, tx, run, "workflow.cancel", actor)
-	if err != nil || run.step().jobState().Ended() {
-		return run, err
+	for _, row := range waiting {
+		row.State = canceled
+		if err := run.putRow(ctx, tx, row); err != nil {
+			return Run{}, err
+		}
 	}
-	return changeJob(ctx, tx, run, actor, r.Queue.Cancel)
+	return r.commit(ctx, tx, run, "workflow.cancel", actor, r.Queue.Cancel, func(row Row) bool { return !row.jobState().Ended() })
 }
 
-func (r *Runner) commit(ctx context.Context, tx *store.Tx, run Run, kind, actor string) (Run, error) {
-	if err := record(ctx, tx, run, audit.Entry{Kind: kind, Actor: actor, JobID: run.step().JobID}); err != nil {
+// commit saves a change that a person has asked for, then moves the jobs of the rows that pass a test. It returns the run as that has left it.
+func (r *Runner) commit(ctx context.Context, tx *store.Tx, run Run, kind, actor string,
+	change func(context.Context, *store.Tx, jobs.Job, string) (jobs.Job, error), affects func(Row) bool,
+) (Run, error) {
+	at := run.derive().at
+	if err := record(ctx, tx, run, at, audit.Entry{Kind: kind, Actor: actor, JobID: at.JobID}); err != nil {
 		return Run{}, err
 	}
-	return r.proceed(ctx, tx, run)
-}
-
-// changeJob moves the current step's job, and returns the run as that has left it.
-func changeJob(ctx context.Context, tx *store.Tx, run Run, actor string,
-	change func(context.Context, *store.Tx, jobs.Job, string) (jobs.Job, error),
-) (Run, error) {
-	job, err := jobs.Get(ctx, tx, run.step().JobID)
+	rows, err := run.allRows(ctx, tx)
 	if err != nil {
 		return Run{}, err
 	}
-	if _, err := change(ctx, tx, job, actor); err != nil {
+	rows = slices.DeleteFunc(rows, func(row Row) bool { return row.JobID == "" || !affects(row) })
+	if _, err := r.proceed(ctx, tx, run); err != nil {
 		return Run{}, err
+	}
+	for _, row := range rows {
+		job, err := jobs.Get(ctx, tx, row.JobID)
+		if err == nil {
+			_, err = change(ctx, tx, job, actor)
+		}
+		if err != nil {
+			return Run{}, err
+		}
 	}
 	return Get(ctx, tx, run.ID)
 }
@@ -160,19 +162,13 @@ func RequireEnded(ctx context.Context, tx *store.Tx, run Run, verb string) error
 	if run.UnderWay() {
 		return illegal(run, verb)
 	}
-	for _, step := range run.Steps {
-		if step.JobID == "" {
-			break
-		}
-		job, err := jobs.Get(ctx, tx, step.JobID)
-		if err != nil {
-			return err
-		}
+	all, err := run.Jobs(ctx, tx)
+	for _, job := range all {
 		if !job.State.Ended() {
 			return api.Errorf(api.CodeInvalidState, "cannot %s %s while its job %s is %s; wait until that has ended", verb, run.ID, job.ID, job.State)
 		}
 	}
-	return nil
+	return err
 }
 
 func illegal(run Run, verb string) error {

@@ -23,7 +23,7 @@ func Get(ctx context.Context, tx *store.Tx, id string) (Run, error) {
 	if err != nil {
 		return Run{}, err
 	}
-	return fromRow(row)
+	return load(ctx, tx, row)
 }
 
 // Find returns the run with the given ID, name or unique ID prefix, among those
@@ -48,7 +48,7 @@ func Find(ctx context.Context, tx *store.Tx, principal, ref string) (Run, error)
 	if err != nil {
 		return Run{}, err
 	}
-	return fromRow(row)
+	return load(ctx, tx, row)
 }
 
 // FindSole is [Find] for a verb that is hard to undo. It refuses a name that several runs have on which the verb would act.
@@ -63,22 +63,23 @@ func FindSole(ctx context.Context, tx *store.Tx, principal, ref, verb string, ac
 		for _, row := range rows {
 			named.Before = row.Seq
 		}
-		return fromRows(rows, err)
+		return loadAll(ctx, tx, rows, err)
 	}, func(run Run) string { return run.ID }, actsOn)
 }
 
 // UnderWay returns the runs that are yet to succeed, fail or be canceled.
 func UnderWay(ctx context.Context, tx *store.Tx) ([]Run, error) {
-	return fromRows(db.New(tx).ListRunsUnderWay(ctx))
+	rows, err := db.New(tx).ListRunsUnderWay(ctx)
+	return loadAll(ctx, tx, rows, err)
 }
 
-func fromRows(rows []db.Workflow, err error) ([]Run, error) {
+func loadAll(ctx context.Context, tx *store.Tx, rows []db.Workflow, err error) ([]Run, error) {
 	if err != nil {
 		return nil, err
 	}
 	runs := make([]Run, len(rows))
 	for i, row := range rows {
-		if runs[i], err = fromRow(row); err != nil {
+		if runs[i], err = load(ctx, tx, row); err != nil {
 			return nil, err
 		}
 	}
@@ -106,7 +107,7 @@ func List(ctx context.Context, tx *store.Tx, filter Filter) (page []api.Workflow
 		rows, next = rows[:filter.Limit], rows[filter.Limit-1].Seq
 	}
 	for _, row := range rows {
-		run, err := fromRow(row)
+		run, err := load(ctx, tx, row)
 		if err != nil {
 			return nil, 0, err
 		}

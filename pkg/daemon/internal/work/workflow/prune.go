@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -28,7 +29,7 @@ func Prunable(ctx context.Context, tx *store.Tx, before time.Time, page *store.P
 	}
 	runs := make([]Run, len(rows))
 	for i, row := range rows {
-		if runs[i], err = fromRow(row); err != nil {
+		if runs[i], err = load(ctx, tx, row); err != nil {
 			return nil, err
 		}
 		page.Stamp, page.Seq = row.PrunableSince, row.Seq
@@ -39,8 +40,10 @@ func Prunable(ctx context.Context, tx *store.Tx, before time.Time, page *store.P
 // Prune leaves only the metadata of a run that is over for good. Its snapshot is the caller's to release.
 func Prune(ctx context.Context, tx *store.Tx, run Run) error {
 	run.Pruned = true
-	for i := range run.Steps {
-		run.Steps[i].Result = jobs.Text{}
+	rows, err := run.allRows(ctx, tx)
+	for _, row := range rows {
+		row.Result, row.Item = jobs.Text{}, ""
+		err = cmp.Or(err, run.putRow(ctx, tx, row))
 	}
-	return put(ctx, tx, run)
+	return cmp.Or(err, put(ctx, tx, run))
 }

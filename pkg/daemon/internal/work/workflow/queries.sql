@@ -45,3 +45,31 @@ SELECT * FROM workflows WHERE state IN ('running', 'paused');
 
 -- name: GetRunState :one
 SELECT state FROM workflows WHERE id = ?;
+
+-- name: PutRow :exec
+INSERT INTO workflow_rows (workflow_id, part, step, round, state, job_id, detail) VALUES (?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (workflow_id, part, step, round) DO UPDATE SET state = excluded.state, job_id = excluded.job_id, detail = excluded.detail;
+
+-- name: DeleteRow :exec
+DELETE FROM workflow_rows WHERE workflow_id = ? AND part = 0 AND step = ? AND round = ?;
+
+-- name: GetRow :one
+SELECT * FROM workflow_rows WHERE workflow_id = ? AND part = ? AND step = ? AND round = ?;
+
+-- name: GetRowOfJob :one
+SELECT * FROM workflow_rows WHERE job_id = ? AND job_id <> '';
+
+-- name: ListStepRows :many
+SELECT * FROM workflow_rows WHERE workflow_id = ? AND part = 0 ORDER BY step, round;
+
+-- name: ListRows :many
+SELECT * FROM workflow_rows WHERE workflow_id = ? ORDER BY step, round, part;
+
+-- name: ListItemRows :many
+SELECT * FROM workflow_rows WHERE workflow_id = ? AND step = ? AND round = ? AND part > 0 ORDER BY part;
+
+-- name: GetItemInNextState :one
+-- Stepping through the states this way reads one row of each, however many items there are.
+SELECT * FROM workflow_rows
+WHERE workflow_id = @workflow_id AND step = @step AND round = @round AND state > @after AND part > 0
+ORDER BY state, part LIMIT 1;

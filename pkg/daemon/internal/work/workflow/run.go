@@ -1,11 +1,13 @@
-// Package workflow runs templates: jobs in sequence, in one workspace.
+// Package workflow runs templates: graphs of jobs, in one workspace and its forks.
 //
 // A run has no goroutine and nothing to recover. It moves only inside the
-// transaction of a request or of its current job's transition, so a step's
-// success and the next step's job are one commit, and each step gets one job.
+// transaction of a request or of one of its jobs' transitions, so a step's
+// success and the next steps' jobs are one commit. Each step, round and item has
+// one row, and so gets one job. Whatever needs a node, such as a merge, is a job too.
 package workflow
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,7 +19,9 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/projects"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/graph"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
@@ -28,6 +32,10 @@ type Run struct {
 	Principal string
 	State     api.WorkflowState
 	Detail
+
+	// rounds has the rows of each step, without their parts.
+	rounds [][]Row
+	graph  graph.Graph
 }
 
 // Detail is the part of a run that no query selects by. Its JSON form is stored.
@@ -38,15 +46,15 @@ type Detail struct {
 	Node     string              `json:"node"`
 	Place    nodeproto.Workspace `json:"place"`
 	api.Fate
-	// Recipe is the whole run's. Its check is with the last step that an agent does.
+	// Recipe is the whole run's. Its check is with the steps that may be the last to change a file.
 	Recipe *projects.Recipe `json:"recipe,omitempty"`
 	// Land is set once the run is to land.
 	Land     *api.LandOptions `json:"land,omitempty"`
 	Warnings []string         `json:"warnings,omitempty"`
 
 	Steps []Step `json:"steps"`
-	// Current is the first step that has not succeeded, or the last one.
-	Current int `json:"current"`
+	// Errands is the detail that the jobs start with which make and gather forks.
+	Errands jobs.Detail `json:"errands,omitzero"`
 	// Held is set while an operator's pause keeps the next job from being made.
 	Held bool `json:"held,omitempty"`
 	// Sponsor is whoever last set the run going, if that was not its start. Each step's job
@@ -60,7 +68,7 @@ type Detail struct {
 	UpdatedAt time.Time `json:"updated_at"`
 }
 
-// Step is one step of a run.
+// Step is one step of a run, as it was when the run began.
 type Step struct {
 	ID        string        `json:"id"`
 	Profile   string        `json:"profile"`
@@ -68,23 +76,43 @@ type Step struct {
 	Approve   bool          `json:"approve,omitempty"`
 	// Settings is the detail that the step's job starts with, as authorized when the run began.
 	Settings jobs.Detail `json:"settings"`
+	// Profiles holds what the items may name, for a step whose profile is its item.
+	Profiles map[string]Account `json:"profiles,omitempty"`
+	// Flow lacks the list of Each, which is in the snapshot.
+	Flow    *api.StepFlow `json:"flow,omitempty"`
+	HasList bool          `json:"has_list,omitempty"`
+}
 
-	// The rest follows the job until it has succeeded, and then never changes.
-	JobID  string        `json:"job_id,omitempty"`
-	State  api.StepState `json:"state"`
-	Error  *api.Error    `json:"error,omitempty"`
-	Pause  *api.Pause    `json:"pause,omitempty"`
-	Result jobs.Text     `json:"result,omitzero"`
-	// Revised says that a person has since replaced the result.
-	Revised bool `json:"revised,omitempty"`
-	// Unfinished is set while the job's prompt waits for [Runner.FinishPrompt].
-	Unfinished bool `json:"unfinished,omitempty"`
+// Account is the part of a job's settings that follows from its profile.
+type Account struct {
+	Provider config.Provider `json:"provider,omitempty"`
+	Model    string          `json:"model,omitempty"`
+	Fallback string          `json:"fallback,omitempty"`
+}
+
+func (s Step) flow() api.StepFlow { return *cmp.Or(s.Flow, &api.StepFlow{}) }
+
+// hasParts reports whether the step takes more than one job.
+func (s Step) hasParts() bool { return s.HasList || s.flow().Fork != "" || s.flow().Pick != "" }
+
+// IsSoleAgent reports whether the step is one agent's job in the run's own workspace.
+func (s Step) IsSoleAgent() bool { return jobs.KindOf(s.Execution).IsAgent() && !s.hasParts() }
+
+// Job returns as much of the step's jobs as decides who may run them.
+func (s Step) Job() jobs.Job {
+	job := jobs.Job{Profile: s.Profile, Execution: s.Execution, Detail: s.Settings}
+	if s.Profiles != nil {
+		job.Profile = ""
+	}
+	return job
 }
 
 // snapshot is what editing or removing the template cannot change.
 type snapshot struct {
 	Prompts []string          `json:"prompts"`
 	Inputs  map[string]string `json:"inputs"`
+	// Lists has the items that the template lists, by step.
+	Lists map[string][]string `json:"lists,omitempty"`
 }
 
 func (r Run) snapshot(ctx context.Context, tx *store.Tx) (snapshot, error) {
@@ -94,21 +122,25 @@ func (r Run) snapshot(ctx context.Context, tx *store.Tx) (snapshot, error) {
 // UnderWay reports whether the run is yet to succeed, fail or be canceled.
 func (r Run) UnderWay() bool { return r.State == api.WorkflowRunning || r.State == api.WorkflowPaused }
 
-// LastAgentStep returns the step that leaves the run's files as they will be, or nil if no agent has one.
-func (r Run) LastAgentStep() *Step {
+// LastAgent returns the profile and the job of the last agent that has worked in the run's own workspace.
+// If none has, the profile is that of any step which works on the node.
+func (r Run) LastAgent() (profile, jobID string) {
 	for i, step := range slices.Backward(r.Steps) {
+		if row := r.latest(i); step.IsSoleAgent() && row.State == succeeded {
+			return step.Profile, row.JobID
+		}
 		if jobs.KindOf(step.Execution).RunsOnNode {
-			return &r.Steps[i]
+			profile = cmp.Or(profile, step.Job().Profile)
 		}
 	}
-	return nil
+	return profile, ""
 }
 
 // Progress is how far the run has come, as its landing sees it.
 func (r Run) Progress() jobs.Progress {
 	switch r.State {
 	case api.WorkflowFailed:
-		return jobs.Progress{Ended: true, Failure: r.step().Error}
+		return jobs.Progress{Ended: true, Failure: r.derive().at.Error}
 	case api.WorkflowCanceled:
 		return jobs.Progress{Ended: true, Failure: api.Errorf(api.CodeJobCanceled, "the run was canceled")}
 	default:
@@ -116,98 +148,23 @@ func (r Run) Progress() jobs.Progress {
 	}
 }
 
-func (r Run) step() *Step { return &r.Steps[r.Current] }
-
-func (s *Step) jobState() api.JobState { return api.JobState(s.State) }
-
-// derive returns the state that follows from the current step, with the pause if that is paused.
-func (r Run) derive() (api.WorkflowState, *api.Pause) {
-	switch step := r.step(); {
-	case r.State == api.WorkflowCanceled:
-		return api.WorkflowCanceled, nil
-	case step.jobState() == api.JobSucceeded:
-		return api.WorkflowSucceeded, nil
-	case step.jobState().Ended():
-		return api.WorkflowFailed, nil
-	case r.Lapsed != "":
-		return api.WorkflowPaused, &api.Pause{Reason: api.PauseAuthority, Message: r.Lapsed + "; the owner can resume the run, or cancel it"}
-	case r.Held:
-		return api.WorkflowPaused, &api.Pause{Reason: api.PauseOperator}
-	case step.State == api.StepAwaitingApproval:
-		return api.WorkflowPaused, &api.Pause{Reason: api.PauseApproval, Message: "the step " + step.ID + " waits for you"}
-	case step.Pause != nil:
-		return api.WorkflowPaused, step.Pause
-	}
-	return api.WorkflowRunning, nil
-}
-
-// Summary is the run's public form, without its inputs and results.
-func (r Run) Summary() api.Workflow {
-	summary := api.Workflow{
-		ID: r.ID, Name: r.Name, Template: r.Template, Principal: r.Principal,
-		Node: r.Node, Workspace: r.Place.Dir, Branch: r.Place.Branch, Fate: r.Fate, Step: r.step().ID,
-		Warnings: r.Warnings, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
-	}
-	if r.Pruned {
-		summary.Omitted = api.OmittedPruned
-	}
-	if summary.State, summary.Pause = r.derive(); summary.State == api.WorkflowFailed {
-		summary.Error = r.step().Error
-	}
+// layOut readies a run whose steps are known for its rows.
+func (r *Run) layOut() {
+	r.rounds, r.graph = make([][]Row, len(r.Steps)), nil
 	for _, step := range r.Steps {
-		summary.Steps = append(summary.Steps, api.WorkflowStep{
-			ID: step.ID, State: step.State, Profile: step.Profile, Execution: step.Execution, Approve: step.Approve, JobID: step.JobID, Revised: step.Revised,
-		})
+		r.graph = r.graph.Add(step.ID, step.Flow)
 	}
-	return summary
 }
 
-// View is the run's public form, whole.
-func View(ctx context.Context, tx *store.Tx, run Run) (api.Workflow, error) {
-	view := run.Summary()
-	if run.Pruned {
-		return view, nil
+func load(ctx context.Context, tx *store.Tx, stored db.Workflow) (Run, error) {
+	run := Run{ID: stored.ID, Name: stored.Name, Principal: stored.Principal, State: api.WorkflowState(stored.State)}
+	if err := json.Unmarshal([]byte(stored.Detail), &run.Detail); err != nil {
+		return Run{}, fmt.Errorf("decode the workflow %s: %w", stored.ID, err)
 	}
-	saved, err := run.snapshot(ctx, tx)
-	if err != nil {
-		return api.Workflow{}, err
+	run.layOut()
+	rows, err := decodeRows(db.New(tx).ListStepRows(ctx, run.ID))
+	for _, row := range rows {
+		run.rounds[row.Step] = append(run.rounds[row.Step], row)
 	}
-	results, err := run.results(ctx, tx)
-	if err != nil {
-		return api.Workflow{}, err
-	}
-	view.Inputs = saved.Inputs
-	for i, step := range run.Steps {
-		if text, ok := results[step.ID]; ok {
-			view.Steps[i].Result = &api.Result{Text: text}
-		}
-	}
-	if view.State == api.WorkflowSucceeded {
-		view.Result = view.Steps[run.Current].Result
-	}
-	return view, nil
-}
-
-// results returns the answers of the steps that have succeeded, by ID.
-func (r Run) results(ctx context.Context, tx *store.Tx) (map[string]string, error) {
-	results := map[string]string{}
-	for _, step := range r.Steps {
-		if step.jobState() != api.JobSucceeded {
-			break
-		}
-		result, err := payloads.Load[api.Result](ctx, tx, step.Result.Hash)
-		if err != nil {
-			return nil, err
-		}
-		results[step.ID] = result.Text
-	}
-	return results, nil
-}
-
-func fromRow(row db.Workflow) (Run, error) {
-	run := Run{ID: row.ID, Name: row.Name, Principal: row.Principal, State: api.WorkflowState(row.State)}
-	if err := json.Unmarshal([]byte(row.Detail), &run.Detail); err != nil {
-		return Run{}, fmt.Errorf("decode the workflow %s: %w", row.ID, err)
-	}
-	return run, nil
+	return run, err
 }

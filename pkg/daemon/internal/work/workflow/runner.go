@@ -9,7 +9,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
@@ -41,98 +40,80 @@ type Runner struct {
 // committed, and a function that ends the watch.
 func (r *Runner) Watch(id string) (changed <-chan struct{}, stop func()) { return r.watchers.Watch(id) }
 
-// Start stores a run and queues its first step. The draft gives the run's
-// identity, its place, and for each of the template's steps how its job runs.
-func (r *Runner) Start(ctx context.Context, tx *store.Tx, draft Run, from api.Template, inputs map[string]string) (Run, error) {
+// Start stores a drafted run and queues its first steps.
+func (r *Runner) Start(ctx context.Context, tx *store.Tx, run Run, from api.Template, inputs map[string]string) (Run, error) {
 	if err := r.Queue.CheckRoom(ctx, tx); err != nil {
 		return Run{}, err
 	}
-	saved := snapshot{Inputs: inputs}
+	saved := snapshot{Inputs: inputs, Prompts: make([]string, len(run.Steps)), Lists: map[string][]string{}}
 	for i, step := range from.Steps {
-		saved.Prompts = append(saved.Prompts, step.Prompt)
-		draft.Steps[i].ID, draft.Steps[i].Approve, draft.Steps[i].State = step.ID, step.Approve, api.StepPending
+		if saved.Prompts[i] = step.Prompt + step.Stdin; step.Flow != nil && step.Flow.Each != nil {
+			saved.Lists[step.ID] = step.Flow.Each
+		}
 	}
 	payload, err := payloads.Of(saved)
 	if err != nil {
 		return Run{}, err
 	}
-	draft.Template, draft.Snapshot, draft.CreatedAt = from.Name, payload.Hash, tx.Now
-	if err := record(ctx, tx, draft, audit.Entry{Kind: "workflow.start", Actor: draft.Principal, Payload: payload}); err != nil {
+	run.layOut()
+	run.Snapshot, run.CreatedAt = payload.Hash, tx.Now
+	if err := record(ctx, tx, run, run.latest(0), audit.Entry{Kind: "workflow.start", Actor: run.Principal, Payload: payload}); err != nil {
 		return Run{}, err
 	}
-	return r.proceed(ctx, tx, draft)
+	return r.proceed(ctx, tx, run)
 }
 
-// OnTransition follows the job of a run's current step. Whatever happens to a
-// job after its step has succeeded, such as a follow-up, is not the run's concern.
+// OnTransition follows a run's jobs. Whatever happens to a job after its row has
+// its answer, such as a follow-up, is not the run's concern.
 func (r *Runner) OnTransition(ctx context.Context, tx *store.Tx, t jobs.Transition) error {
 	job := t.After
 	// A step is not done while a follow-up waits, and that is queued in this same commit.
 	if job.Workflow == "" || t.Trigger == jobs.Submit || job.State == api.JobSucceeded && job.Pending > 0 {
 		return nil
 	}
-	run, err := Get(ctx, tx, job.Workflow)
-	if err != nil {
+	run, row, err := rowOf(ctx, tx, job)
+	if err != nil || row.Result.Hash != "" || run.isOver(run.rounds[row.Step][row.Round-1]) {
 		return err
 	}
-	step := run.step()
-	if step.JobID != job.ID || step.jobState() == api.JobSucceeded {
-		return nil
-	}
-	step.State, step.Error, step.Pause, step.Result = api.StepState(job.State), job.Error, job.Pause, job.Result
-	if job.Place.Dir != "" {
+	if job.Place.ID == run.Place.ID {
 		run.Place = job.Place
 	}
-	if job.State.Ended() {
-		if err := record(ctx, tx, run, audit.Entry{Kind: "workflow.step", JobID: job.ID}); err != nil {
-			return err
+	if row.State, row.Error, row.Pause = api.StepState(job.State), job.Error, job.Pause; row.State == succeeded {
+		var text string
+		if run.choicesOf(row) != nil {
+			if text, err = loadText(ctx, tx, job.Result); err != nil {
+				return err
+			}
 		}
+		if refusal := run.accept(&row, job.Result, text); refusal != nil {
+			refusal.JobID = job.ID
+			row.fail(refusal)
+		}
+		// The job finished although it was asked to stop, and that request still stands.
+		run.Held = run.Held || t.Before.State != api.JobRunning && run.State != api.WorkflowCanceled
 	}
-	if job.State == api.JobSucceeded && run.State != api.WorkflowCanceled && run.Current+1 < len(run.Steps) {
-		run.Current++
-		// The step finished although it was asked to stop, and that request still stands.
-		run.Held = run.Held || t.Before.State != api.JobRunning
+	if err := run.noteRow(ctx, tx, row); err != nil {
+		return err
 	}
 	_, err = r.proceed(ctx, tx, run)
 	return err
 }
 
-// proceed begins the current step if nothing holds it back, and saves the run.
-func (r *Runner) proceed(ctx context.Context, tx *store.Tx, run Run) (Run, error) {
-	switch step := run.step(); {
-	case step.State != api.StepPending || run.Held:
-	case step.Approve:
-		step.State = api.StepAwaitingApproval
-	default:
-		if err := r.admit(ctx, tx, &run); err != nil {
-			return Run{}, err
-		}
+func rowOf(ctx context.Context, tx *store.Tx, job jobs.Job) (Run, Row, error) {
+	run, err := Get(ctx, tx, job.Workflow)
+	if err != nil {
+		return run, Row{}, err
 	}
-	return r.save(ctx, tx, run)
+	row, err := decodeRow(db.New(tx).GetRowOfJob(ctx, job.ID))
+	return run, row, err
 }
 
-// admit queues the current step's job, or holds the run if the authority for that has lapsed.
-func (r *Runner) admit(ctx context.Context, tx *store.Tx, run *Run) error {
-	_, err := auth.Current(ctx, tx, auth.Principal{ID: cmp.Or(run.Sponsor, run.Principal)})
-	if lapse, refused := errors.AsType[*api.Error](err); refused {
-		run.Held, run.Lapsed = true, lapse.Message
-		return record(ctx, tx, *run, audit.Entry{Kind: "workflow.pause"})
-	} else if err != nil {
+// noteRow stores a row, and audits it if it has ended.
+func (r *Run) noteRow(ctx context.Context, tx *store.Tx, row Row) error {
+	if err := r.putRow(ctx, tx, row); err != nil || !row.jobState().Ended() && row.State != api.StepSkipped {
 		return err
 	}
-	step := run.step()
-	prompt, finished, err := r.draftPrompt(ctx, tx, *run)
-	if err != nil {
-		return err
-	}
-	draft := jobs.Job{ID: jobs.NewID(), Principal: run.Principal, Execution: step.Execution, Profile: step.Profile, Detail: step.Settings}
-	draft.Workflow = run.ID
-	if draft.Kind().HasEffects {
-		draft.Node, draft.Place = run.Node, run.Place
-	}
-	job, err := r.Queue.Admit(ctx, tx, draft, prompt)
-	step.JobID, step.State, step.Unfinished = job.ID, api.StepState(job.State), !finished
-	return err
+	return record(ctx, tx, *r, row, audit.Entry{Kind: "workflow.step", JobID: row.JobID})
 }
 
 func (r *Runner) save(ctx context.Context, tx *store.Tx, run Run) (Run, error) {
@@ -140,8 +121,8 @@ func (r *Runner) save(ctx context.Context, tx *store.Tx, run Run) (Run, error) {
 	if err != nil && !errors.Is(err, sql.ErrNoRows) {
 		return Run{}, err
 	}
-	run.State, _ = run.derive()
-	run.UpdatedAt = tx.Now
+	now := run.derive()
+	run.State, run.UpdatedAt = now.state, tx.Now
 	if run.UnderWay() {
 		run.Merged = nil
 	}
@@ -152,7 +133,7 @@ func (r *Runner) save(ctx context.Context, tx *store.Tx, run Run) (Run, error) {
 	return run, r.Events.Publish(ctx, tx, events.Event{
 		Type: api.EventWorkflowState, Subject: run.ID,
 		Audience: events.Audience{Principal: run.Principal, Scope: api.ScopeWorkflowsRead},
-		Data:     api.WorkflowChange{From: api.WorkflowState(from), State: run.State, Step: run.step().ID, JobID: run.step().JobID},
+		Data:     api.WorkflowChange{From: api.WorkflowState(from), State: run.State, Step: run.Steps[now.at.Step].ID, JobID: cmp.Or(now.at.JobID, now.at.PartJob)},
 	})
 }
 
@@ -175,9 +156,16 @@ func put(ctx context.Context, tx *store.Tx, run Run) error {
 	})
 }
 
-// record audits something that happened at the run's current step.
-func record(ctx context.Context, tx *store.Tx, run Run, entry audit.Entry) error {
-	entry.Detail = map[string]string{"workflow": run.ID, "template": run.Template, "step": run.step().ID, "step_state": string(run.step().State)}
+// record audits something that happened at one of the run's rows.
+func record(ctx context.Context, tx *store.Tx, run Run, at Row, entry audit.Entry) error {
+	detail := map[string]any{"workflow": run.ID, "template": run.Template, "step": run.Steps[at.Step].ID, "step_state": at.State}
+	if round := run.shownRound(at); round > 0 {
+		detail["round"] = round
+	}
+	if at.Part > 0 {
+		detail["item"] = at.Part
+	}
+	entry.Detail = detail
 	_, err := audit.Append(ctx, tx, entry)
 	return err
 }

@@ -15,8 +15,10 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/template"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/testing/assert"
 )
 
 // bench is one run on a real database, whose jobs the test itself starts and ends.
@@ -32,7 +34,24 @@ func step(id, prompt string) api.TemplateStep { return api.TemplateStep{ID: id, 
 
 func begin(t *testing.T, steps ...api.TemplateStep) *bench {
 	t.Helper()
-	b := &bench{T: t, id: workflow.NewID(), limits: config.Default().Limits}
+	for i := range steps {
+		steps[i].Execution = api.ExecutionAgent
+	}
+	return beginTemplate(t, api.Template{Steps: steps})
+}
+
+func beginSource(t *testing.T, source string) *bench {
+	t.Helper()
+	parsed, err := template.ParseFile("flow", source, template.Rules{MaxSteps: 32, MaxItems: 10})
+	assert.NoError(t, err)
+	return beginTemplate(t, parsed)
+}
+
+func beginTemplate(t *testing.T, from api.Template) *bench {
+	t.Helper()
+	draft := workflow.Draft(from, "", "owner")
+	draft.Place = nodeproto.Workspace{ID: draft.ID, Kind: nodeproto.Worktree, Dir: "/work/" + draft.ID}
+	b := &bench{T: t, id: draft.ID, limits: config.Default().Limits}
 	db, limits := storetest.Open(t), func() config.Limits { return b.limits }
 	log := events.NewLog(db, limits)
 	b.Runner = &workflow.Runner{Config: workflow.Config{
@@ -43,12 +62,8 @@ func begin(t *testing.T, steps ...api.TemplateStep) *bench {
 		},
 	}}
 	b.Queue.SetHooks(b.OnTransition)
-	draft := workflow.Run{ID: b.id, Principal: "owner"}
-	for range steps {
-		draft.Steps = append(draft.Steps, workflow.Step{Profile: "p", Execution: api.ExecutionAgent})
-	}
 	storetest.Write(t, db, func(ctx context.Context, tx *store.Tx) error {
-		_, err := b.Start(ctx, tx, draft, api.Template{Steps: steps}, map[string]string{"task": "T"})
+		_, err := b.Start(ctx, tx, draft, from, map[string]string{"task": "T"})
 		return err
 	})
 	return b
@@ -259,5 +274,100 @@ func TestAStepThatFinishesDespiteAStopHoldsTheRun(t *testing.T) {
 		}
 		b.do(b.Resume)
 		b.job(1, b.Queue.Start)
+	}
+}
+
+func (b *bench) revise(step, text string) func(context.Context, *store.Tx, workflow.Run, string) (workflow.Run, error) {
+	return func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error) {
+		return b.Revise(ctx, tx, run, actor, step, text)
+	}
+}
+
+func TestFailureLetsRunningStepsFinishAndStartsNoOther(t *testing.T) {
+	b := beginSource(t, `steps = [{id = "a", prompt = "x"}, {id = "b", prompt = "x", needs = []}, {id = "c", prompt = "x"}]`)
+	b.job(0, b.Queue.Start, b.finish(jobs.Outcome{Err: jobs.ErrLost("a power cut")}))
+	b.want("running: interrupted queued pending")
+	b.job(1, b.Queue.Start, b.answer("B"))
+	b.want("failed: interrupted succeeded pending")
+	b.do(b.Retry)
+	b.want("running: queued succeeded queued")
+}
+
+func TestAnswerThatIsNoChoiceFailsItsStep(t *testing.T) {
+	b := beginSource(t, `steps = [{id = "a", run = "x", choices = ["yes", "no"]}]`)
+	b.job(0, b.Queue.Start, b.answer("maybe"))
+	b.want("failed: failed")
+	assert.Mentions(t, b.view().Error.Message, `"maybe"`, "yes, no")
+	b.do(b.Retry)
+	b.job(0, b.Queue.Start, b.answer(" YES \r\nIt is so."))
+	if step := b.view().Steps[0]; step.Result.Text != "yes" || step.Reason != "It is so." {
+		t.Errorf("the step is %+v", step)
+	}
+}
+
+func TestLoopFailsAtItsLimitAndARetryGivesOneMoreRound(t *testing.T) {
+	b := beginSource(t, `steps = [{id = "a", prompt = "{{last.a}}", choices = ["ok", "again"], repeat = {from = "a", until = "ok", max = 1}}, {id = "b", prompt = "x"}]`)
+	for range 2 {
+		b.job(0, b.Queue.Start, b.answer(`{"choice": "again", "reason": "Too slow."}`))
+		if b.want("failed: failed pending"); b.view().Error.Code != api.CodeRoundsExhausted {
+			t.Errorf("the error is %v", b.view().Error)
+		}
+		b.do(b.Retry)
+	}
+	if job := b.job(0, b.Queue.Start, b.answer("ok")); job.Prompt.Preview != "again\n\nToo slow." || len(b.view().EarlierRounds) != 2 {
+		t.Errorf("the third prompt is %q, after the rounds %+v", job.Prompt.Preview, b.view().EarlierRounds)
+	}
+	b.want("running: succeeded queued")
+}
+
+func TestRevisedChoiceTakesTheOtherBranch(t *testing.T) {
+	b := beginSource(t, `steps = [
+		{id = "sort", prompt = "x", choices = ["bug", "idea"]},
+		{id = "fix", prompt = "x", when = {steps.sort = "bug"}, approve = true},
+		{id = "note", prompt = "x", needs = ["sort"], when = {steps.sort = "idea"}},
+	]`)
+	b.job(0, b.Queue.Start, b.answer("bug"))
+	b.want("paused(approval): succeeded awaiting_approval skipped")
+	if err := b.try(b.revise("sort", "neither")); !api.HasCode(err, api.CodeInvalidRequest) {
+		t.Errorf("a revision to no choice gives %v", err)
+	}
+	b.do(b.revise("sort", "Idea"))
+	b.want("running: succeeded skipped queued")
+}
+
+func TestOneBranchIsApprovedWhileAnotherRuns(t *testing.T) {
+	b := beginSource(t, `steps = [{id = "a", prompt = "x"}, {id = "b", prompt = "x", needs = [], approve = true}]`)
+	b.do(b.Resume)
+	b.want("running: queued awaiting_approval")
+	b.do(func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error) {
+		return b.Approve(ctx, tx, run, actor, "b")
+	})
+	b.want("running: queued queued")
+}
+
+func TestPauseHoldsTheItemsThatWait(t *testing.T) {
+	b := beginSource(t, `steps = [{id = "a", prompt = "{{each.item}}", each = [1, 2]}]`)
+	for _, move := range []struct {
+		control func(context.Context, *store.Tx, workflow.Run, string) (workflow.Run, error)
+		want    string
+	}{{b.Pause, "paused(operator): paused"}, {b.Resume, "running: queued"}, {b.Cancel, "canceled: canceled"}} {
+		b.do(move.control)
+		b.want(move.want)
+		if view := b.view(); view.Items[1].State != view.Steps[0].State {
+			t.Errorf("the items are %+v", view.Items)
+		}
+	}
+}
+
+func TestListPastTheLimitFailsItsStepUntilTheLimitIsRaised(t *testing.T) {
+	b := beginSource(t, `steps = [{id = "a", prompt = "x"}, {id = "b", prompt = "{{each.item}}", each = "steps.a"}]`)
+	b.limits.WorkflowItems = 1
+	b.job(0, b.Queue.Start, b.answer("one\r\n\r\n  two \r\n"))
+	b.want("failed: succeeded failed")
+	assert.Mentions(t, b.view().Error.Message, "2 items", "limits.workflow_items")
+	b.limits.WorkflowItems = 2
+	b.do(b.Retry)
+	if items := b.view().Items; len(items) != 2 || items[1].Item != "two" {
+		t.Errorf("the items are %+v", items)
 	}
 }

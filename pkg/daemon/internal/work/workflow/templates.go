@@ -74,7 +74,7 @@ func Templates(ctx context.Context, tx *store.Tx, after string, limit int) (page
 		}
 		found.Source = ""
 		for i := range found.Steps {
-			found.Steps[i].Prompt = ""
+			found.Steps[i].Prompt, found.Steps[i].Stdin = "", ""
 		}
 		page = append(page, found)
 	}

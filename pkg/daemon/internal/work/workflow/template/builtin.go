@@ -25,7 +25,7 @@ func BuiltIn() (map[string]api.Template, error) {
 			return nil, err
 		}
 		name := strings.TrimSuffix(file.Name(), ".toml")
-		parsed, err := Parse(api.SaveTemplate{Name: name, Source: string(source)}, Rules{MaxSteps: math.MaxInt})
+		parsed, err := Parse(api.SaveTemplate{Name: name, Source: string(source)}, Rules{MaxSteps: math.MaxInt, MaxItems: math.MaxInt})
 		if err != nil {
 			return nil, err
 		}

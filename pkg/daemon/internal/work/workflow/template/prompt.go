@@ -13,9 +13,9 @@ import (
 // Values are what a prompt's placeholders stand for.
 type Values struct {
 	Inputs map[string]string
-	// Results holds the earlier steps' answers, by ID.
-	Results map[string]string
-	Diff    string
+	// Results holds the earlier steps' answers by ID, and Last those of the round before.
+	Results, Last map[string]string
+	Item, Diff    string
 }
 
 // Render fills in a prompt of a parsed template. It reports false, having used
@@ -29,6 +29,10 @@ func Render(prompt string, values Values, maxBytes int) (string, bool) {
 			text = values.Inputs[piece.name]
 		case stepResult:
 			text = values.Results[piece.name]
+		case lastResult:
+			text = values.Last[piece.name]
+		case item:
+			text = values.Item
 		case diff:
 			text = values.Diff
 		case literal, malformed:
@@ -49,6 +53,31 @@ func UsesDiff(prompt string) bool {
 		}
 	}
 	return false
+}
+
+// Answers returns the steps whose answers a prompt holds, of this round and of the round before.
+func Answers(prompt string) (results, last []string) {
+	for piece := range pieces(prompt) {
+		if piece.kind == stepResult {
+			results = append(results, piece.name)
+		} else if piece.kind == lastResult {
+			last = append(last, piece.name)
+		}
+	}
+	return results, last
+}
+
+// Items returns the lines of a text that are not blank. Items that name a step's profile may also share a line, with commas between.
+func Items(text, profile string) (items []string) {
+	if profile == ItemProfile {
+		text = strings.ReplaceAll(text, ",", "\n")
+	}
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		if line = strings.TrimSpace(line); line != "" {
+			items = append(items, line)
+		}
+	}
+	return items
 }
 
 // Inputs checks that a run is given exactly the template's inputs, and returns them by [Name].
@@ -85,6 +114,8 @@ const (
 	literal pieceKind = iota
 	input
 	stepResult
+	lastResult
+	item
 	diff
 	malformed
 )
@@ -129,6 +160,10 @@ func placeholder(text, path string) piece {
 		return piece{input, text, name}
 	case root == "steps" && named:
 		return piece{stepResult, text, name}
+	case root == "last" && named:
+		return piece{lastResult, text, name}
+	case root == "each" && name == "item":
+		return piece{kind: item, text: text}
 	case root == "run" && name == "diff":
 		return piece{kind: diff, text: text}
 	}

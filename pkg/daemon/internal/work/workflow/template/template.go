@@ -5,29 +5,22 @@ package template
 
 import (
 	"cmp"
-	"math"
+	"fmt"
+	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/document"
 )
 
-const maxTimeout = 365 * 24 * time.Hour
-
-var (
-	templateName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,99}$`)
-	stepID       = regexp.MustCompile(`^[\pL\pM\pN_-]{1,64}$`)
-)
+var templateName = regexp.MustCompile(`^[\pL\pN][\pL\pM\pN._-]{0,99}$`)
 
 // Rules are what a template is checked against besides its own text.
 type Rules struct {
-	MaxSteps int
+	MaxSteps, MaxItems int
 	// CheckProfile says why a step cannot name a profile.
 	CheckProfile func(name string) error
 }
@@ -36,15 +29,6 @@ type Rules struct {
 type file struct {
 	Description string `key:"description"`
 	Steps       []step `key:"steps"`
-}
-
-type step struct {
-	ID        string          `key:"id"`
-	Profile   string          `key:"profile"`
-	Execution string          `key:"execution"`
-	Approve   bool            `key:"approve"`
-	Prompt    string          `key:"prompt"`
-	Timeout   config.Duration `key:"timeout"`
 }
 
 // Name returns the one spelling of a template's name, a step's ID or an input's
@@ -63,6 +47,16 @@ func Parse(request api.SaveTemplate, rules Rules) (api.Template, error) {
 		return api.Template{}, api.Errorf(api.CodeInvalidTemplate, "%v", err).WithParam("source")
 	}
 	parsed.Name = name
+	return parsed, nil
+}
+
+// ParseFile checks a template that is run without being saved, and names it after its file.
+func ParseFile(file, source string, rules Rules) (api.Template, error) {
+	parsed, err := parse(file, source, rules)
+	if err != nil {
+		return api.Template{}, api.Errorf(api.CodeInvalidTemplate, "%v", err).WithParam("source")
+	}
+	parsed.Name = fmt.Sprintf("%.100s", filepath.Base(file))
 	return parsed, nil
 }
 
@@ -90,73 +84,12 @@ func parse(path, source string, rules Rules) (api.Template, error) {
 	if len(content.Steps) > rules.MaxSteps {
 		return api.Template{}, doc.Errorf(steps.Index(rules.MaxSteps), "the limit is %d steps; remove some, or raise limits.workflow_steps", rules.MaxSteps)
 	}
-	b := builder{doc: doc, rules: rules, inputs: map[string]bool{}}
+	b := builder{doc: doc, rules: rules}
 	b.template = api.Template{Description: strings.TrimSpace(content.Description), Inputs: []string{}, Source: text}
 	for i, written := range content.Steps {
 		if err := b.add(steps.Index(i), written); err != nil {
 			return api.Template{}, err
 		}
 	}
-	return b.template, nil
-}
-
-// builder checks each step against those before it.
-type builder struct {
-	doc      *document.Document
-	rules    Rules
-	template api.Template
-	inputs   map[string]bool
-}
-
-func (b *builder) add(at document.Path, written step) error {
-	s := api.TemplateStep{
-		ID:             Name(written.ID),
-		Profile:        strings.TrimSpace(written.Profile),
-		Execution:      cmp.Or(api.Execution(strings.ToLower(strings.TrimSpace(written.Execution))), api.ExecutionAgent),
-		Approve:        written.Approve,
-		Prompt:         strings.TrimSpace(written.Prompt),
-		TimeoutSeconds: int(math.Ceil(time.Duration(written.Timeout).Seconds())),
-	}
-	switch {
-	case !stepID.MatchString(s.ID):
-		return b.doc.Errorf(at.Key("id"), `each step needs an id of up to 64 letters, digits, "_" and "-"`)
-	case b.hasStep(s.ID):
-		return b.doc.Errorf(at.Key("id"), "an earlier step is called %q too; rename one", s.ID)
-	case !slices.Contains(api.Executions(), s.Execution):
-		return b.doc.Errorf(at.Key("execution"), `%q is not a choice; write "agent", "inference" or "host"`, written.Execution)
-	case s.Prompt == "":
-		return b.doc.Errorf(at.Key("prompt"), "each step needs a prompt")
-	case time.Duration(written.Timeout) > maxTimeout:
-		return b.doc.Errorf(at.Key("timeout"), "must be at most %v", config.Duration(maxTimeout))
-	}
-	if s.Profile != "" {
-		if err := b.rules.CheckProfile(s.Profile); err != nil {
-			return b.doc.Errorf(at.Key("profile"), "%v", err)
-		}
-	}
-	if err := b.placeholders(at.Key("prompt"), s.Prompt); err != nil {
-		return err
-	}
-	b.template.Steps = append(b.template.Steps, s)
-	return nil
-}
-
-func (b *builder) placeholders(key document.Path, prompt string) error {
-	for piece := range pieces(prompt) {
-		switch {
-		case piece.kind == malformed:
-			return b.doc.ErrorAt(key, piece.text, `%s is not a placeholder; write {{input.KEY}}, {{steps.ID}} or {{run.diff}}, `+
-				`or put a backslash before the braces to keep them as text`, piece.text)
-		case piece.kind == stepResult && !b.hasStep(piece.name):
-			return b.doc.ErrorAt(key, piece.text, "%s names no earlier step", piece.text)
-		case piece.kind == input && !b.inputs[piece.name]:
-			b.inputs[piece.name] = true
-			b.template.Inputs = append(b.template.Inputs, piece.name)
-		}
-	}
-	return nil
-}
-
-func (b *builder) hasStep(id string) bool {
-	return slices.ContainsFunc(b.template.Steps, func(s api.TemplateStep) bool { return s.ID == id })
+	return b.template, b.finish(steps)
 }

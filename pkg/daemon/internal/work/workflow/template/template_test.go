@@ -2,6 +2,8 @@ package template_test
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
@@ -37,7 +39,7 @@ const asJSON = `{"description": "Révision", "steps": [
 
 func parse(source string) (api.Template, error) {
 	return template.Parse(api.SaveTemplate{Name: "t", File: "flow", Source: source}, template.Rules{
-		MaxSteps: 3,
+		MaxSteps: 3, MaxItems: 3,
 		CheckProfile: func(name string) error {
 			if name != "claude" {
 				return errors.New("no such profile")
@@ -124,6 +126,52 @@ func TestInputsMustMatchTheTemplate(t *testing.T) {
 	} {
 		if _, err := template.Inputs(parsed, given); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func TestMistakeInAGraphNamesItsLine(t *testing.T) {
+	const a = "[[steps]]\nid = 'a'\nprompt = 'x'\nchoices = ['ok', 'no']\n"
+	const b = a + "[[steps]]\nid = 'b'\n"
+	const loop = "prompt = 'x'\nchoices = ['ok']\nrepeat = {from = 'a', until = 'ok', max = 2}\n"
+	for source, want := range map[string]string{
+		b + "prompt = 'x'\nneeds = [\n'a',\n'b']":                     `flow:10: steps[1].needs: "b" names no earlier step`,
+		b + "needs = []\nprompt = '{{steps.a}}'":                      "flow:8: steps[1].prompt: {{steps.a}} may not have ended",
+		b + "prompt = '{{last.a}}'":                                   "flow:7: steps[1].prompt: {{last.a}} names no step that is repeated",
+		b + "prompt = '{{each.item}}'":                                "flow:7: steps[1].prompt: {{each.item}} needs a list",
+		b + "run = 'echo {{steps.a}}'":                                "flow:7: steps[1].run: nothing is substituted into a command",
+		b + "run = 'x'\nprompt = 'x'":                                 "flow:8: steps[1].prompt: a step has either a prompt or a command",
+		b + "run = ' '":                                               "flow:7: steps[1].run: the command is empty",
+		b + "run = 'x'\nrepairs = 1":                                  "flow:8: steps[1].repairs: a step whose execution is \"command\" has no repairs",
+		b + "prompt = 'x'\nstdin = 'x'":                               "flow:8: steps[1].stdin: only a command has stdin",
+		b + "prompt = 'x'\nwhen = {'steps.a' = 'yes'}":                `flow:8: steps[1].when: steps.a never answers "yes"`,
+		b + "prompt = 'x'\nwhen = {a = 'ok'}":                         `flow:8: steps[1].when: "a" names nothing`,
+		b + "prompt = 'x'\neach = '{{steps.a}}'":                      `flow:8: steps[1].each: "{{steps.a}}" names nothing`,
+		b + "prompt = 'x'\neach = []":                                 "flow:8: steps[1].each: the list is empty",
+		b + "prompt = 'x'\neach = [1, 2, 3, 4]":                       "flow:8: steps[1].each: the limit is 3 items",
+		b + "prompt = 'x'\neach = ['gpt']\nprofile = '{{each.item}}'": "flow:9: steps[1].profile: no such profile",
+		b + "prompt = 'x'\nchoices = ['a', 'A']":                      `flow:8: steps[1].choices: "A" is there twice`,
+		b + "prompt = 'x'\nfork = 'pick'":                             "flow:8: steps[1].fork: no step judges these forks",
+		b + "prompt = 'x'\nfork = 'merge'\nexecution = 'inference'":   "flow:8: steps[1].fork: only an agent or a command",
+		b + "pick = 'a'":                                              "flow:7: steps[1].pick: a leaves no forks to judge",
+		b + "prompt = 'x'\neffort = 'hard'":                           `flow:8: steps[1].effort: "hard" is not a choice`,
+		b + loop + "needs = []":                                       "flow:9: steps[1].repeat: a lies in this loop, but this step does not wait for it",
+		b + loop + "[[steps]]\nid = 'c'\n" + loop:                     "flow:14: steps[2].repeat.from: b repeats a already, and loops do not nest",
+		a + "repeat = {from = 'a', until = 'yes', max = 2}":           `flow:5: steps[0].repeat.until: "yes" is not among the step's choices`,
+		a + "repeat = {from = 'a', until = 'ok'}":                     "flow:5: steps[0].repeat.max: give the most rounds",
+	} {
+		if _, err := parse(source); !api.HasCode(err, api.CodeInvalidTemplate) || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%q:\n got %v\nwant %s", source, err, want)
+		}
+	}
+}
+
+func TestConditionsReadTheSameHoweverTheyAreTyped(t *testing.T) {
+	const first = "[[steps]]\nid = 'a'\nprompt = 'x'\nchoices = ['Bug']\n[[steps]]\nid = 'b'\nprompt = 'x'\n"
+	for _, when := range []string{`when = { "steps.a" = "Bug", "input.n" = "1" }`, `when = { steps.a = " bug", input.n = 1 }`, "[steps.when]\nsteps.a = 'BUG'\n'input.n' = 1"} {
+		parsed, err := parse(first + when)
+		if err != nil || !maps.Equal(parsed.Steps[1].Flow.When, map[string]string{"steps.a": "Bug", "input.n": "1"}) || !slices.Equal(parsed.Inputs, []string{"n"}) {
+			t.Errorf("%s reads as %+v: %v", when, parsed, err)
 		}
 	}
 }

@@ -48,7 +48,7 @@ func (q *Queries) CountQueued(ctx context.Context) (int64, error) {
 
 const countUnfinishedByNode = `-- name: CountUnfinishedByNode :many
 SELECT CAST(coalesce(json_extract(detail, '$.node'), '') AS TEXT) AS node, count(*) AS jobs, CAST(min(id) AS TEXT) AS example FROM jobs
-WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution = 'agent'
+WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution IN ('agent', 'command')
 GROUP BY 1
 `
 

@@ -11,3 +11,13 @@ type Workflow struct {
 	Detail        string
 	PrunableSince int64
 }
+
+type WorkflowRow struct {
+	WorkflowID string
+	Part       int64
+	Step       int64
+	Round      int64
+	State      string
+	JobID      string
+	Detail     string
+}

@@ -7,6 +7,21 @@ import (
 	"context"
 )
 
+const deleteRow = `-- name: DeleteRow :exec
+DELETE FROM workflow_rows WHERE workflow_id = ? AND part = 0 AND step = ? AND round = ?
+`
+
+type DeleteRowParams struct {
+	WorkflowID string
+	Step       int64
+	Round      int64
+}
+
+func (q *Queries) DeleteRow(ctx context.Context, arg DeleteRowParams) error {
+	_, err := q.db.ExecContext(ctx, deleteRow, arg.WorkflowID, arg.Step, arg.Round)
+	return err
+}
+
 const deleteTemplate = `-- name: DeleteTemplate :exec
 DELETE FROM templates WHERE name = ?
 `
@@ -108,6 +123,90 @@ func (q *Queries) FindRunsInRange(ctx context.Context, arg FindRunsInRangeParams
 	return items, nil
 }
 
+const getItemInNextState = `-- name: GetItemInNextState :one
+SELECT workflow_id, part, step, round, state, job_id, detail FROM workflow_rows
+WHERE workflow_id = ?1 AND step = ?2 AND round = ?3 AND state > ?4 AND part > 0
+ORDER BY state, part LIMIT 1
+`
+
+type GetItemInNextStateParams struct {
+	WorkflowID string
+	Step       int64
+	Round      int64
+	After      string
+}
+
+// Stepping through the states this way reads one row of each, however many items there are.
+func (q *Queries) GetItemInNextState(ctx context.Context, arg GetItemInNextStateParams) (WorkflowRow, error) {
+	row := q.db.QueryRowContext(ctx, getItemInNextState,
+		arg.WorkflowID,
+		arg.Step,
+		arg.Round,
+		arg.After,
+	)
+	var i WorkflowRow
+	err := row.Scan(
+		&i.WorkflowID,
+		&i.Part,
+		&i.Step,
+		&i.Round,
+		&i.State,
+		&i.JobID,
+		&i.Detail,
+	)
+	return i, err
+}
+
+const getRow = `-- name: GetRow :one
+SELECT workflow_id, part, step, round, state, job_id, detail FROM workflow_rows WHERE workflow_id = ? AND part = ? AND step = ? AND round = ?
+`
+
+type GetRowParams struct {
+	WorkflowID string
+	Part       int64
+	Step       int64
+	Round      int64
+}
+
+func (q *Queries) GetRow(ctx context.Context, arg GetRowParams) (WorkflowRow, error) {
+	row := q.db.QueryRowContext(ctx, getRow,
+		arg.WorkflowID,
+		arg.Part,
+		arg.Step,
+		arg.Round,
+	)
+	var i WorkflowRow
+	err := row.Scan(
+		&i.WorkflowID,
+		&i.Part,
+		&i.Step,
+		&i.Round,
+		&i.State,
+		&i.JobID,
+		&i.Detail,
+	)
+	return i, err
+}
+
+const getRowOfJob = `-- name: GetRowOfJob :one
+SELECT workflow_id, part, step, round, state, job_id, detail FROM workflow_rows WHERE job_id = ? AND job_id <> ''
+`
+
+func (q *Queries) GetRowOfJob(ctx context.Context, jobID string) (WorkflowRow, error) {
+	row := q.db.QueryRowContext(ctx, getRowOfJob, jobID)
+	var i WorkflowRow
+	err := row.Scan(
+		&i.WorkflowID,
+		&i.Part,
+		&i.Step,
+		&i.Round,
+		&i.State,
+		&i.JobID,
+		&i.Detail,
+	)
+	return i, err
+}
+
 const getRun = `-- name: GetRun :one
 SELECT seq, id, name, principal, state, detail, prunable_since FROM workflows WHERE id = ?
 `
@@ -149,6 +248,47 @@ func (q *Queries) GetTemplate(ctx context.Context, name string) (string, error) 
 	return definition, err
 }
 
+const listItemRows = `-- name: ListItemRows :many
+SELECT workflow_id, part, step, round, state, job_id, detail FROM workflow_rows WHERE workflow_id = ? AND step = ? AND round = ? AND part > 0 ORDER BY part
+`
+
+type ListItemRowsParams struct {
+	WorkflowID string
+	Step       int64
+	Round      int64
+}
+
+func (q *Queries) ListItemRows(ctx context.Context, arg ListItemRowsParams) ([]WorkflowRow, error) {
+	rows, err := q.db.QueryContext(ctx, listItemRows, arg.WorkflowID, arg.Step, arg.Round)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WorkflowRow
+	for rows.Next() {
+		var i WorkflowRow
+		if err := rows.Scan(
+			&i.WorkflowID,
+			&i.Part,
+			&i.Step,
+			&i.Round,
+			&i.State,
+			&i.JobID,
+			&i.Detail,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listPrunableRuns = `-- name: ListPrunableRuns :many
 SELECT seq, id, name, principal, state, detail, prunable_since FROM workflows
 WHERE prunable_since > 0 AND prunable_since >= ?1 AND prunable_since < ?2 AND (prunable_since > ?1 OR seq > ?3)
@@ -184,6 +324,41 @@ func (q *Queries) ListPrunableRuns(ctx context.Context, arg ListPrunableRunsPara
 			&i.State,
 			&i.Detail,
 			&i.PrunableSince,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listRows = `-- name: ListRows :many
+SELECT workflow_id, part, step, round, state, job_id, detail FROM workflow_rows WHERE workflow_id = ? ORDER BY step, round, part
+`
+
+func (q *Queries) ListRows(ctx context.Context, workflowID string) ([]WorkflowRow, error) {
+	rows, err := q.db.QueryContext(ctx, listRows, workflowID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WorkflowRow
+	for rows.Next() {
+		var i WorkflowRow
+		if err := rows.Scan(
+			&i.WorkflowID,
+			&i.Part,
+			&i.Step,
+			&i.Round,
+			&i.State,
+			&i.JobID,
+			&i.Detail,
 		); err != nil {
 			return nil, err
 		}
@@ -284,6 +459,41 @@ func (q *Queries) ListRunsUnderWay(ctx context.Context) ([]Workflow, error) {
 	return items, nil
 }
 
+const listStepRows = `-- name: ListStepRows :many
+SELECT workflow_id, part, step, round, state, job_id, detail FROM workflow_rows WHERE workflow_id = ? AND part = 0 ORDER BY step, round
+`
+
+func (q *Queries) ListStepRows(ctx context.Context, workflowID string) ([]WorkflowRow, error) {
+	rows, err := q.db.QueryContext(ctx, listStepRows, workflowID)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []WorkflowRow
+	for rows.Next() {
+		var i WorkflowRow
+		if err := rows.Scan(
+			&i.WorkflowID,
+			&i.Part,
+			&i.Step,
+			&i.Round,
+			&i.State,
+			&i.JobID,
+			&i.Detail,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listTemplateNames = `-- name: ListTemplateNames :many
 SELECT name FROM templates
 `
@@ -309,6 +519,34 @@ func (q *Queries) ListTemplateNames(ctx context.Context) ([]string, error) {
 		return nil, err
 	}
 	return items, nil
+}
+
+const putRow = `-- name: PutRow :exec
+INSERT INTO workflow_rows (workflow_id, part, step, round, state, job_id, detail) VALUES (?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT (workflow_id, part, step, round) DO UPDATE SET state = excluded.state, job_id = excluded.job_id, detail = excluded.detail
+`
+
+type PutRowParams struct {
+	WorkflowID string
+	Part       int64
+	Step       int64
+	Round      int64
+	State      string
+	JobID      string
+	Detail     string
+}
+
+func (q *Queries) PutRow(ctx context.Context, arg PutRowParams) error {
+	_, err := q.db.ExecContext(ctx, putRow,
+		arg.WorkflowID,
+		arg.Part,
+		arg.Step,
+		arg.Round,
+		arg.State,
+		arg.JobID,
+		arg.Detail,
+	)
+	return err
 }
 
 const putRun = `-- name: PutRun :exec
