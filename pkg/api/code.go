@@ -38,6 +38,8 @@ const (
 	CodeCommandFailed   Code = "command_failed"
 	CodeRoundsExhausted Code = "rounds_exhausted"
 	CodeScheduleFailing Code = "schedule_failing"
+	CodeBudgetExceeded  Code = "budget_exceeded"
+	CodeRateExceeded    Code = "rate_exceeded"
 )
 
 // Failures of a CLI, of its provider, or of the worker that ran it.
@@ -143,6 +145,8 @@ var types = map[Code]ErrorType{
 	CodeCommandFailed:   TypeConflict,
 	CodeRoundsExhausted: TypeConflict,
 	CodeScheduleFailing: TypeConflict,
+	CodeBudgetExceeded:  TypeRateLimit,
+	CodeRateExceeded:    TypeRateLimit,
 
 	CodeCLINotInstalled:       TypeUnavailable,
 	CodeCLINotSignedIn:        TypeUnavailable,

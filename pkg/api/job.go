@@ -99,8 +99,13 @@ type Job struct {
 	Approval *Approval `json:"approval,omitempty"`
 	// TakeOver is set while a person has the job's session. No attempt runs meanwhile.
 	TakeOver *TakeOver `json:"take_over,omitempty"`
-	// Usage is summed over all attempts.
-	Usage Usage `json:"usage"`
+	// Wait says what a queued job waits for.
+	Wait *Pause `json:"wait,omitempty"`
+	// Usage is summed over all attempts. The job pauses once its total reaches Budget, if there is one.
+	Usage  Usage `json:"usage"`
+	Budget int64 `json:"budget,omitempty"`
+	// HandOvers are the job's moves from one profile to another, oldest first.
+	HandOvers []HandOver `json:"hand_overs,omitempty"`
 	// Denials are the actions that the agent was refused, even if it succeeded.
 	Denials []Denial `json:"denials,omitempty"`
 	// Omitted is set if the prompt and the result are not stored.
@@ -116,6 +121,15 @@ type Job struct {
 // is not landing, or is paused with no time to resume.
 func (j Job) Settled() bool {
 	return j.State.Ended() && !j.IsLanding() || j.State == JobPaused && (j.Pause == nil || j.Pause.ResumeAt.IsZero() && j.Pause.Reason != PauseTakeOver)
+}
+
+// HandOver is a job's move to another profile, in the same workspace.
+type HandOver struct {
+	From string    `json:"from"`
+	To   string    `json:"to"`
+	At   time.Time `json:"at"`
+	// Reason is "quota" if the job moved by itself, and "operator" if a person asked.
+	Reason PauseReason `json:"reason"`
 }
 
 // Result is what a turn answered.
@@ -138,34 +152,21 @@ const (
 	PauseAuthority PauseReason = "authority"
 )
 
+// What a queued job may wait for, besides those.
+const (
+	WaitSlot      PauseReason = "slot"
+	WaitWorkspace PauseReason = "workspace"
+	WaitScheduler PauseReason = "scheduler"
+	WaitNode      PauseReason = "node"
+	WaitHost      PauseReason = "host"
+)
+
 // Pause describes held work.
 type Pause struct {
 	Reason PauseReason `json:"reason"`
 	// ResumeAt is when the work goes on by itself. Without it, it waits to be resumed.
 	ResumeAt time.Time `json:"resume_at,omitzero"`
 	Message  string    `json:"message,omitempty"`
-}
-
-// Usage counts the tokens that a CLI reported.
-type Usage struct {
-	// InputTokens includes those read from and written to the prompt cache.
-	InputTokens       int64 `json:"input_tokens"`
-	CachedInputTokens int64 `json:"cached_input_tokens"`
-	CacheWriteTokens  int64 `json:"cache_write_tokens"`
-	// OutputTokens includes those spent on reasoning.
-	OutputTokens    int64 `json:"output_tokens"`
-	ReasoningTokens int64 `json:"reasoning_tokens"`
-}
-
-// Add returns the sum of u and more.
-func (u Usage) Add(more Usage) Usage {
-	return Usage{
-		InputTokens:       u.InputTokens + more.InputTokens,
-		CachedInputTokens: u.CachedInputTokens + more.CachedInputTokens,
-		CacheWriteTokens:  u.CacheWriteTokens + more.CacheWriteTokens,
-		OutputTokens:      u.OutputTokens + more.OutputTokens,
-		ReasoningTokens:   u.ReasoningTokens + more.ReasoningTokens,
-	}
 }
 
 // Denial is an action that an agent was not allowed.
@@ -184,7 +185,9 @@ type Attempt struct {
 	Fence int64 `json:"fence"`
 	Turn  int   `json:"turn"`
 	// State is "running", or the state in which the attempt left its job.
-	State           JobState  `json:"state"`
+	State JobState `json:"state"`
+	// Profile is the one that the attempt ran on, if it has ended and that is known.
+	Profile         string    `json:"profile,omitempty"`
 	SessionID       string    `json:"session_id,omitempty"`
 	Error           *Error    `json:"error,omitempty"`
 	Usage           Usage     `json:"usage"`

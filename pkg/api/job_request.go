@@ -32,6 +32,7 @@ type SubmitJob struct {
 	Effort    string           `json:"effort,omitempty" enum:"none,minimal,low,medium,high,xhigh,max" doc:"How much the model reasons. It uses the nearest that it has."`
 	Images    *[][]byte        `json:"images,omitempty" doc:"PNG, JPEG, GIF or WebP files in base64, which go with the prompt."`
 	Schema    *json.RawMessage `json:"schema,omitempty" doc:"A JSON Schema. Each turn's result is then JSON that has been checked against it."`
+	Budget    int64            `json:"budget,omitempty" minimum:"0" doc:"Pause the job once it has used so many tokens."`
 }
 
 // Efforts lists the values of [SubmitJob.Effort], from least to most.
@@ -39,8 +40,19 @@ func Efforts() []string { return []string{"none", "minimal", "low", "medium", "h
 
 // SendJobMessage is a follow-up to a job.
 type SendJobMessage struct {
-	Prompt string `json:"prompt" doc:"The next turn's request."`
-	Now    bool   `json:"now,omitempty" doc:"Reach an agent that is at work after its running tool, rather than after its turn."`
+	Prompt  string `json:"prompt" doc:"The next turn's request."`
+	Now     bool   `json:"now,omitempty" doc:"Reach an agent that is at work after its running tool, rather than after its turn."`
+	Profile string `json:"profile,omitempty" doc:"First hand the job, which must not be running, over to this profile."`
+}
+
+// ResumeJob says how a job is to go on.
+type ResumeJob struct {
+	Budget int64 `json:"budget,omitempty" minimum:"0" doc:"The job's new budget in tokens, which includes what it has used."`
+}
+
+// RetryJob says where a job is to run again.
+type RetryJob struct {
+	Profile string `json:"profile,omitempty" doc:"Hand the job over to this profile, in the same workspace."`
 }
 
 // JobFilter selects jobs. They are listed newest first.

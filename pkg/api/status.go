@@ -50,6 +50,9 @@ type ProfileStatus struct {
 	// SetupFaults say what is wrong, on this machine, with the profile's MCP servers and with the user's files that it inherits.
 	SetupFaults []string `json:"setup_faults,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// ReservePercent is how much of each usage window queued work leaves unused. Reserved is set while that holds it back.
+	ReservePercent int    `json:"reserve_percent,omitempty"`
+	Reserved       *Pause `json:"reserved,omitempty"`
 }
 
 // ProviderStatus is the quota that all profiles of one provider share.

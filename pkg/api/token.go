@@ -42,6 +42,7 @@ type Token struct {
 	// Profiles and Nodes restrict where its work may run. Empty means anywhere.
 	Profiles []string `json:"profiles,omitempty"`
 	Nodes    []string `json:"nodes,omitempty"`
+	TokenLimits
 	// Secret is the bearer token. It is shown only on creation and rotation.
 	Secret    string    `json:"secret,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
@@ -58,4 +59,11 @@ type CreateToken struct {
 	Profiles         []string `json:"profiles,omitempty" doc:"The only profiles that its work may run on. Default: any."`
 	Nodes            []string `json:"nodes,omitempty" doc:"The only nodes that its work may run on. Default: any."`
 	ExpiresInSeconds int64    `json:"expires_in_seconds,omitempty" minimum:"0" maximum:"3153600000" doc:"Default: never."`
+	TokenLimits
+}
+
+// TokenLimits bound what a token may spend. In an update, one that is left out stays as it is.
+type TokenLimits struct {
+	Budget *Allowance `json:"budget,omitempty" doc:"The tokens that its work may use in each hour, day or week."`
+	Rate   *Allowance `json:"rate,omitempty" doc:"The completions, jobs, follow-ups and runs that it may ask for."`
 }

@@ -69,8 +69,11 @@ type Workflow struct {
 	// Result is that of the last step which has one, once the run has succeeded.
 	Result *Result `json:"result,omitempty"`
 	// Error is why the run failed.
-	Error     *Error    `json:"error,omitempty"`
-	Pause     *Pause    `json:"pause,omitempty"`
+	Error *Error `json:"error,omitempty"`
+	Pause *Pause `json:"pause,omitempty"`
+	// Usage is summed over all its jobs. The run pauses once the total reaches Budget, if there is one.
+	Usage     Usage     `json:"usage,omitzero"`
+	Budget    int64     `json:"budget,omitempty"`
 	Warnings  []string  `json:"warnings,omitempty"`
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
@@ -133,6 +136,7 @@ type StartWorkflow struct {
 	Land   *LandOptions `json:"land,omitempty" doc:"Land the worktree on the branch that it was started from, once the run has succeeded."`
 	Source string       `json:"source,omitempty" doc:"A template's text, to run without saving it. Template is then the name of its file. For the owner only."`
 	DryRun bool         `json:"dry_run,omitempty" doc:"Check the request and answer with the run as it would begin, but start nothing."`
+	Budget int64        `json:"budget,omitempty" minimum:"0" doc:"Pause the run once its steps have used so many tokens."`
 }
 
 // WorkflowFilter selects runs. They are listed newest first.
@@ -143,7 +147,8 @@ type WorkflowFilter struct {
 
 // ResumeWorkflow says what a resume may approve.
 type ResumeWorkflow struct {
-	Step string `json:"step,omitempty" doc:"Do nothing but approve this step, and refuse if the run does not wait at it."`
+	Step   string `json:"step,omitempty" doc:"Do nothing but approve this step, and refuse if the run does not wait at it."`
+	Budget int64  `json:"budget,omitempty" minimum:"0" doc:"The run's new budget in tokens, which includes what it has used."`
 }
 
 // ReviseStep replaces a step's answer.

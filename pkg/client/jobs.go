@@ -94,6 +94,16 @@ func (c *Client) CancelJob(ctx context.Context, id string) (api.Job, error) {
 	return post[api.Job](ctx, c, route("jobs", id, "cancel"), nil)
 }
 
+// ResumeJobWith is [Client.ResumeJob] with a new budget.
+func (c *Client) ResumeJobWith(ctx context.Context, id string, resume api.ResumeJob) (api.Job, error) {
+	return post[api.Job](ctx, c, route("jobs", id, "resume"), resume)
+}
+
+// RetryJobWith is [Client.RetryJob] for a job that is to move.
+func (c *Client) RetryJobWith(ctx context.Context, id string, retry api.RetryJob) (api.Job, error) {
+	return post[api.Job](ctx, c, route("jobs", id, "retry"), retry)
+}
+
 // RetryJob runs a job again in a new session, keeping its history and workspace.
 func (c *Client) RetryJob(ctx context.Context, id string) (api.Job, error) {
 	return post[api.Job](ctx, c, route("jobs", id, "retry"), nil)

@@ -3,6 +3,9 @@ package client
 import (
 	"context"
 	"iter"
+	"net/http"
+	"net/url"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
@@ -30,4 +33,21 @@ func (c *Client) RotateToken(ctx context.Context, id string) (api.Token, error) 
 // RevokeToken ends a token's authority at once, and for good. The answer names the agents whose grants outlast it.
 func (c *Client) RevokeToken(ctx context.Context, id string) (api.Token, error) {
 	return post[api.Token](ctx, c, route("tokens", id, "revoke"), nil)
+}
+
+// UpdateToken changes a token's budget or rate at once.
+func (c *Client) UpdateToken(ctx context.Context, id string, limits api.TokenLimits) (api.Token, error) {
+	return call[api.Token](ctx, c, request{method: http.MethodPatch, path: route("tokens", id), body: limits})
+}
+
+// Usage reports what has been spent. A token gets only its own.
+func (c *Client) Usage(ctx context.Context, filter api.UsageFilter) (api.UsageReport, error) {
+	query := url.Values{}
+	if !filter.Since.IsZero() {
+		query.Set("since", filter.Since.Format(time.RFC3339))
+	}
+	if filter.By != "" {
+		query.Set("by", string(filter.By))
+	}
+	return get[api.UsageReport](ctx, c, route("usage"), query)
 }

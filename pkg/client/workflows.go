@@ -53,6 +53,11 @@ func (c *Client) ResumeWorkflow(ctx context.Context, id string) (api.Workflow, e
 	return post[api.Workflow](ctx, c, route("workflows", id, "resume"), nil)
 }
 
+// ResumeWorkflowWith is [Client.ResumeWorkflow] with a new budget.
+func (c *Client) ResumeWorkflowWith(ctx context.Context, id string, resume api.ResumeWorkflow) (api.Workflow, error) {
+	return post[api.Workflow](ctx, c, route("workflows", id, "resume"), resume)
+}
+
 // CancelWorkflow ends a run and its current job. What it has already done stays done.
 func (c *Client) CancelWorkflow(ctx context.Context, id string) (api.Workflow, error) {
 	return post[api.Workflow](ctx, c, route("workflows", id, "cancel"), nil)

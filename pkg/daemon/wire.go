@@ -85,6 +85,7 @@ func (d *daemon) wireQueue() {
 	d.scheduler = scheduler.New(scheduler.Config{
 		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log, Offline: d.fleet.Offline,
 		Profile: d.profiles.Get, Limits: d.limits,
+		MayEnter: func(profile *profiles.Profile, job jobs.Job) error { return d.ops.MayEnter(profile, job) },
 	})
 	d.tasks = append(d.tasks, d.scheduler.Run, d.fleet.Run)
 }
@@ -119,7 +120,7 @@ func (d *daemon) wireAgentWork() {
 	d.checks = &checks.Runner{Profiles: d.profiles, Limits: d.limits, Observe: d.metrics.ObserveCheck}
 	executor := &agentwork.Executor{
 		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events,
-		Profiles: d.profiles, Fleet: d.fleet, Checks: d.checks, Limits: d.limits, Log: d.log,
+		Profiles: d.profiles, Fleet: d.fleet, Checks: d.checks, Successor: d.scheduler.Successor, Limits: d.limits, Log: d.log,
 	}
 	d.scheduler.Register(api.ExecutionAgent, executor)
 	d.scheduler.Register(api.ExecutionCommand, executor)
@@ -146,6 +147,7 @@ func (d *daemon) wireWorkflows() {
 			return node.Helper.DiffWorkspace(ctx, request)
 		},
 	}}
+	d.queue.SetSharedBudget(workflow.Charge)
 	d.scheduler.BeforeAttempt(d.workflows.FinishPrompt)
 	d.fleet.BeforeRelease(workflow.RequireIdle)
 }

@@ -47,12 +47,13 @@ func sections() []section {
 		{name: "crowd", run: (*rig).crowd, once: true},
 		{name: "landing", run: (*rig).landing, once: true},
 		{name: "graph", run: (*rig).graph, once: true},
+		{name: "spending", run: (*rig).spending, once: true},
 		{name: "search", run: (*rig).search, once: true},
 	}
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,landing,graph,search,queue,bus,delivery", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,landing,graph,spending,search,queue,bus,delivery", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")

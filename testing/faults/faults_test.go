@@ -79,6 +79,7 @@ func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
 	w := newWorld(t)
 	w.endure(w.prepareLoad())
 	w.checkJobs()
+	w.checkLedger()
 	w.checkMessages()
 	w.checkRemains("job succeeded", "inference answered", "message read")
 }
@@ -234,6 +235,27 @@ func (w *world) checkJobs() {
 			t.Errorf("the job %s had %d attempts", job.ID, settled.AttemptCount)
 		}
 	}
+}
+
+// checkLedger holds each job's usage against what the model reported for it, and the ledger against all of them.
+func (w *world) checkLedger() {
+	var recorded, reported, unknown int64
+	for _, job := range insist(w, "list the jobs", func(ctx context.Context) ([]api.Job, error) {
+		return client.Collect(w.Client.Jobs(ctx, api.JobFilter{All: true}))
+	}) {
+		own := w.Model.Reported(scripted.Markers(job.Prompt)[0])
+		recorded, reported = recorded+job.Usage.Total(), reported+own
+		if job.Usage.Partial {
+			unknown++
+		} else if job.Usage.Total() != own {
+			w.t.Errorf("%s (%s, %v) has used %+v, and the model reported %d tokens", job.ID, job.State, job.Error, job.Usage, own)
+		}
+	}
+	ledger := insist(w, "read the ledger", func(ctx context.Context) (api.UsageReport, error) { return w.Client.Usage(ctx, api.UsageFilter{}) }).Total
+	if ledger.Usage.Total() != recorded || ledger.Unknown != unknown {
+		w.t.Errorf("the ledger has %+v; the jobs have %d tokens, and %d of them are unknown", ledger, recorded, unknown)
+	}
+	w.t.Logf("the model reported %d tokens; the ledger has %d, with %d of %d requests unknown", reported, recorded, unknown, ledger.Requests)
 }
 
 // checkRemains also requires that each of some outcomes was seen.

@@ -51,7 +51,12 @@ func play(ctx context.Context, req *Request, reply Reply, out writer) {
 			return
 		}
 	}
-	p.out.finish(p.usage, false)
+	p.finish(false)
+}
+
+func (p *player) finish(truncated bool) {
+	p.req.reported.Store(int64(p.usage.Input + p.usage.Output))
+	p.out.finish(p.usage, truncated)
 }
 
 // Then returns the reply followed by more.
@@ -154,7 +159,7 @@ func await[T any](p *player, event <-chan T) bool {
 
 // TokenLimit ends the reply as cut short by the output token limit.
 func TokenLimit() Reply {
-	return ending(func(p *player) { p.out.finish(p.usage, true) })
+	return ending(func(p *player) { p.finish(true) })
 }
 
 // UsageLimit refuses the request because the subscription's quota is spent. A

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -75,6 +76,7 @@ type Request struct {
 	WebSocket bool
 
 	stream     bool
+	reported   atomic.Int64
 	probe      bool // Claude Code checking that a model exists
 	compaction bool // Codex asking for an opaque summary
 	schemaTool bool // the schema is to be met by calling a tool

@@ -90,3 +90,14 @@ func (s *Script) take(req *Request, keep bool) Reply {
 	s.mu.Unlock()
 	return s.answer(req)
 }
+
+// Reported sums the input and output tokens of the replies that have come to their end, for a script's marker.
+func (m *Model) Reported(marker string) (tokens int64) {
+	m.mu.Lock()
+	script := m.scripts[marker]
+	m.mu.Unlock()
+	for _, request := range script.Requests() {
+		tokens += request.reported.Load()
+	}
+	return tokens
+}

@@ -38,6 +38,7 @@ func (c *checker) config(cfg *Config) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(cfg.Profiles)) {
 		c.fallback(cfg, name)
+		c.jobFallback(cfg, name)
 	}
 	if cfg.DefaultProfile = strings.TrimSpace(cfg.DefaultProfile); cfg.DefaultProfile != "" {
 		c.enabledProfile("default_profile", cfg, cfg.DefaultProfile)

@@ -37,6 +37,9 @@ func (c *checker) profile(name string, p *Profile) {
 	p.Model, p.Fallback = strings.TrimSpace(p.Model), strings.TrimSpace(p.Fallback)
 	p.Executable = c.program(table.Key("executable"), p.Executable)
 	c.atLeast(table.Key("concurrency"), int64(p.Concurrency), 1)
+	if p.Reserve > 99 {
+		c.fail(table.Key("reserve"), `must be from 0 to 99 percent, as in "20%%"; to hold all queued work, run `+"`firefly scheduler pause`")
+	}
 	c.atLeast(table.Key("tasks_max"), int64(p.TasksMax), 0)
 	c.atLeast(table.Key("max_turns"), int64(p.MaxTurns), 0)
 	c.size(p.MemoryMax, 1<<30, "profiles", name, "memory_max")

@@ -60,6 +60,10 @@ type Profile struct {
 	Record string `toml:"record"`
 	// Fallback takes this profile's inference while its provider is out of quota.
 	Fallback string `toml:"fallback"`
+	// JobFallback lists the profiles that may take over its agent jobs then.
+	JobFallback []string `toml:"job_fallback"`
+	// Reserve is how much of each usage window queued work leaves unused.
+	Reserve Percent `toml:"reserve"`
 	// AllowAPIBilling passes API keys on, and accepts a sign-in that is no subscription.
 	AllowAPIBilling bool `toml:"allow_api_billing"`
 	// AllowOverage keeps working on paid extra usage.

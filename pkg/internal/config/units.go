@@ -45,7 +45,7 @@ func (s Size) String() string {
 	return strconv.FormatInt(int64(s), 10) + units[0]
 }
 
-// Percent is a share of one core, written as 150 or "150%".
+// Percent is a share, written as 150 or "150%".
 type Percent int
 
 // UnmarshalText reads a whole percentage.
@@ -53,7 +53,7 @@ func (p *Percent) UnmarshalText(text []byte) error {
 	digits := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(string(text)), "%"))
 	share, err := strconv.ParseUint(digits, 10, 24)
 	if err != nil {
-		return fmt.Errorf(`%q is not a whole percentage; write "150%%" for one and a half cores`, text)
+		return fmt.Errorf(`%q is not a whole percentage; write one such as "20%%" or "150%%"`, text)
 	}
 	*p = Percent(share)
 	return nil

@@ -2,6 +2,7 @@
 package access
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -16,11 +18,11 @@ import (
 func TokenCommand(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "token",
-		Short: "Create, rotate and revoke API tokens",
+		Short: "Create, limit, rotate and revoke API tokens",
 		Long: `A token lets a program use the HTTP API within its scopes, and see only its own
 jobs. The command line needs none.`,
 		Example: `  OPENAI_API_KEY=$(firefly token create my-app --expires 30d)`,
-	}, createCommand(env), listCommand(env), rotateCommand(env), revokeCommand(env))
+	}, createCommand(env), listCommand(env), updateCommand(env), rotateCommand(env), revokeCommand(env))
 }
 
 type createOptions struct {
@@ -38,7 +40,7 @@ func createCommand(env *command.Env) *cobra.Command {
 
 The default scope, infer, is all that an application needs. Give jobs:submit
 only to what you would give a shell. The scopes are listed in firefly(7).`,
-		Example: `  firefly token create my-app --profile codex --expires 30d
+		Example: `  firefly token create my-app --profile codex --expires 30d --budget 2M/day
   firefly token create ci --scope jobs:submit --scope jobs:read
   firefly token create prometheus --scope metrics`,
 		Args: command.Args("NAME"),
@@ -51,6 +53,7 @@ only to what you would give a shell. The scopes are listed in firefly(7).`,
 	cmd.Flags().StringSliceVar(&opts.Token.Profiles, "profile", nil, "allow only this `PROFILE`; may be repeated")
 	cmd.Flags().StringSliceVar(&opts.Token.Nodes, "node", nil, "allow only this `NODE`; may be repeated")
 	cmd.Flags().Var(&opts.Expires, "expires", "expire after this `DURATION`, such as 30d (default: never)")
+	limitFlags(cmd, &opts.Token.TokenLimits)
 	command.JSONFlag(cmd, &opts.JSON)
 	command.CompleteFlag(cmd, "profile", env.CompleteProfiles())
 	return cmd
@@ -71,6 +74,29 @@ func runCreate(ctx context.Context, env *command.Env, opts createOptions) error 
 	}
 	printSecret(env, token)
 	return nil
+}
+
+func limitFlags(cmd *cobra.Command, limits *api.TokenLimits) {
+	command.AllowanceFlag(cmd, &limits.Budget, "budget", "let it use so many `TOKENS/PERIOD`, such as 2M/day, or none for no limit")
+	command.AllowanceFlag(cmd, &limits.Rate, "rate", "let it make so many `REQUESTS/PERIOD`, such as 60/minute, or none for no limit")
+}
+
+func updateCommand(env *command.Env) *cobra.Command {
+	var limits api.TokenLimits
+	cmd := command.Apply(env, "NAME...", &cobra.Command{
+		Use:               "update [flags] NAME...",
+		Short:             "Change tokens' budgets or rates",
+		Long:              `Change tokens' budgets or rates, with effect at once. A limit that you leave out stays as it is.`,
+		Example:           `  firefly token update my-app --budget 5M/week --rate none`,
+		ValidArgsFunction: completeTokens(env),
+	}, func(c *client.Client, ctx context.Context, id string) (api.Token, error) {
+		return c.UpdateToken(ctx, id, limits)
+	}, func(token api.Token) {
+		env.Out.Linef("%s budget %s, rate %s", token.ID, cmp.Or(render.Allowance(token.Budget), "none"), cmp.Or(render.Allowance(token.Rate), "none"))
+	})
+	limitFlags(cmd, &limits)
+	cmd.MarkFlagsOneRequired("budget", "rate")
+	return cmd
 }
 
 func printSecret(env *command.Env, token api.Token) {

@@ -24,10 +24,10 @@ func listCommand(env *command.Env) *cobra.Command {
 
 func printTokens(env *command.Env, tokens []api.Token) {
 	now := time.Now()
-	table := env.Out.Table("ID", "NAME", "STATE", "SCOPES", "PROFILES", "NODES", "EXPIRES")
+	table := env.Out.Table("ID", "NAME", "STATE", "SCOPES", "PROFILES", "NODES", "EXPIRES", "BUDGET", "RATE")
 	for _, token := range tokens {
 		table.Row(token.ID, token.Name, state(token, now), join(token.Scopes), cmp.Or(join(token.Profiles), "any"),
-			cmp.Or(join(token.Nodes), "any"), cmp.Or(render.Relative(token.ExpiresAt, now), "never"))
+			cmp.Or(join(token.Nodes), "any"), cmp.Or(render.Relative(token.ExpiresAt, now), "never"), render.Allowance(token.Budget), render.Allowance(token.Rate))
 	}
 	table.Print()
 }

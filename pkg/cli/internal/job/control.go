@@ -24,16 +24,22 @@ still.`,
 }
 
 func resumeCommand(env *command.Env) *cobra.Command {
-	return control(env, (*client.Client).ResumeJob, &cobra.Command{
+	var resume api.ResumeJob
+	cmd := control(env, func(c *client.Client, ctx context.Context, id string) (api.Job, error) {
+		return c.ResumeJobWith(ctx, id, resume)
+	}, &cobra.Command{
 		Use:   "resume [flags] ID...",
 		Short: "Continue jobs in their saved sessions",
 		Long: `Continue paused, failed, timed-out or interrupted jobs. Each goes on in its saved
-session, so the agent remembers what it has done.`,
+session, so the agent remembers what it has done. A queued job that its profile's
+reserve holds back may then use that reserve.`,
 		Example: `  firefly job resume docs && firefly job watch docs`,
 		ValidArgsFunction: env.CompleteJobs(func(job api.Job) bool {
 			return job.State == api.JobPaused || job.State.Ended() && job.State != api.JobSucceeded && job.State != api.JobCanceled
 		}),
 	})
+	cmd.Flags().Var((*command.Tokens)(&resume.Budget), "budget", "raise the job's budget to so many `TOKENS` in all")
+	return cmd
 }
 
 func cancelCommand(env *command.Env) *cobra.Command {
@@ -49,14 +55,27 @@ queue.`,
 }
 
 func retryCommand(env *command.Env) *cobra.Command {
-	return control(env, (*client.Client).RetryJob, &cobra.Command{
+	var retry api.RetryJob
+	cmd := control(env, func(c *client.Client, ctx context.Context, id string) (api.Job, error) {
+		return c.RetryJobWith(ctx, id, retry)
+	}, &cobra.Command{
 		Use:   "retry [flags] ID...",
 		Short: "Run jobs again in new sessions",
 		Long: `Run jobs again, each in a new session. The history and the workspace are kept
-and nothing is rolled back, so first check what the earlier attempt did.`,
+and nothing is rolled back, so first check what the earlier attempt did.
+
+With --profile, another profile takes the job over. Its agent is told the task,
+the turns so far and the state of the work.`,
 		Example:           `  firefly job audit --tools docs && firefly job retry docs`,
 		ValidArgsFunction: env.CompleteJobs(func(job api.Job) bool { return job.State.Ended() }),
 	})
+	handOverFlag(env, cmd, &retry.Profile)
+	return cmd
+}
+
+func handOverFlag(env *command.Env, cmd *cobra.Command, profile *string) {
+	cmd.Flags().StringVar(profile, "profile", "", "hand the job over to `PROFILE`, in the same workspace")
+	command.CompleteFlag(cmd, "profile", env.CompleteProfiles())
 }
 
 func unfinished(job api.Job) bool { return !job.State.Ended() }

@@ -41,6 +41,7 @@ tool follows, the text is its next turn.`,
 		},
 	}
 	cmd.Flags().BoolVar(&message.Now, "now", false, "reach the agent during its turn")
+	handOverFlag(env, cmd, &message.Profile)
 	opts.add(cmd)
 	return cmd
 }

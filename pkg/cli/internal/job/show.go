@@ -74,6 +74,7 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("Group", job.Group)
 	out.Field("State", render.State(job.State))
 	out.Field("Paused for", progress.Pause(job.Pause, now))
+	out.Field("Waits for", progress.Pause(job.Wait, now))
 	if job.Approval != nil {
 		progress.PrintApproval(out, *job.Approval)
 	}
@@ -88,6 +89,9 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	}
 	out.Field("Execution", job.Execution)
 	out.Field("Profile", job.Profile)
+	for _, move := range job.HandOvers {
+		out.Field("Handed over", fmt.Sprintf("from %s to %s (%s), %s", move.From, move.To, move.Reason, render.Relative(move.At, now)))
+	}
 	out.Field("Model", job.Model)
 	out.Field("Effort", job.Effort)
 	out.Field("Principal", job.Principal)
@@ -104,8 +108,9 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("Turn", turn(job))
 	out.Field("Submitted", render.Time(job.CreatedAt, now))
 	out.Field("Ended", render.Time(job.EndedAt, now))
-	out.Field("Tokens", tokens(job.Usage))
+	out.Field("Tokens", render.Usage(job.Usage, job.Budget))
 	out.Field("Content", render.Warn(string(job.Omitted)))
+	out.Field("Command", render.Block(job.Command.String()))
 	out.Field("Prompt", render.Block(job.Prompt))
 	if job.Result != nil {
 		out.Field("Result", render.Block(job.Result.Text))
@@ -117,13 +122,6 @@ func turn(job api.Job) string {
 		return strconv.Itoa(job.Turn)
 	}
 	return fmt.Sprintf("%d, with %s waiting", job.Turn, render.Count(job.PendingMessages, "follow-up", "follow-ups"))
-}
-
-func tokens(usage api.Usage) string {
-	if usage == (api.Usage{}) {
-		return ""
-	}
-	return fmt.Sprintf("%d in (%d cached), %d out", usage.InputTokens, usage.CachedInputTokens, usage.OutputTokens)
 }
 
 func printAttempts(out *render.Output, attempts []api.Attempt, now time.Time) {

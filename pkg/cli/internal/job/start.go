@@ -3,6 +3,7 @@ package job
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -46,6 +47,9 @@ func start(ctx context.Context, env *command.Env, opts startOptions, request fun
 		env.Out.Linef("%s", job.ID)
 	}
 	printWarnings(env, job)
+	if job.Wait != nil && job.Wait.Reason != api.WaitSlot && job.Wait.Reason != api.WaitHost {
+		env.Hintf("It waits for %s", progress.Pause(job.Wait, time.Now()))
+	}
 	command.WarnOfLinger(ctx, env)
 	if opts.Wait {
 		job, err = follow(ctx, env, c, job, progress.Options{Out: env.Err, After: before.EventCursor})

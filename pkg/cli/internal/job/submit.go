@@ -73,6 +73,7 @@ the job succeeded, and with --land whether it landed. Ctrl-C only detaches.`,
 	flags.StringVar(&opts.Schema, "schema", "", "answer with JSON that is checked against the JSON Schema in `FILE`")
 	command.ChoiceFlag(cmd, &opts.Job.Approvals, "approvals", []api.Approvals{api.ApprovalsDeny, api.ApprovalsAsk},
 		"`MODE` ask has an action that is not allowed wait for you; deny refuses it (default: the profile's)")
+	flags.Var((*command.Tokens)(&opts.Job.Budget), "budget", "pause the job once it has used so many `TOKENS`, such as 500k")
 	opts.Place.Add(cmd)
 	opts.Checks.Add(cmd)
 	flags.Var(&opts.Timeout, "timeout", "the longest `DURATION` that a turn may run (default: limits.agent_timeout)")

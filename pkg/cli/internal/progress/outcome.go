@@ -58,6 +58,8 @@ func Failure(job api.Job, now time.Time) error {
 	switch {
 	case job.State == api.JobSucceeded:
 		return nil
+	case job.State == api.JobPaused && job.Pause != nil && job.Pause.Reason == api.PauseBudget:
+		return fmt.Errorf("%s is paused: %s", job.ID, job.Pause.Message)
 	case job.State == api.JobPaused && (job.Pause == nil || job.Pause.ResumeAt.IsZero()):
 		return fmt.Errorf("%s is paused (%s); continue it with: firefly job resume %[1]s", job.ID, Pause(job.Pause, now))
 	case !job.State.Ended():

@@ -1,8 +1,13 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
 )
 
 const day = 24 * time.Hour
@@ -59,4 +64,37 @@ func Bytes(n int64) string {
 		size, units = size/1024, units[1:]
 	}
 	return fmt.Sprintf("%.1f%s", size, units[0])
+}
+
+// Amount writes a number of tokens or requests as "950", "12.3k" or "2M".
+func Amount(n int64) string {
+	size, units := float64(n), []string{"", "k", "M", "B"}
+	for len(units) > 1 && size >= 999.95 {
+		size, units = size/1000, units[1:]
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(size, 'f', 1, 64), ".0") + units[0]
+}
+
+// Allowance writes one as "2M/day". Nil is empty.
+func Allowance(a *api.Allowance) string {
+	if a == nil {
+		return ""
+	}
+	return Amount(a.Amount) + "/" + string(a.Per)
+}
+
+// Usage writes what some work has used. What was not reported is unknown, and never zero.
+func Usage(usage api.Usage, budget int64) string {
+	var parts []string
+	if usage.Total() > 0 {
+		parts = append(parts, fmt.Sprintf("%d in (%d cached), %d out", usage.InputTokens, usage.CachedInputTokens, usage.OutputTokens))
+	}
+	if usage.Partial {
+		parts = append(parts, "an unknown number that was not reported")
+	}
+	text := strings.Join(parts, ", and ")
+	if budget > 0 {
+		text = cmp.Or(text, "none") + ", of a budget of " + Amount(budget)
+	}
+	return text
 }

@@ -55,6 +55,7 @@ With FIREFLY_URL and FIREFLY_TOKEN set, commands reach that service over HTTP.`,
 		attention.Command(env),
 		project.Command(env),
 		template.Command(env),
+		status.UsageCommand(env),
 		status.SchedulerCommand(env),
 		storage.AuditCommand(env),
 	)

@@ -1,5 +1,5 @@
 // Package status is the commands that report on the service or adjust it: "firefly status",
-// "reload", "scheduler" and "version".
+// "usage", "reload", "scheduler" and "version".
 package status
 
 import (
@@ -146,6 +146,9 @@ func printProfiles(out *render.Output, status api.Status) {
 	for _, profile := range status.Profiles {
 		if profile.Error != nil {
 			out.Linef("%s %s", render.Bad(profile.Name+":"), profile.Error.Message)
+		}
+		if profile.Reserved != nil {
+			out.Linef("%s queued work waits for the %s", render.Warn(profile.Name+":"), progress.Pause(profile.Reserved, time.Now()))
 		}
 		for _, warning := range profile.Warnings {
 			out.Linef("%s %s", render.Warn(profile.Name+":"), warning)

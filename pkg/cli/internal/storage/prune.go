@@ -3,7 +3,6 @@ package storage
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -12,7 +11,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/client"
-	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
 type pruneOptions struct {
@@ -48,7 +46,7 @@ config key retention prunes by itself.`,
 }
 
 func runPrune(ctx context.Context, env *command.Env, opts pruneOptions) error {
-	before, err := parseDate(opts.Before, time.Now())
+	before, err := command.ParsePast("--before", opts.Before, time.Now())
 	if err != nil {
 		return err
 	}
@@ -99,25 +97,4 @@ func printPruned(out *render.Output, report api.PruneReport) {
 	if report.Sessions > 0 {
 		out.Linef(sessions, render.Count(report.Sessions, "session", "sessions"))
 	}
-}
-
-// parseDate takes a date or an age.
-func parseDate(text string, now time.Time) (time.Time, error) {
-	plain := strings.ToUpper(strings.Join(strings.Fields(strings.ReplaceAll(text, ",", " ")), " "))
-	switch plain {
-	case "":
-		return now, command.Usagef("--before is missing; give a day such as 2026-01-31, or an age such as 30d")
-	case "NOW":
-		return now, nil
-	}
-	if age, err := config.ParseDuration(strings.TrimSuffix(plain, " AGO")); err == nil && age > 0 {
-		if err := config.CheckAge(text); err != nil {
-			return now, command.Usagef("--before %v", err)
-		}
-		return now.Add(-age), nil
-	}
-	if date, ok := command.ParseDate(text, now.Location()); ok {
-		return date, nil
-	}
-	return now, command.Usagef("%q is not a date with one meaning; put the year first, as in 2026-01-31, or give an age such as 30d", text)
 }

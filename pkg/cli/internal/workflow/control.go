@@ -24,7 +24,7 @@ work goes on to its end; to hold that too, pause its job.`,
 }
 
 func resumeCommand(env *command.Env) *cobra.Command {
-	var step string
+	var resume api.ResumeWorkflow
 	cmd := each(env, &cobra.Command{
 		Use:   "resume [flags] ID...",
 		Short: "Continue paused runs, or approve their next step",
@@ -34,12 +34,10 @@ step is approved, and a run that has moved on is left as it is.`,
 		Example:           `  firefly workflow result --step plan quiet && firefly workflow resume --step build quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowPaused),
 	}, func(c *client.Client, ctx context.Context, id string) (api.Workflow, error) {
-		if step == "" {
-			return c.ResumeWorkflow(ctx, id)
-		}
-		return c.ApproveWorkflowStep(ctx, id, step)
+		return c.ResumeWorkflowWith(ctx, id, resume)
 	})
-	cmd.Flags().StringVar(&step, "step", "", "approve only the step with this `ID`")
+	cmd.Flags().Var((*command.Tokens)(&resume.Budget), "budget", "raise the run's budget to so many `TOKENS` in all")
+	cmd.Flags().StringVar(&resume.Step, "step", "", "approve only the step with this `ID`")
 	return cmd
 }
 

@@ -75,6 +75,7 @@ func printRun(out *render.Output, run api.Workflow, now time.Time) {
 	out.Field("Workspace", run.Workspace)
 	out.Field("Branch", run.Branch)
 	workspace.PrintFate(out, run.Fate, now)
+	out.Field("Tokens", render.Usage(run.Usage, run.Budget))
 	out.Field("Started", render.Time(run.CreatedAt, now))
 	for _, key := range slices.Sorted(maps.Keys(run.Inputs)) {
 		out.Field("Input", key+"="+render.Summary(run.Inputs[key], summaryWidth))

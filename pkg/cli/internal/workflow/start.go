@@ -57,6 +57,7 @@ the run succeeded. Ctrl-C only detaches.`,
 	flags.StringArrayVar(&opts.Inputs, "input", nil, "an input, as `KEY=VALUE`; the value - reads standard input")
 	flags.StringVar(&opts.Run.Name, "name", "", "a `NAME` that stands for the run's ID")
 	flags.StringVar(&opts.Run.Profile, "profile", "", "the `PROFILE` of steps that name none (default: the default profile)")
+	flags.Var((*command.Tokens)(&opts.Run.Budget), "budget", "pause the run once it has used so many `TOKENS`, such as 2M")
 	opts.Place.Add(cmd)
 	opts.Checks.Add(cmd)
 	flags.BoolVar(&opts.Wait, "wait", false, "show progress until the run ends or needs you")

@@ -130,6 +130,8 @@ func failure(run api.Workflow) error {
 		return fmt.Errorf("%s is still at the step %s; wait for it with: firefly workflow wait %[1]s", run.ID, run.Step)
 	case run.State == api.WorkflowPaused && run.Pause.Reason == api.PauseApproval:
 		return fmt.Errorf("%s is paused (%s); approve it with: firefly workflow resume %[1]s --step %[3]s", run.ID, progress.Pause(run.Pause, time.Now()), run.Step)
+	case run.State == api.WorkflowPaused && run.Pause.Reason == api.PauseBudget:
+		return fmt.Errorf("%s is paused: %s", run.ID, run.Pause.Message)
 	case run.State == api.WorkflowPaused:
 		return fmt.Errorf("%s is paused (%s); continue it with: firefly workflow resume %[1]s", run.ID, progress.Pause(run.Pause, time.Now()))
 	case run.Error != nil:

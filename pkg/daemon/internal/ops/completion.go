@@ -161,6 +161,10 @@ func (c *Waiter) Close() {
 // answerOf returns the answer of a job that has ended or paused, or why it has none.
 func (o *Ops) answerOf(ctx context.Context, tx *store.Tx, job jobs.Job) (inference.Result, error) {
 	switch {
+	case job.State == api.JobPaused && job.Pause.Reason == api.PauseBudget:
+		refusal := api.Errorf(api.CodeBudgetExceeded, "%s", job.Pause.Message)
+		refusal.RetryAt = job.Pause.ResumeAt
+		return inference.Result{}, refusal
 	case job.State == api.JobPaused:
 		return inference.Result{}, cmp.Or(gates.Refusal(*job.Pause), jobs.ErrPaused())
 	case job.State != api.JobSucceeded:

@@ -70,6 +70,9 @@ func (o *Ops) StartCompletion(ctx context.Context, request CompletionRequest) (*
 	} else if repeated {
 		return o.join(ctx, job, nil, false), nil
 	}
+	if err := o.checkAllowance(ctx, !request.Bridge.Background); err != nil {
+		return nil, err
+	}
 	model, err := o.resolveModel(ctx, request.Model)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -45,11 +46,11 @@ func (o *Ops) jobOperations() []Operation {
 		define(Operation{
 			Name: "job_resume", Route: "POST /jobs/{id}/resume", Scopes: control, Effect: Starts, Tool: true,
 			Summary: "Go on with a paused, failed, timed-out or interrupted job, in its session",
-		}, o.controlJob(o.deps.Queue.Resume, mayRun)),
+		}, o.resumeJob),
 		define(Operation{
 			Name: "job_retry", Route: "POST /jobs/{id}/retry", Scopes: control, Effect: Starts, Tool: true,
-			Summary: "Run a job's latest turn again in a new session, undoing nothing",
-		}, o.controlJob(o.deps.Queue.Retry, mayRun)),
+			Summary: "Run a job's latest turn again in a new session, on its own profile or another, undoing nothing",
+		}, o.retryJob),
 		define(Operation{
 			Name: "job_cancel", Route: "POST /jobs/{id}/cancel", Scopes: scopes(api.ScopeJobsControl, api.ScopeInfer), Effect: Destroys, Tool: true,
 			Summary: "End a job, and every process that it started",
@@ -78,8 +79,27 @@ func readJob[T any](ctx context.Context, o *Ops, ref string, read func(context.C
 	})
 }
 
+// viewJob is the job's public form, with what it waits for.
+func (o *Ops) viewJob(ctx context.Context, tx *store.Tx, job jobs.Job) (api.Job, error) {
+	view, err := jobs.View(ctx, tx, job)
+	if err == nil {
+		view.Wait, err = o.deps.Scheduler.Explain(ctx, tx, job)
+	}
+	return view, err
+}
+
+// viewFresh shows a job as it was admitted, which is queued. It says what the job waits for only if it does not run by now.
+func (o *Ops) viewFresh(ctx context.Context, tx *store.Tx, admitted jobs.Job) (api.Job, error) {
+	view, viewErr := jobs.View(ctx, tx, admitted)
+	now, err := jobs.Get(ctx, tx, admitted.ID)
+	if err = cmp.Or(viewErr, err); err == nil {
+		view.Wait, err = o.deps.Scheduler.Explain(ctx, tx, now)
+	}
+	return view, err
+}
+
 func (o *Ops) getJob(ctx context.Context, in Ref) (api.Job, error) {
-	return readJob(ctx, o, in.ID, jobs.View)
+	return readJob(ctx, o, in.ID, o.viewJob)
 }
 
 func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job], error) {
@@ -103,7 +123,9 @@ func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job]
 			page, next, err := jobs.Search(ctx, tx, filter, in.Search)
 			summaries := make([]api.Job, len(page))
 			for i, job := range page {
-				summaries[i] = job.Summary()
+				if summaries[i] = job.Summary(); err == nil {
+					summaries[i].Wait, err = o.deps.Scheduler.Explain(ctx, tx, job)
+				}
 			}
 			return summaries, next, err
 		})
@@ -122,7 +144,7 @@ func (o *Ops) waitJob(ctx context.Context, in Wait) (api.Job, error) {
 		if err != nil {
 			return api.Job{}, false, err
 		}
-		view, err := jobs.View(ctx, tx, job)
+		view, err := o.viewJob(ctx, tx, job)
 		return view, job.Settled(), err
 	})
 }
@@ -159,7 +181,7 @@ func (o *Ops) controlJob(control jobControl, rule jobRule) func(context.Context,
 			if err != nil {
 				return api.Job{}, err
 			}
-			return jobs.View(ctx, tx, job)
+			return o.viewJob(ctx, tx, job)
 		})
 	}
 }

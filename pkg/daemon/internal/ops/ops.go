@@ -78,6 +78,7 @@ type Ops struct {
 	// defaultToken keeps that token's file in step with its row.
 	defaultToken sync.Mutex
 	links        auth.Links
+	rates        auth.Rates
 	// finishing holds the ID of each workspace that is being merged or cleaned.
 	finishing keylock.Locks
 	// searching lets one search run at a time, so that slow ones never hold all the connections that read.
@@ -93,6 +94,7 @@ func (o *Ops) Table() []Operation {
 	return slices.Concat(
 		o.serviceOperations(),
 		o.tokenOperations(),
+		o.usageOperations(),
 		o.consoleOperations(),
 		o.jobOperations(),
 		o.approvalOperations(),

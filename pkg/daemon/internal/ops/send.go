@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -31,13 +32,18 @@ func (o *Ops) sendMessage(ctx context.Context, in sendMessageInput) (api.Job, er
 	if in.Body.Now {
 		send, request = o.deps.Queue.Steer, append(request, "now")
 	}
+	if in.Body.Profile != "" {
+		request = append(request, "profile", in.Body.Profile)
+	}
 	key, err := in.key(ctx, "job_send", request)
-	if err != nil {
+	if err := cmp.Or(err, o.takeTurn(ctx)); err != nil {
 		return api.Job{}, err
 	}
 	return o.controlJob(func(ctx context.Context, tx *store.Tx, job jobs.Job, actor string) (jobs.Job, error) {
 		_, err := key.Once(ctx, tx, func() (_ string, err error) {
-			job, err = send(ctx, tx, job, actor, in.Body.Prompt)
+			if job, err = o.handOver(ctx, tx, job, in.Body.Profile); err == nil {
+				job, err = send(ctx, tx, job, actor, in.Body.Prompt)
+			}
 			return job.ID, err
 		})
 		return job, err

@@ -72,6 +72,11 @@ func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
 				return err
 			}
 			status.Providers = append(status.Providers, gate)
+			for i, profile := range usable {
+				if profile.Account == account {
+					o.describeReserve(&status.Profiles[i], profile, gate, tx.Now)
+				}
+			}
 		}
 		counts, err := jobs.Counts(ctx, tx)
 		if err != nil {

@@ -34,15 +34,23 @@ func (o *Ops) submitJob(ctx context.Context, in submitJobInput) (api.Job, error)
 	}
 	job, repeated, err := o.earlierJob(ctx, key)
 	if err == nil && !repeated {
-		var draft draftedJob
-		if draft, err = o.draftSubmission(ctx, request); err == nil {
-			job, err = o.admit(ctx, key, draft.Job, request.Prompt, draft.record)
-		}
+		job, err = o.submitAnew(ctx, key, request)
 	}
 	if err != nil {
 		return api.Job{}, err
 	}
-	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Job, error) { return jobs.View(ctx, tx, job) })
+	return store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (api.Job, error) { return o.viewFresh(ctx, tx, job) })
+}
+
+func (o *Ops) submitAnew(ctx context.Context, key idempotency.Key, request api.SubmitJob) (jobs.Job, error) {
+	if err := o.takeTurn(ctx); err != nil {
+		return jobs.Job{}, err
+	}
+	draft, err := o.draftSubmission(ctx, request)
+	if err != nil {
+		return jobs.Job{}, err
+	}
+	return o.admit(ctx, key, draft.Job, request.Prompt, draft.record)
 }
 
 // checkSubmission returns a request with its execution filled in.

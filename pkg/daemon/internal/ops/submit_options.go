@@ -26,15 +26,15 @@ func (o *Ops) applyOptions(draft *jobs.Job, request api.SubmitJob) (record func(
 	}
 	model, hasExtras := strings.TrimSpace(request.Model), len(extras.Images) > 0 || extras.Schema != nil
 	switch kind := draft.Kind(); {
-	case !kind.UsesCLI && (model != "" || request.Effort != "" || hasExtras):
+	case !kind.UsesCLI && (model != "" || request.Effort != "" || request.Budget > 0 || hasExtras):
 		return nil, api.Errorf(api.CodeInvalidRequest,
-			`a host uses its own model, so it takes no model, effort, image or schema; leave that out, or set the execution to "agent"`).WithParam("execution")
+			`a host uses its own model, so it takes no model, effort, budget, image or schema; leave that out, or set the execution to "agent"`).WithParam("execution")
 	case !kind.RunsOnNode && request.Approvals != "":
 		return nil, api.Errorf(api.CodeInvalidRequest, `only an agent job asks for approval; leave that out, or set the execution to "agent"`).WithParam("approvals")
 	case model != "" && !profiles.IsModelName(model):
 		return nil, api.Errorf(api.CodeInvalidRequest, "%.80q cannot be a model's name; give the provider's own, or leave it out", model).WithParam("model")
 	}
-	draft.Model, draft.Effort, draft.Approvals = cmp.Or(model, draft.Model), request.Effort, request.Approvals
+	draft.Model, draft.Effort, draft.Approvals, draft.Budget = cmp.Or(model, draft.Model), request.Effort, request.Approvals, request.Budget
 	if _, err := engine.Prepare(extras.Request(*draft, request.Prompt), o.Limits()); err != nil || !hasExtras {
 		return nil, err
 	}

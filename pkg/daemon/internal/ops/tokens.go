@@ -33,6 +33,10 @@ func (o *Ops) tokenOperations() []Operation {
 			Summary: "List tokens",
 		}, o.listTokens),
 		define(Operation{
+			Name: "token_update", Route: "PATCH /tokens/{id}", Scopes: owner, Effect: Sets,
+			Summary: "Change a token's budget or rate",
+		}, o.updateToken),
+		define(Operation{
 			Name: "token_rotate", Route: "POST /tokens/{id}/rotate", Scopes: owner, Effect: Destroys,
 			Summary: "Give a token a new secret, keeping its jobs",
 		}, o.rotateToken),
@@ -110,6 +114,21 @@ func (o *Ops) listTokens(ctx context.Context, page api.Page) (api.List[api.Token
 		}
 		tokens, next, err := auth.List(ctx, tx, after, limit)
 		return listOf(tokens, next), err
+	})
+}
+
+type updateTokenInput struct {
+	Ref
+	Body api.TokenLimits
+}
+
+func (o *Ops) updateToken(ctx context.Context, in updateTokenInput) (api.Token, error) {
+	return o.changeToken(ctx, "token.update", in.ID, func(ctx context.Context, tx *store.Tx, token api.Token) (_ api.Token, err error) {
+		if token, err = auth.Update(ctx, tx, token, in.Body); err != nil {
+			return token, err
+		}
+		tx.AfterCommit(o.deps.Scheduler.Wake)
+		return token, o.deps.Queue.ResumeForToken(ctx, tx, token.ID, auth.Caller(ctx).ID)
 	})
 }
 

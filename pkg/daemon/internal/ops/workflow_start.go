@@ -35,6 +35,9 @@ func (o *Ops) startWorkflow(ctx context.Context, in startWorkflowInput) (api.Wor
 	if id != "" {
 		return o.getWorkflow(ctx, Ref{ID: id})
 	}
+	if err := o.takeTurn(ctx); err != nil {
+		return api.Workflow{}, err
+	}
 	draft, err := o.draftRun(ctx, in.Body)
 	if err != nil {
 		return api.Workflow{}, err
@@ -97,6 +100,7 @@ func (o *Ops) draftRun(ctx context.Context, request api.StartWorkflow) (draft dr
 	}
 	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (draftedRun, error) {
 		draft.Run = workflow.Draft(draft.from, strings.TrimSpace(request.Name), caller.ID)
+		draft.Budget = request.Budget
 		d := runDrafter{Ops: o, node: node, draftedRun: draft, resolved: map[string]nodeproto.Resolved{}}
 		err := d.complete(ctx)
 		return d.draftedRun, err

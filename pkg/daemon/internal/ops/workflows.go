@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -105,11 +106,18 @@ type resumeWorkflowInput struct {
 }
 
 func (o *Ops) resumeWorkflow(ctx context.Context, in resumeWorkflowInput) (api.Workflow, error) {
-	if in.Body == nil || in.Body.Step == "" {
-		return o.controlRun(o.deps.Workflows.Resume, mayRun)(ctx, in.Ref)
-	}
-	return o.controlRun(func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (workflow.Run, error) {
-		return o.deps.Workflows.Approve(ctx, tx, run, actor, in.Body.Step)
+	asked, runner := cmp.Or(in.Body, &api.ResumeWorkflow{}), o.deps.Workflows
+	return o.controlRun(func(ctx context.Context, tx *store.Tx, run workflow.Run, actor string) (_ workflow.Run, err error) {
+		if asked.Budget > 0 {
+			// Raising a budget approves nothing.
+			if run, err = runner.SetBudget(ctx, tx, run, actor, asked.Budget); err != nil || asked.Step == "" && !run.Held {
+				return run, err
+			}
+		}
+		if asked.Step != "" {
+			return runner.Approve(ctx, tx, run, actor, asked.Step)
+		}
+		return runner.Resume(ctx, tx, run, actor)
 	}, mayRun)(ctx, in.Ref)
 }
 

@@ -79,6 +79,8 @@ func profiles() table {
 			{"record", "`full` stores each inference request and answer. `metadata` stores only its times, state and usage, and so refuses " +
 				"background inference."},
 			{"fallback", "A profile of the other provider, which takes this one's inference while it is out of quota."},
+			{"job_fallback", "Profiles of other providers. The first that can takes over this one's agent jobs while it is out of quota."},
+			{"reserve", "The share of each usage window that queued work leaves unused, such as `\"20%\"`."},
 			{"allow_api_billing", "Pass API keys in the service's environment on to the CLI, and accept a sign-in that is not a subscription."},
 			{"allow_overage", "Keep working on paid extra usage instead of pausing."},
 			{"memory_max", "The memory of one worker with its descendants. Like the next two, it needs a delegated cgroup."},

@@ -5,7 +5,6 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
-	"strings"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -46,7 +45,7 @@ func authenticateHash(ctx context.Context, tx *store.Tx, secretHash string) (Pri
 	if json.Unmarshal([]byte(row.Authority), &granted) == nil && granted.AsOwner {
 		token.ID = Owner().ID
 	}
-	return Principal{ID: token.ID, Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes, Token: row.ID, secretHash: secretHash}, nil
+	return Principal{ID: token.ID, Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes, Token: row.ID, Limits: token.TokenLimits, secretHash: secretHash}, nil
 }
 
 // lapsed says why a token no longer works, or returns "".
@@ -63,12 +62,9 @@ func lapsed(token api.Token, now time.Time) string {
 // Current returns the authority that p has now, for work that p started earlier.
 // It refuses once p's token has expired or been revoked, but not for a rotation.
 func Current(ctx context.Context, tx *store.Tx, p Principal) (Principal, error) {
-	if !strings.HasPrefix(p.ID, tokenKind+"_") {
-		return p, nil
-	}
-	token, err := Find(ctx, tx, p.ID)
-	if err != nil {
-		return Principal{}, err
+	token, err := TokenOf(ctx, tx, p.ID)
+	if err != nil || token.ID == "" {
+		return p, err
 	}
 	if why := lapsed(token, tx.Now); why != "" {
 		return Principal{}, api.Errorf(api.CodeInvalidToken, "the token %q %s", token.Name, why)

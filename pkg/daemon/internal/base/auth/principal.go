@@ -21,6 +21,8 @@ type Principal struct {
 
 	// Token is the ID of the token that was presented. For a console sign-in it differs from ID.
 	Token string `json:"-"`
+	// Limits are those of that token when it was presented.
+	Limits api.TokenLimits `json:"-"`
 	// secretHash is empty unless the principal presented a token.
 	secretHash string
 }

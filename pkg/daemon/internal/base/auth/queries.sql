@@ -18,3 +18,9 @@ UPDATE tokens SET secret_hash = ? WHERE id = ?;
 
 -- name: RevokeToken :exec
 UPDATE tokens SET revoked_at = ? WHERE id = ? AND revoked_at = 0;
+
+-- name: GetToken :one
+SELECT * FROM tokens WHERE id = ?;
+
+-- name: SetTokenAuthority :exec
+UPDATE tokens SET authority = ? WHERE id = ?;

@@ -26,6 +26,7 @@ type authority struct {
 	Scopes   []api.Scope `json:"scopes"`
 	Profiles []string    `json:"profiles,omitempty"`
 	Nodes    []string    `json:"nodes,omitempty"`
+	api.TokenLimits
 	// AsOwner makes the token's work the owner's own.
 	AsOwner bool `json:"as_owner,omitempty"`
 }
@@ -73,10 +74,13 @@ func create(ctx context.Context, tx *store.Tx, request api.CreateToken, asOwner 
 	if request.ExpiresInSeconds > 0 {
 		token.ExpiresAt = tx.Now.Add(time.Duration(request.ExpiresInSeconds) * time.Second)
 	}
+	if token.TokenLimits, err = overlay(api.TokenLimits{}, request.TokenLimits); err != nil {
+		return api.Token{}, err
+	}
 	if err := checkNameIsFree(ctx, tx, token.Name); err != nil {
 		return api.Token{}, err
 	}
-	granted, err := json.Marshal(authority{Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes, AsOwner: asOwner})
+	granted, err := json.Marshal(authority{Scopes: token.Scopes, Profiles: token.Profiles, Nodes: token.Nodes, TokenLimits: token.TokenLimits, AsOwner: asOwner})
 	if err != nil {
 		return api.Token{}, err
 	}
@@ -159,7 +163,7 @@ func publicToken(row db.Token) (api.Token, error) {
 	var granted authority
 	err := json.Unmarshal([]byte(row.Authority), &granted)
 	return api.Token{
-		ID: row.ID, Name: row.Name, Scopes: granted.Scopes, Profiles: granted.Profiles, Nodes: granted.Nodes,
+		ID: row.ID, Name: row.Name, Scopes: granted.Scopes, Profiles: granted.Profiles, Nodes: granted.Nodes, TokenLimits: granted.TokenLimits,
 		CreatedAt: store.Time(row.CreatedAt), ExpiresAt: store.Time(row.ExpiresAt), RevokedAt: store.Time(row.RevokedAt),
 	}, err
 }

@@ -81,9 +81,7 @@ func writeFailure(w http.ResponseWriter, r *http.Request, status int, failure *a
 	if failure.JobID != "" {
 		nameJob(header, failure.JobID)
 	}
-	if !failure.RetryAt.IsZero() {
-		header.Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(time.Until(failure.RetryAt).Seconds())))))
-	}
+	SetRetryAfter(header, failure)
 	if !worthRetrying(failure) {
 		header.Set(headerShouldRetry, "false")
 	}
@@ -97,6 +95,13 @@ func writeFailure(w http.ResponseWriter, r *http.Request, status int, failure *a
 	_ = WriteJSON(w, status, body) // Strings always encode.
 }
 
+// SetRetryAfter says when a refusal is expected to lift, if that is known.
+func SetRetryAfter(header http.Header, failure *api.Error) {
+	if !failure.RetryAt.IsZero() {
+		header.Set("Retry-After", strconv.Itoa(max(1, int(math.Ceil(time.Until(failure.RetryAt).Seconds())))))
+	}
+}
+
 func retriedBySDKs(status int) bool {
 	return status == http.StatusConflict || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
@@ -105,7 +110,7 @@ func retriedBySDKs(status int) bool {
 // with nobody doing anything about the cause.
 func worthRetrying(failure *api.Error) bool {
 	switch failure.Code {
-	case api.CodeQuotaExceeded, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeQueueFull, api.CodeProviderUnreachable, api.CodeProviderFailed,
+	case api.CodeQuotaExceeded, api.CodeBudgetExceeded, api.CodeRateExceeded, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeQueueFull, api.CodeProviderUnreachable, api.CodeProviderFailed,
 		api.CodeWorkerFailed, api.CodeJobInterrupted, api.CodeUnavailable, api.CodeInternal:
 		return time.Until(failure.RetryAt) <= longestRetryWait
 	default:

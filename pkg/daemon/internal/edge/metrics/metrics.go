@@ -173,10 +173,10 @@ func (m *Metrics) observe(t jobs.Transition) {
 			ran = after.UpdatedAt.Sub(before.StartedAt)
 		}
 		m.attemptDuration.WithLabelValues(after.Profile, execution).Observe(max(ran, 0).Seconds())
-		earlier := byKind(before.Usage)
+		earlier, metered := byKind(before.Usage), byKind(before.Metered)
 		for kind, total := range byKind(after.Usage) {
 			// The figures are a CLI's, and a counter panics at a negative one.
-			m.tokens.WithLabelValues(after.Profile, kind).Add(float64(max(total-earlier[kind], 0)))
+			m.tokens.WithLabelValues(after.Profile, kind).Add(float64(max(total-earlier[kind]+metered[kind], 0)))
 		}
 	}
 }

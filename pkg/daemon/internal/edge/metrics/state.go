@@ -17,6 +17,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/attention"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/landing"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/ledger"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/schedules"
@@ -36,6 +37,7 @@ type state struct {
 	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
 	agents, agentActivity, landingQueue           *prometheus.Desc
 	attention, unsent, schedules                  *prometheus.Desc
+	usedTokens, requests, unknownRequests         *prometheus.Desc
 	mirrorLag, deliveries, nodeConnected          *prometheus.Desc
 }
 
@@ -51,6 +53,9 @@ func newState(sources Sources) *state {
 	s.landingQueue = describe("landing_queue_depth", "Work in the queues of all branches.")
 	s.attention = describe("attention_items", "What waits for a person, by kind.", "kind")
 	s.schedules = describe("schedules", "Schedules, by state.", "state")
+	s.usedTokens = describe("usage_tokens_total", "Tokens in the ledger, by the API token's name. Each is of one kind: input, cached or output.", "token", "profile", "kind")
+	s.requests = describe("usage_requests_total", "Completions and agents' turns in the ledger.", "token", "profile")
+	s.unknownRequests = describe("usage_unknown_requests_total", "Those among them that may have used more than they reported.", "token", "profile")
 	s.unsent = describe("notifications_pending", "Notifications that a receiver has yet to take.")
 	s.schedulerPaused = describe("scheduler_paused", "1 while the owner has paused the scheduler.")
 	s.gateClosed = describe("gate_closed", "1 while any of a provider's work is held back for this reason: quota, overage, signed_out, unreachable or not_installed.", "provider", "reason")
@@ -81,7 +86,7 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	s.collectNodes(out)
 	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, collect := range []func(context.Context, *store.Tx, sink) error{
-			s.collectJobs, s.collectLandings, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror, s.collectAttention, s.collectSchedules,
+			s.collectJobs, s.collectLandings, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror, s.collectAttention, s.collectSchedules, s.collectUsage,
 		} {
 			if err := collect(ctx, tx, out); err != nil {
 				return err
@@ -251,6 +256,19 @@ func (s *state) collectSchedules(ctx context.Context, tx *store.Tx, out sink) er
 	counts, err := schedules.Count(ctx, tx)
 	for state, n := range counts {
 		out.gauge(s.schedules, float64(n), string(state))
+	}
+	return err
+}
+
+func (s *state) collectUsage(ctx context.Context, tx *store.Tx, out sink) error {
+	totals, err := ledger.Totals(ctx, tx)
+	for key, row := range totals {
+		u := row.Usage
+		for kind, n := range map[string]int64{"input": u.InputTokens - u.CachedInputTokens, "cached": u.CachedInputTokens, "output": u.OutputTokens} {
+			out.counter(s.usedTokens, uint64(max(n, 0)), key[0], key[1], kind)
+		}
+		out.counter(s.requests, uint64(row.Requests), key[:]...)
+		out.counter(s.unknownRequests, uint64(row.Unknown), key[:]...)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/validation"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/compat"
 )
 
 // maxFaults bounds how many of a request's faults one message lists.
@@ -25,6 +26,13 @@ type errorResponse struct {
 
 func (f *errorResponse) Error() string  { return f.Cause.Message }
 func (f *errorResponse) GetStatus() int { return f.Cause.Type.HTTPStatus() }
+
+// GetHeaders is how huma learns of Retry-After.
+func (f *errorResponse) GetHeaders() http.Header {
+	header := http.Header{}
+	compat.SetRetryAfter(header, f.Cause)
+	return header
+}
 
 func (f *errorResponse) MarshalJSON() ([]byte, error) {
 	return api.ErrorResponse{Error: f.Cause}.MarshalJSON()

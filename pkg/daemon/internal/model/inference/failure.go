@@ -1,7 +1,9 @@
 package inference
 
 import (
+	"errors"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -42,4 +44,16 @@ func WithRetryTime(failure *api.Error, wait time.Duration) *api.Error {
 	}
 	failure.RetryAt = time.Now().Add(wait).UTC()
 	return failure
+}
+
+// MayHideUsage reports whether a model may have been at work when err ended its call. A refusal costs nothing.
+func MayHideUsage(err error) bool {
+	if _, brokenOff := errors.AsType[BrokenOffError](err); brokenOff || err == nil {
+		return brokenOff
+	}
+	return !slices.Contains([]api.Code{
+		api.CodeQuotaExceeded, api.CodePaidOverage, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeProviderRefused, api.CodeContextLengthExceeded,
+		api.CodeCLINotInstalled, api.CodeCLINotSignedIn, api.CodeCLINotSubscription, api.CodeSubscriptionUnusable, api.CodeModelNotFound,
+		api.CodeInvalidRequest, api.CodeUnsupportedParameter, api.CodeInvalidConfig, api.CodeLimitExceeded, api.CodeSessionMissing,
+	}, api.AsError(err).Code)
 }

@@ -30,6 +30,8 @@ type checkpoint struct {
 	Closed bool                 `json:"closed,omitempty"`
 	// Stopping is why the driver was asked to stop, which a later daemon may learn only after the fact.
 	Stopping *api.Error `json:"stopping,omitempty"`
+	// UsingTools is set while the agent's latest act is a tool call, after which it will call the model again.
+	UsingTools bool `json:"using_tools,omitempty"`
 }
 
 func (c *checkpoint) enqueue(input spawnerproto.Input) {
@@ -81,6 +83,18 @@ func (w *worker) commit(ctx context.Context, step driver.Step, writes ...write) 
 	}
 	for _, observation := range step.Observations {
 		writes = append(writes, w.observed(observation)...)
+		switch observation.(type) {
+		case driver.Call:
+			w.UsingTools = true
+		case driver.Text:
+			w.UsingTools = false
+		}
+	}
+	if used := w.driver.Outcome().Usage; used != w.metered {
+		w.metered, writes = used, append(writes, func(ctx context.Context, tx *store.Tx) (err error) {
+			w.overdrawn, err = w.Queue.Meter(ctx, tx, w.Job.Claim(), used)
+			return err
+		})
 	}
 	if len(writes) == 0 && len(w.Outbox) == 0 {
 		return nil

@@ -39,8 +39,10 @@ type Executor struct {
 	Profiles *profiles.Registry
 	Fleet    *nodes.Fleet
 	Checks   *checks.Runner
-	Limits   func() config.Limits
-	Log      *slog.Logger
+	// Successor returns the profile that could take over a job whose quota is spent, or nil.
+	Successor func(context.Context, *store.Tx, jobs.Job) (*profiles.Profile, error)
+	Limits    func() config.Limits
+	Log       *slog.Logger
 }
 
 // run is one daemon's hold on one attempt.

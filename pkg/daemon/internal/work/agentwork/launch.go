@@ -48,6 +48,9 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 		return nil, err
 	}
 	task := r.task(profile, cli, place, inherited)
+	if task.Briefing, err = r.briefing(ctx); err != nil {
+		return nil, err
+	}
 	if err := r.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error { return r.addPrompt(ctx, tx, &task) }); err != nil {
 		return nil, err
 	}
@@ -112,7 +115,7 @@ func (r *run) addPrompt(ctx context.Context, tx *store.Tx, task *driver.Task) (e
 		task.Prompt, task.Images = plan.Prompt()
 		task.Schema, task.StrictSchema = plan.OutputSchema()
 	}
-	if r.Job.Continuing {
+	if task.Prompt = task.Briefing + task.Prompt; r.Job.Continuing {
 		task.Prompt = continuation + task.Prompt
 	}
 	return err

@@ -13,6 +13,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/driver"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/agentwork/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/toolcalls"
 )
@@ -43,6 +44,12 @@ func (r *run) finish(ctx context.Context, outcome jobs.Outcome) error {
 	return r.write(ctx, append(r.closing, func(ctx context.Context, tx *store.Tx) error {
 		if err := r.warnOfUnknownCalls(ctx, tx); err != nil {
 			return err
+		}
+		if outcome.Err != nil && gates.IsLimit(outcome.Err) && r.Job.Kind().IsAgent() {
+			var err error
+			if outcome.Fallback, err = r.Successor(ctx, tx, r.Job); err != nil {
+				return err
+			}
 		}
 		if _, err := r.Queue.Finish(ctx, tx, r.Job.Claim(), outcome); err != nil {
 			return err

@@ -39,6 +39,9 @@ type worker struct {
 	// excess is set once a line, or all the output, has passed its limit. Nothing after that is read.
 	excess *api.Error
 	exit   *spawnerproto.Exit
+	// metered is the usage that has been recorded, and overdrawn is set once that has reached a budget.
+	metered   api.Usage
+	overdrawn *api.Error
 }
 
 func newWorker(r *run, task driver.Task) *worker {
@@ -59,10 +62,15 @@ func (w *worker) follow(ctx context.Context) error {
 
 	wait, cancel := w.UntilStop(ctx)
 	defer cancel()
-	if err := w.pump(ctx, wait, turnEnded); err != nil {
+	// A turn whose answer may already be paid for is spared.
+	overspends := func() bool { return w.overdrawn != nil && w.UsingTools && !turnEnded() }
+	if err := w.pump(ctx, wait, func() bool { return turnEnded() || overspends() || w.Stopping != nil }); err != nil {
 		return err
 	}
-	if w.Stopping = cmp.Or(w.Stopping, w.StopCause()); w.Stopping != nil && w.exit == nil {
+	if w.Stopping = cmp.Or(w.Stopping, w.StopCause()); w.Stopping == nil && overspends() {
+		w.Stopping = w.overdrawn
+	}
+	if w.Stopping != nil && w.exit == nil {
 		var step driver.Step
 		w.driver.Stop(&step)
 		if err := w.commit(ctx, step); err != nil {
@@ -170,7 +178,9 @@ func (w *worker) vanished(err error) error {
 // outcome lets a turn that the CLI finished stand, however the process ended afterwards.
 func (w *worker) outcome() jobs.Outcome {
 	turn := w.driver.Outcome()
+	turn.Usage.Partial = turn.Usage.Partial || !turn.Done || turn.Stopped || turn.Error != nil && inference.MayHideUsage(turn.Error)
 	outcome := jobs.Outcome{
+		Asked:   true,
 		Result:  inference.Result{Text: turn.Text, Finish: inference.FinishEnd, Usage: turn.Usage},
 		CPUTime: w.exit.CPUTime, PeakMemory: w.exit.PeakMemory,
 	}

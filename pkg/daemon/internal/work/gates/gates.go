@@ -49,8 +49,9 @@ type Gates struct {
 	changed notify.Signal
 
 	mu sync.Mutex
-	// windows is by account and name. It is only ever shown, so it is not stored.
+	// windows is by account and name. Unsaved is set while the store lacks a change to it.
 	windows map[string]map[string]api.UsageWindow
+	unsaved bool
 }
 
 // New returns the gates, which announce their changes in log.
@@ -58,7 +59,7 @@ func New(log *events.Log) *Gates {
 	return &Gates{events: log, windows: map[string]map[string]api.UsageWindow{}}
 }
 
-// Changed returns a channel that is closed once a gate has opened or closed.
+// Changed returns a channel that is closed once a gate has opened or closed, or a usage window has changed.
 func (g *Gates) Changed() <-chan struct{} { return g.changed.Next() }
 
 // stored returns the gates over any of some work, even those whose time has come.

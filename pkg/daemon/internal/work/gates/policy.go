@@ -107,3 +107,8 @@ func Refusal(pause api.Pause) *api.Error {
 func (g Gate) isCertain() bool {
 	return g.Reason == api.PauseOverage || g.Reason == api.PauseQuota && !g.ResumeAt.IsZero()
 }
+
+// IsLimit reports whether a failure says that an account's quota is spent.
+func IsLimit(failure *api.Error) bool {
+	return Gate{Pause: api.Pause{Reason: reasons[failure.Code]}}.IsLimit()
+}

@@ -18,7 +18,10 @@ func (g *Gates) Report(account string, windows []api.UsageWindow) {
 		g.windows[account] = map[string]api.UsageWindow{}
 	}
 	for _, window := range windows {
-		g.windows[account][window.Name] = window
+		if g.windows[account][window.Name] != window {
+			g.windows[account][window.Name], g.unsaved = window, true
+			g.changed.Notify()
+		}
 	}
 }
 

@@ -100,6 +100,7 @@ func (e *Executor) answer(ctx context.Context, job jobs.Job) (outcome jobs.Outco
 	profile, err := e.openProfile(ctx, job.Profile, job.Model)
 	if err == nil {
 		outcome.Result, err = e.ask(ctx, job, feed, profile)
+		outcome.Asked = true
 	}
 	if err != nil && job.Fallback != "" && !feed.hasSent() {
 		outcome.Fallback, _ = e.openProfile(ctx, job.Fallback, "") // if it cannot serve either, the first refusal stands

@@ -60,7 +60,7 @@ func promptRequest(ctx context.Context, tx *store.Tx, job Job) (inference.Reques
 	var extras Extras
 	prompt, err := TurnPrompt(ctx, tx, job)
 	if err == nil && job.Extras != "" {
-		if extras, err = payloads.Load[Extras](ctx, tx, job.Extras); job.Turn > 1 {
+		if extras, err = payloads.Load[Extras](ctx, tx, job.Extras); job.Turn > 1 && !job.Unbriefed {
 			extras.Images = nil
 		}
 	}

@@ -97,6 +97,7 @@ func awake() time.Duration {
 
 // attemptDetail is the stored form of how an attempt ended.
 type attemptDetail struct {
+	Profile    string        `json:"profile,omitempty"`
 	SessionID  string        `json:"session_id,omitempty"`
 	Error      *api.Error    `json:"error,omitempty"`
 	Usage      api.Usage     `json:"usage,omitzero"`
@@ -118,7 +119,7 @@ func Attempts(ctx context.Context, tx *store.Tx, jobID string, after int64, limi
 		}
 		attempts[i] = api.Attempt{
 			ID: row.ID, JobID: row.JobID, Fence: row.Fence, Turn: int(row.Turn), State: api.JobState(row.State),
-			SessionID: detail.SessionID, Error: detail.Error, Usage: detail.Usage,
+			Profile: detail.Profile, SessionID: detail.SessionID, Error: detail.Error, Usage: detail.Usage,
 			CPUSeconds: detail.CPUTime.Seconds(), PeakMemoryBytes: detail.PeakMemory,
 			StartedAt: store.Time(row.StartedAt), EndedAt: store.Time(row.EndedAt),
 		}

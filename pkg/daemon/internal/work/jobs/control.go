@@ -50,7 +50,7 @@ func (q *Queue) Retry(ctx context.Context, tx *store.Tx, job Job, actor string) 
 }
 
 func (q *Queue) reopenGate(ctx context.Context, tx *store.Tx, job Job) error {
-	if job.State != api.JobPaused || slices.Contains([]api.PauseReason{api.PauseOperator, api.PauseApprovalTimeout, api.PauseTakeOver}, job.Pause.Reason) {
+	if job.State != api.JobPaused || slices.Contains([]api.PauseReason{api.PauseOperator, api.PauseApprovalTimeout, api.PauseTakeOver, api.PauseBudget}, job.Pause.Reason) {
 		return nil
 	}
 	return q.gates.Open(ctx, tx, job.Work())

@@ -23,7 +23,8 @@ type Line struct {
 // others start, so that their callers are refused at once or get a fallback's answer.
 func (l Line) CanWait() bool { return !l.Foreground || KindOf(l.Execution).OutlivesDaemon }
 
-func (j Job) line() Line { return Line{j.Profile, j.Execution, j.Principal, j.Foreground, j.Priority} }
+// Line returns the line that the job is in.
+func (j Job) Line() Line { return Line{j.Profile, j.Execution, j.Principal, j.Foreground, j.Priority} }
 
 // Count is how many jobs of a line are in a state.
 type Count struct {
@@ -103,6 +104,14 @@ func Next(ctx context.Context, tx *store.Tx, line Line, obstacles Obstacles) (jo
 		return Job{}, false, nil // without reading the whole line
 	}
 	return optional(db.New(tx).NextQueuedJob(ctx, query))
+}
+
+// Oldest returns the first of the jobs that a count is of.
+func Oldest(ctx context.Context, tx *store.Tx, of Count, limit int64) ([]Job, error) {
+	return fromRows(db.New(tx).ListOldestInLine(ctx, db.ListOldestInLineParams{
+		State: string(of.State), Profile: of.Profile, Execution: string(of.Execution), Principal: of.Principal,
+		Foreground: store.Flag(of.Foreground), Priority: int64(of.Priority), MaxRows: limit,
+	}))
 }
 
 // nameSet writes names so that SQL can look for one among them.

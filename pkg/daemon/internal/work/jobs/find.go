@@ -71,3 +71,15 @@ func Live(ctx context.Context, tx *store.Tx) ([]Job, error) {
 func UnfinishedWithPlace(ctx context.Context, tx *store.Tx) ([]Job, error) {
 	return fromRows(db.New(tx).ListUnfinishedJobsWithPlace(ctx))
 }
+
+// Occupant returns a job that is taken over, or else one that is at work, in a job's workspace. It returns the zero value if there is none.
+func Occupant(ctx context.Context, tx *store.Tx, job Job) (Job, error) {
+	if job.Directory() == "" {
+		return Job{}, nil
+	}
+	other, found, err := optional(db.New(tx).GetTakenOverJobInWorkspace(ctx, job.Directory()))
+	if !found && err == nil {
+		other, _, err = optional(db.New(tx).GetLiveJobInWorkspace(ctx, job.Directory()))
+	}
+	return other, err
+}

@@ -20,6 +20,8 @@ import (
 type Outcome struct {
 	// Result is the answer. Its usage counts even if the attempt failed.
 	Result inference.Result
+	// Asked says that a CLI was given the turn, and that Result has all the usage which it reported.
+	Asked bool
 	// Err is nil on success. Its code decides the transition: job_canceled and
 	// job_paused answer a request to stop, job_timed_out and job_interrupted say
 	// what they say, and a refusal that closes the provider's gate pauses the job.
@@ -28,7 +30,7 @@ type Outcome struct {
 	// to tell the agent, if it could mend that.
 	Unproven bool
 	Repair   string
-	// Fallback is the job's fallback profile, if that could take the job over. It does so if Err is a usage limit.
+	// Fallback is a profile that could take the job over. It does so if Err is a usage limit.
 	Fallback   *profiles.Profile
 	CPUTime    time.Duration
 	PeakMemory int64
@@ -62,13 +64,18 @@ func (q *Queue) Finish(ctx context.Context, tx *store.Tx, claim Claim, outcome O
 	if err != nil {
 		return Job{}, err
 	}
-	m, err := q.ending(ctx, tx, before, outcome)
+	used, rest, err := q.settle(ctx, tx, before, outcome)
+	if err != nil {
+		return Job{}, err
+	}
+	m, err := q.ending(ctx, tx, before, outcome, rest)
 	if err != nil {
 		return Job{}, err
 	}
 	job, err := q.apply(ctx, tx, before, m)
 	if err == nil {
-		err = finishAttempt(ctx, tx, job, outcome)
+		outcome.Result.Usage = used
+		err = finishAttempt(ctx, tx, before, job.State, outcome)
 	}
 	if err == nil && m.trigger == Repair {
 		err = insertRepair(ctx, tx, job, outcome.Repair)
@@ -83,7 +90,7 @@ func (q *Queue) Finish(ctx context.Context, tx *store.Tx, claim Claim, outcome O
 }
 
 // ending returns the move that an outcome calls for.
-func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Outcome) (m move, _ error) {
+func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Outcome, spent api.Usage) (m move, _ error) {
 	turnErr := outcome.Err
 	if outcome.Unproven {
 		turnErr = nil
@@ -99,8 +106,12 @@ func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Ou
 		origin := toolcalls.Origin{JobID: before.ID, AttemptID: before.AttemptID, Principal: before.Principal}
 		err = toolcalls.Requested(ctx, tx, origin, outcome.Result.Calls)
 	}
+	var handOver HandOver
+	if m.trigger == FallBack {
+		handOver, err = q.noteMove(ctx, tx, before, outcome.Fallback, api.PauseQuota, "")
+	}
 	m.edit = func(j *Job) {
-		j.Usage, j.Spent = j.Usage.Add(outcome.Result.Usage), j.Spent+before.running()
+		j.Usage, j.Metered, j.Spent = j.Usage.Add(spent), api.Usage{}, j.Spent+before.running()
 		if j.Continuing = j.SessionID != ""; turnErr == nil {
 			j.answered(newText(m.payload, outcome.Result.Text), outcome.Err == nil)
 		}
@@ -109,7 +120,9 @@ func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Ou
 		case m.trigger == Repair:
 			j.beginRepair()
 		case m.trigger == FallBack:
-			j.moveTo(outcome.Fallback)
+			j.moveTo(outcome.Fallback, handOver)
+		case m.trigger == Hold && before.State == api.JobRunning && outcome.Err.Code == api.CodeBudgetExceeded:
+			j.Pause = BudgetPause(outcome.Err)
 		case m.trigger == Hold && before.State == api.JobRunning && gate == nil:
 			j.Pause = &api.Pause{Reason: api.PauseApprovalTimeout, Message: outcome.Err.Message}
 		case m.trigger == Hold && before.State == api.JobRunning:
@@ -119,17 +132,6 @@ func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Ou
 		}
 	}
 	return m, err
-}
-
-// moveTo makes the job another profile's, and has the reply say so. One provider's model
-// means nothing to another.
-func (j *Job) moveTo(profile *profiles.Profile) {
-	j.Profile, j.Provider, j.Account, j.Model, j.Fallback = profile.Name, profile.Config.Provider, profile.Account, "", ""
-	if j.Request != nil {
-		renamed := *j.Request
-		renamed.Model = "bridge/" + j.Profile
-		j.Request = &renamed
-	}
 }
 
 // tellGates passes on what an attempt's end shows of its account, and returns the gate that
@@ -163,7 +165,7 @@ func triggerFor(job Job, outcome Outcome, gate *gates.Gate) Trigger {
 	case gate != nil && gate.IsLimit() && outcome.Fallback != nil && job.Allows(FallBack):
 		return FallBack
 	// A caller who cannot wait has been told no, and would not see a later answer.
-	case (gate != nil || failure.Code == api.CodeApprovalTimeout) && job.line().CanWait():
+	case (gate != nil || failure.Code == api.CodeApprovalTimeout || failure.Code == api.CodeBudgetExceeded) && job.Line().CanWait():
 		return Hold
 	}
 	return Fail
@@ -178,15 +180,15 @@ func (q *Queue) bounded(pause api.Pause, job Job) *api.Pause {
 	return &pause
 }
 
-func finishAttempt(ctx context.Context, tx *store.Tx, job Job, outcome Outcome) error {
+func finishAttempt(ctx context.Context, tx *store.Tx, job Job, left api.JobState, outcome Outcome) error {
 	detail, err := json.Marshal(attemptDetail{
-		SessionID: job.SessionID, Error: outcome.Err, Usage: outcome.Result.Usage,
+		Profile: job.Profile, SessionID: job.SessionID, Error: outcome.Err, Usage: outcome.Result.Usage,
 		CPUTime: outcome.CPUTime, PeakMemory: outcome.PeakMemory,
 	})
 	if err != nil {
 		return err
 	}
 	return db.New(tx).FinishAttempt(ctx, db.FinishAttemptParams{
-		JobID: job.ID, Fence: job.Fence, State: string(job.State), EndedAt: store.Stamp(tx.Now), Detail: string(detail),
+		JobID: job.ID, Fence: job.Fence, State: string(left), EndedAt: store.Stamp(tx.Now), Detail: string(detail),
 	})
 }

@@ -48,6 +48,8 @@ const (
 	PriorityNormal Priority = iota
 	// PriorityLive is for work whose caller keeps a connection open.
 	PriorityLive
+	// PriorityExempt is for work that a person has let use its profile's reserve.
+	PriorityExempt
 )
 
 // Detail is the part of a job that no query selects by. Its JSON form is stored.
@@ -101,6 +103,13 @@ type Detail struct {
 	Spent        time.Duration `json:"spent,omitempty"`
 	AwakeAtClaim time.Duration `json:"awake_at_claim,omitempty"`
 	AutoResumes  int           `json:"auto_resumes,omitempty"`
+
+	// Budget bounds Usage, of which Metered is the live attempt's part.
+	Budget  int64     `json:"budget,omitempty"`
+	Metered api.Usage `json:"metered,omitzero"`
+	// HandOvers are the job's moves. Unbriefed is set from such a move until the new agent has answered.
+	HandOvers []HandOver `json:"hand_overs,omitempty"`
+	Unbriefed bool       `json:"unbriefed,omitempty"`
 
 	Error    *api.Error   `json:"error,omitempty"`
 	Pause    *api.Pause   `json:"pause,omitempty"`

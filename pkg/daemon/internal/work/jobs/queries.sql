@@ -115,3 +115,14 @@ GROUP BY 1;
 
 -- name: ListUnfinishedJobsWithPlace :many
 SELECT * FROM jobs WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND workspace <> '';
+
+-- name: ListOldestInLine :many
+SELECT * FROM jobs
+WHERE state = @state AND profile = @profile AND execution = @execution AND principal = @principal AND foreground = @foreground AND priority = @priority
+ORDER BY seq LIMIT @max_rows;
+
+-- name: GetLiveJobInWorkspace :one
+SELECT * FROM jobs WHERE attempt_id <> '' AND workspace = ? LIMIT 1;
+
+-- name: GetTakenOverJobInWorkspace :one
+SELECT * FROM jobs WHERE taken_over = 1 AND workspace = ? LIMIT 1;

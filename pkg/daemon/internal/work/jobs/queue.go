@@ -25,6 +25,8 @@ type Queue struct {
 	limits   func() config.Limits
 	hooks    []Hook
 	watchers notify.Topics
+	// shared charges what a job has spent to its run, and refuses once that has no budget left.
+	shared SharedBudget
 }
 
 // Transition is a job before and after one move. Before has no state on admission.

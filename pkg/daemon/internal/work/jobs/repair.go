@@ -43,7 +43,7 @@ func (p Proof) HasRepairsLeft() bool { return p.Recipe != nil && p.RepairsUsed <
 
 // answered takes note of a turn's answer, whatever its check has said.
 func (j *Job) answered(answer Text, proven bool) {
-	j.Unproven, j.BringIn, j.Continuing = Text{}, "", false
+	j.Unproven, j.BringIn, j.Continuing, j.Unbriefed = Text{}, "", false, false
 	if !proven {
 		j.Unproven = answer
 	}

@@ -23,7 +23,7 @@ const (
 	TimeOut Trigger = "time_out"
 	// Lose is the loss of the worker, with its effects unknown.
 	Lose Trigger = "lose"
-	// Hold is a refusal by the provider that is not the job's fault.
+	// Hold is a refusal, by the provider or a budget, that is not the job's fault.
 	Hold Trigger = "hold"
 	// FallBack is such a refusal of a job that another profile takes over.
 	FallBack Trigger = "fall_back"
@@ -42,6 +42,8 @@ var transitions = map[api.JobState]map[Trigger]api.JobState{
 		Pause:   api.JobPaused,
 		Cancel:  api.JobCanceled,
 		TimeOut: api.JobTimedOut,
+		Hold:    api.JobPaused,
+		Fail:    api.JobFailed,
 	},
 	api.JobRunning: {
 		Pause:    api.JobPauseRequested,

@@ -22,11 +22,12 @@ func (j Job) Summary() api.Job {
 		Profile:         j.Profile,
 		Model:           j.Model,
 		Effort:          j.Effort,
+		Command:         j.Errand.Command,
 		Prompt:          j.Prompt.Preview,
 		Node:            j.Node,
 		Workspace:       j.Place.Dir,
 		Branch:          j.Place.Branch,
-		Project:         j.Place.Checkout,
+		Project:         j.project(),
 		Change:          j.Change,
 		Fate:            j.Fate,
 		WorkflowID:      j.Workflow,
@@ -38,6 +39,7 @@ func (j Job) Summary() api.Job {
 		Error:           j.Error,
 		Pause:           j.Pause,
 		Usage:           j.Usage,
+		Budget:          j.Budget,
 		Denials:         j.Denials,
 		Omitted:         j.Omitted,
 		Warnings:        j.Warnings,
@@ -46,8 +48,8 @@ func (j Job) Summary() api.Job {
 		StartedAt:       j.StartedAt,
 		EndedAt:         j.EndedAt,
 	}
-	if summary.Command = j.Errand.Command; j.Place.Kind == nodeproto.Directory {
-		summary.Project = cmp.Or(summary.Project, j.Place.Dir)
+	for _, move := range j.HandOvers {
+		summary.HandOvers = append(summary.HandOvers, move.HandOver)
 	}
 	if j.Result.Hash != "" && j.Omitted == "" {
 		summary.Result = &api.Result{Text: j.Result.Preview}
@@ -59,6 +61,13 @@ func (j Job) Summary() api.Job {
 		summary.Approval = new(j.approvalSummary())
 	}
 	return summary
+}
+
+func (j Job) project() string {
+	if j.Place.Kind == nodeproto.Directory {
+		return cmp.Or(j.Place.Checkout, j.Place.Dir)
+	}
+	return j.Place.Checkout
 }
 
 // View is the job's public form, whole.

@@ -106,12 +106,8 @@ func (p *pass) pruneJob(ctx context.Context, tx *store.Tx, job jobs.Job) error {
 	if err := p.releaseContent(ctx, tx, job); err != nil || p.report.DryRun {
 		return err
 	}
-	for _, id := range sessions {
-		err := db.New(tx).AddSession(ctx, db.AddSessionParams{
-			Node: cmp.Or(job.Node, nodes.LocalName), Provider: string(job.Provider), Profile: job.Profile, SessionID: id,
-			EndedAt: store.Stamp(job.EndedAt),
-		})
-		if err != nil {
+	for _, session := range sessions {
+		if err := db.New(tx).AddSession(ctx, session); err != nil {
 			return err
 		}
 	}
@@ -137,16 +133,19 @@ func (p *pass) releaseContent(ctx context.Context, tx *store.Tx, job jobs.Job) e
 }
 
 // sessionsOf returns the sessions that a CLI saved for a job. Each retry starts another.
-func sessionsOf(ctx context.Context, tx *store.Tx, job jobs.Job) ([]string, error) {
+func sessionsOf(ctx context.Context, tx *store.Tx, job jobs.Job) (sessions []db.AddSessionParams, _ error) {
 	if !job.Kind().IsAgent() {
 		return nil, nil
 	}
 	attempts, err := jobs.Attempts(ctx, tx, job.ID, 0, math.MaxInt32)
-	var ids []string
 	for _, attempt := range attempts {
-		if attempt.SessionID != "" && !slices.Contains(ids, attempt.SessionID) {
-			ids = append(ids, attempt.SessionID)
+		profile, provider := job.RanOn(attempt.Fence)
+		session := db.AddSessionParams{
+			Node: cmp.Or(job.Node, nodes.LocalName), Provider: string(provider), Profile: profile, SessionID: attempt.SessionID, EndedAt: store.Stamp(job.EndedAt),
+		}
+		if attempt.SessionID != "" && !slices.Contains(sessions, session) {
+			sessions = append(sessions, session)
 		}
 	}
-	return ids, err
+	return sessions, err
 }

@@ -90,14 +90,26 @@ func (s *Scheduler) fill(ctx context.Context, tx *store.Tx, l *load, all []*load
 	if err != nil {
 		return err
 	}
+	balances, err := s.holdBack(ctx, tx, profile, l)
+	if err != nil {
+		return err
+	}
 	for l.live < int64(profile.Config.Concurrency) && len(l.waiting) > 0 {
 		line := slices.MinFunc(l.waiting, s.fairOrder(l))
 		job, found, err := jobs.Next(ctx, tx, line, obstacles)
 		if err != nil {
 			return err
 		}
-		if !found {
+		if !found || !balances[line.Principal].HasRoom(spending(all, line.Principal)) {
 			l.waiting = slices.DeleteFunc(l.waiting, func(other jobs.Line) bool { return other == line })
+			continue
+		}
+		if refusal, err := s.Queue.Overdrawn(ctx, tx, job); err != nil {
+			return err
+		} else if refusal != nil {
+			if err := s.Queue.Withhold(ctx, tx, job, refusal); err != nil {
+				return err
+			}
 			continue
 		}
 		job.Account = profile.Account

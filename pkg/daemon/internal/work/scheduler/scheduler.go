@@ -4,6 +4,7 @@
 package scheduler
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -35,8 +36,10 @@ type Config struct {
 	Profile func(name string) (*profiles.Profile, error)
 	// Offline names the nodes that cannot be reached now. It may be nil.
 	Offline func() []string
-	Limits  func() config.Limits
-	Log     *slog.Logger
+	// MayEnter says why a profile may not work in a job's workspace.
+	MayEnter func(*profiles.Profile, jobs.Job) error
+	Limits   func() config.Limits
+	Log      *slog.Logger
 }
 
 // Scheduler starts inference, agent and command jobs. Host jobs are started by the host
@@ -50,6 +53,8 @@ type Scheduler struct {
 	// served orders principals by their last start. Only transactions touch it.
 	served map[string]uint64
 	starts uint64
+	// nextRelease is when a budget or a reserve that holds queued work next lets go.
+	nextRelease time.Time
 
 	mu       sync.Mutex
 	lifetime context.Context //nolint:containedctx // attempts begin in commits, which Run does not call
@@ -106,7 +111,7 @@ func (s *Scheduler) Recover(ctx context.Context) error {
 				return err
 			}
 		}
-		return s.Queue.CancelAbandoned(ctx, tx)
+		return cmp.Or(s.Gates.LoadWindows(ctx, tx), s.Queue.CancelAbandoned(ctx, tx))
 	})
 }
 
@@ -141,10 +146,17 @@ func (s *Scheduler) pass(ctx context.Context, tx *store.Tx) (time.Time, error) {
 	if err != nil {
 		return time.Time{}, fmt.Errorf("resume the jobs that are due: %w", err)
 	}
-	if next.IsZero() || !nextGate.IsZero() && nextGate.Before(next) {
-		next = nextGate
+	s.nextRelease = time.Time{}
+	err = cmp.Or(s.Gates.SaveWindows(ctx, tx), s.handOverStranded(ctx, tx), s.dispatch(ctx, tx, func(lane) bool { return true }))
+	return earliest(earliest(next, nextGate), s.nextRelease), err
+}
+
+// earliest takes the zero time for never.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
 	}
-	return next, s.dispatch(ctx, tx, func(lane) bool { return true })
+	return a
 }
 
 // Drain starts no more background work, since the daemon is about to stop.

@@ -123,11 +123,11 @@ func (r *rig) view() api.Schedule {
 func (r *rig) want(want string) {
 	r.Helper()
 	view := r.view()
-	got := string(view.State) + ":"
+	got := []string{string(view.State) + ":"}
 	for _, start := range slices.Backward(view.Starts) {
-		got += fmt.Sprintf(" %d %s", start.DueAt.Sub(r.first)/(24*time.Hour), start.State)
+		got = append(got, fmt.Sprintf("%d %s", start.DueAt.Sub(r.first)/(24*time.Hour), start.State))
 	}
-	if got != want {
+	if strings.Join(got, " ") != want {
 		r.Fatalf("got %q, want %q", got, want)
 	}
 }

@@ -19,7 +19,7 @@ func readTool(job jobs.Job, entry api.AuditEntry, d detail) api.LogEntry {
 	var report driver.Report
 	if entry.Provenance == api.ProvenanceCaller {
 		report = readFunction(entry.Payload)
-	} else if read := provider.Of(job.Provider).ReadReport; read != nil {
+	} else if read := provider.Of(job.ProviderAt(entry.Seq)).ReadReport; read != nil {
 		report = read(d.CallID, entry.Payload)
 	}
 	line := api.LogEntry{

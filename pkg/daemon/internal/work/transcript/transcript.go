@@ -18,10 +18,10 @@ import (
 
 // detail holds the fields of every kind of entry's detail, and payload those of its payload.
 type detail struct {
-	State, Code, Reason, Tool, Outcome string
-	Branch, Head, Into, Commit, URL    string
-	CallID                             string `json:"call_id"`
-	Repair                             int
+	State, Code, Reason, Tool, Outcome        string
+	Branch, Head, Into, Commit, URL, From, To string
+	CallID                                    string `json:"call_id"`
+	Repair                                    int
 }
 
 type payload struct {
@@ -105,6 +105,10 @@ func notice(kind string, d detail, p payload) string {
 		return "the answer was replaced"
 	case "job.take_over":
 		return "taken over; what is done in the terminal is not recorded"
+	case "job.hand_over":
+		return fmt.Sprintf("handed over from %s to %s (%s)", d.From, d.To, d.Reason)
+	case "job.exempt":
+		return "allowed to use the reserve"
 	case "job.hand_back":
 		return "handed back"
 	case "job.pull_request":

@@ -36,6 +36,8 @@ func (r *Runner) Resume(ctx context.Context, tx *store.Tx, run Run, actor string
 		return run, nil
 	case run.State != api.WorkflowPaused:
 		return Run{}, illegal(run, "resume")
+	case now.pause.Reason == api.PauseBudget && run.overdrawn() != nil:
+		return Run{}, api.Errorf(api.CodeInvalidState, "%s", run.overdrawn().Message)
 	case now.pause.Reason == api.PauseApproval:
 		return r.Approve(ctx, tx, run, actor, run.Steps[now.at.Step].ID)
 	}

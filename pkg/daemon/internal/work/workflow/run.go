@@ -55,6 +55,9 @@ type Detail struct {
 	Steps []Step `json:"steps"`
 	// Errands is the detail that the jobs start with which make and gather forks.
 	Errands jobs.Detail `json:"errands,omitzero"`
+	// Usage is that of all its jobs, and Budget bounds it.
+	Usage  api.Usage `json:"usage,omitzero"`
+	Budget int64     `json:"budget,omitempty"`
 	// Held is set while an operator's pause keeps the next job from being made.
 	Held bool `json:"held,omitempty"`
 	// Sponsor is whoever last set the run going, if that was not its start. Each step's job

@@ -71,6 +71,8 @@ func untilWhole(ask func() (inference.Result, error), seen func() bool) (inferen
 	var spent api.Usage
 	for try := 1; ; try++ {
 		result, err := ask()
+		// An answer that reports nothing was ended early, at a stop sequence or a limit on its length.
+		result.Usage.Partial = result.Usage.Partial || inference.MayHideUsage(err) || err == nil && result.Usage.Total() == 0
 		spent = spent.Add(result.Usage)
 		if _, brokenOff := errors.AsType[inference.BrokenOffError](err); !brokenOff || seen() || try == maxTries {
 			result.Usage = spent

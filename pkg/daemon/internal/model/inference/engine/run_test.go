@@ -122,7 +122,7 @@ func TestTokenLimitIsReportedAndNotRepaired(t *testing.T) {
 func TestStopSequenceEndsTheTurn(t *testing.T) {
 	req := chat()
 	req.Stop = []string{"", "\nObservation:"}
-	want := inference.Result{Text: "Act\nOb", Finish: inference.FinishStopSequence, StopSequence: "\nObservation:"}
+	want := inference.Result{Text: "Act\nOb", Finish: inference.FinishStopSequence, StopSequence: "\nObservation:", Usage: api.Usage{Partial: true}}
 	for _, emit := range []func(inference.Delta){nil, func(inference.Delta) {}} {
 		backend := answers(says("Act\nOb\nObservation: made up"))
 		backend.endless = true

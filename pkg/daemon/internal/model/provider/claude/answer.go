@@ -64,6 +64,7 @@ func (a *answer) isDone() bool { return a.finish != "" || a.err != nil }
 
 func (a *answer) result() inference.Result {
 	result := a.draft.Result(a.finish, Usage(a.usage))
+	result.Usage.Partial = a.finish == inference.FinishLength // Claude Code has then asked the model to go on
 	if a.structured && a.values == 0 {
 		result.Text = schema.RenameKeys(string(a.prose), a.offer.originals)
 	}

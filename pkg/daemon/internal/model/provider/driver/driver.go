@@ -43,6 +43,8 @@ type Task struct {
 	// Prompt is stored with the job, and not a second time with the task.
 	Prompt string            `json:"-"`
 	Images []inference.Image `json:"-"`
+	// Briefing comes before the prompt for an agent that takes a job over from another.
+	Briefing string `json:"briefing,omitempty"`
 	// Schema is what the answer must conform to, and StrictSchema its form for OpenAI's strict mode, if it has one.
 	Schema       json.RawMessage `json:"schema,omitempty"`
 	StrictSchema json.RawMessage `json:"strict_schema,omitempty"`

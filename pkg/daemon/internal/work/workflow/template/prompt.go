@@ -58,10 +58,12 @@ func UsesDiff(prompt string) bool {
 // Answers returns the steps whose answers a prompt holds, of this round and of the round before.
 func Answers(prompt string) (results, last []string) {
 	for piece := range pieces(prompt) {
-		if piece.kind == stepResult {
+		switch piece.kind {
+		case stepResult:
 			results = append(results, piece.name)
-		} else if piece.kind == lastResult {
+		case lastResult:
 			last = append(last, piece.name)
+		default:
 		}
 	}
 	return results, last

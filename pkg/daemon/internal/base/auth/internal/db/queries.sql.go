@@ -7,6 +7,26 @@ import (
 	"context"
 )
 
+const getToken = `-- name: GetToken :one
+SELECT seq, id, name, secret_hash, authority, created_at, expires_at, revoked_at FROM tokens WHERE id = ?
+`
+
+func (q *Queries) GetToken(ctx context.Context, id string) (Token, error) {
+	row := q.db.QueryRowContext(ctx, getToken, id)
+	var i Token
+	err := row.Scan(
+		&i.Seq,
+		&i.ID,
+		&i.Name,
+		&i.SecretHash,
+		&i.Authority,
+		&i.CreatedAt,
+		&i.ExpiresAt,
+		&i.RevokedAt,
+	)
+	return i, err
+}
+
 const getTokenByName = `-- name: GetTokenByName :one
 SELECT seq, id, name, secret_hash, authority, created_at, expires_at, revoked_at FROM tokens WHERE name = ? AND revoked_at = 0
 `
@@ -165,6 +185,20 @@ type RevokeTokenParams struct {
 
 func (q *Queries) RevokeToken(ctx context.Context, arg RevokeTokenParams) error {
 	_, err := q.db.ExecContext(ctx, revokeToken, arg.RevokedAt, arg.ID)
+	return err
+}
+
+const setTokenAuthority = `-- name: SetTokenAuthority :exec
+UPDATE tokens SET authority = ? WHERE id = ?
+`
+
+type SetTokenAuthorityParams struct {
+	Authority string
+	ID        string
+}
+
+func (q *Queries) SetTokenAuthority(ctx context.Context, arg SetTokenAuthorityParams) error {
+	_, err := q.db.ExecContext(ctx, setTokenAuthority, arg.Authority, arg.ID)
 	return err
 }
 

@@ -38,6 +38,7 @@ func (d *Driver) message(step *driver.Step, in line) {
 	}
 	var message streamjson.Message
 	driver.Decode(in.Message, &message)
+	d.count(in.ParentID, message)
 	for _, block := range message.Content {
 		switch {
 		case block.Type == streamjson.BlockToolUse:

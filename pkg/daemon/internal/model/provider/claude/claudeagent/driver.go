@@ -42,6 +42,10 @@ type state struct {
 	Answered bool `json:"answered,omitempty"`
 	// Open holds the calls that await a result, which names only their ID.
 	Open map[string]api.ToolCall `json:"open,omitempty"`
+	// Settled is the usage of the results so far. Until the next, each model call counts with what its message
+	// began by reporting, and LastCalls has the latest message of the agent and of each subagent.
+	Settled   *api.Usage        `json:"settled,omitempty"`
+	LastCalls map[string]string `json:"last_calls,omitempty"`
 	// Trouble is the last line that stood for an API failure. The result does not repeat its class.
 	Trouble json.RawMessage `json:"trouble,omitempty"`
 }
@@ -216,7 +220,11 @@ func (d *Driver) result(in line) {
 	if d.state.Outcome.Done {
 		return
 	}
-	d.state.Outcome.Usage = d.state.Outcome.Usage.Add(in.usage())
+	whole := cmp.Or(d.state.Settled, &d.state.Outcome.Usage).Add(in.usage())
+	if !in.IsError || whole.Total() > d.state.Outcome.Usage.Total() { // a result leaves out a call that was cut off
+		d.state.Outcome.Usage = whole
+	}
+	d.state.Settled, d.state.LastCalls = nil, nil
 	switch {
 	case !in.IsError && len(d.state.Unread) > 0 && d.state.Interrupted:
 		d.state.Abort()
@@ -230,6 +238,17 @@ func (d *Driver) result(in line) {
 	default:
 		d.state.End(d.failure(in))
 	}
+}
+
+// count notes a model call as soon as it shows, so that a turn which is killed has counted. Each block of a message repeats its usage.
+func (d *Driver) count(parent string, message streamjson.Message) {
+	if message.ID == "" || d.state.LastCalls[parent] == message.ID || d.state.Outcome.Done {
+		return
+	}
+	if d.state.LastCalls == nil {
+		d.state.LastCalls, d.state.Settled = map[string]string{}, new(d.state.Outcome.Usage)
+	}
+	d.state.LastCalls[parent], d.state.Outcome.Usage = message.ID, d.state.Outcome.Usage.Add(claude.Usage(message.Usage))
 }
 
 func (d *Driver) failure(result line) *api.Error {

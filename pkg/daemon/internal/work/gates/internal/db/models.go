@@ -10,3 +10,10 @@ type Gate struct {
 	Message  string
 	ResumeAt int64
 }
+
+type UsageWindow struct {
+	Account     string
+	Name        string
+	UsedPercent float64
+	ResetsAt    int64
+}

@@ -66,6 +66,38 @@ func (q *Queries) ListGates(ctx context.Context) ([]Gate, error) {
 	return items, nil
 }
 
+const listWindows = `-- name: ListWindows :many
+SELECT account, name, used_percent, resets_at FROM usage_windows
+`
+
+func (q *Queries) ListWindows(ctx context.Context) ([]UsageWindow, error) {
+	rows, err := q.db.QueryContext(ctx, listWindows)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []UsageWindow
+	for rows.Next() {
+		var i UsageWindow
+		if err := rows.Scan(
+			&i.Account,
+			&i.Name,
+			&i.UsedPercent,
+			&i.ResetsAt,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const openGate = `-- name: OpenGate :exec
 DELETE FROM gates WHERE account = ? AND profile = ? AND model = ?
 `
@@ -78,5 +110,26 @@ type OpenGateParams struct {
 
 func (q *Queries) OpenGate(ctx context.Context, arg OpenGateParams) error {
 	_, err := q.db.ExecContext(ctx, openGate, arg.Account, arg.Profile, arg.Model)
+	return err
+}
+
+const putWindow = `-- name: PutWindow :exec
+INSERT OR REPLACE INTO usage_windows (account, name, used_percent, resets_at) VALUES (?, ?, ?, ?)
+`
+
+type PutWindowParams struct {
+	Account     string
+	Name        string
+	UsedPercent float64
+	ResetsAt    int64
+}
+
+func (q *Queries) PutWindow(ctx context.Context, arg PutWindowParams) error {
+	_, err := q.db.ExecContext(ctx, putWindow,
+		arg.Account,
+		arg.Name,
+		arg.UsedPercent,
+		arg.ResetsAt,
+	)
 	return err
 }

@@ -308,6 +308,66 @@ func (q *Queries) GetJobBySeq(ctx context.Context, seq int64) (Job, error) {
 	return i, err
 }
 
+const getLiveJobInWorkspace = `-- name: GetLiveJobInWorkspace :one
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE attempt_id <> '' AND workspace = ? LIMIT 1
+`
+
+func (q *Queries) GetLiveJobInWorkspace(ctx context.Context, workspace string) (Job, error) {
+	row := q.db.QueryRowContext(ctx, getLiveJobInWorkspace, workspace)
+	var i Job
+	err := row.Scan(
+		&i.Seq,
+		&i.ID,
+		&i.Name,
+		&i.Principal,
+		&i.Execution,
+		&i.State,
+		&i.Profile,
+		&i.Foreground,
+		&i.Workspace,
+		&i.AttemptID,
+		&i.Fence,
+		&i.ResumeAt,
+		&i.CreatedAt,
+		&i.Detail,
+		&i.PrunableSince,
+		&i.Priority,
+		&i.GroupName,
+		&i.TakenOver,
+	)
+	return i, err
+}
+
+const getTakenOverJobInWorkspace = `-- name: GetTakenOverJobInWorkspace :one
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE taken_over = 1 AND workspace = ? LIMIT 1
+`
+
+func (q *Queries) GetTakenOverJobInWorkspace(ctx context.Context, workspace string) (Job, error) {
+	row := q.db.QueryRowContext(ctx, getTakenOverJobInWorkspace, workspace)
+	var i Job
+	err := row.Scan(
+		&i.Seq,
+		&i.ID,
+		&i.Name,
+		&i.Principal,
+		&i.Execution,
+		&i.State,
+		&i.Profile,
+		&i.Foreground,
+		&i.Workspace,
+		&i.AttemptID,
+		&i.Fence,
+		&i.ResumeAt,
+		&i.CreatedAt,
+		&i.Detail,
+		&i.PrunableSince,
+		&i.Priority,
+		&i.GroupName,
+		&i.TakenOver,
+	)
+	return i, err
+}
+
 const insertAttempt = `-- name: InsertAttempt :exec
 INSERT INTO attempts (job_id, fence, id, turn, state, started_at, ended_at, detail) VALUES (?, ?, ?, ?, 'running', ?, 0, '{}')
 `
@@ -593,6 +653,72 @@ SELECT seq, id, name, principal, execution, state, profile, foreground, workspac
 
 func (q *Queries) ListLiveJobs(ctx context.Context) ([]Job, error) {
 	rows, err := q.db.QueryContext(ctx, listLiveJobs)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Job
+	for rows.Next() {
+		var i Job
+		if err := rows.Scan(
+			&i.Seq,
+			&i.ID,
+			&i.Name,
+			&i.Principal,
+			&i.Execution,
+			&i.State,
+			&i.Profile,
+			&i.Foreground,
+			&i.Workspace,
+			&i.AttemptID,
+			&i.Fence,
+			&i.ResumeAt,
+			&i.CreatedAt,
+			&i.Detail,
+			&i.PrunableSince,
+			&i.Priority,
+			&i.GroupName,
+			&i.TakenOver,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const listOldestInLine = `-- name: ListOldestInLine :many
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs
+WHERE state = ?1 AND profile = ?2 AND execution = ?3 AND principal = ?4 AND foreground = ?5 AND priority = ?6
+ORDER BY seq LIMIT ?7
+`
+
+type ListOldestInLineParams struct {
+	State      string
+	Profile    string
+	Execution  string
+	Principal  string
+	Foreground int64
+	Priority   int64
+	MaxRows    int64
+}
+
+func (q *Queries) ListOldestInLine(ctx context.Context, arg ListOldestInLineParams) ([]Job, error) {
+	rows, err := q.db.QueryContext(ctx, listOldestInLine,
+		arg.State,
+		arg.Profile,
+		arg.Execution,
+		arg.Principal,
+		arg.Foreground,
+		arg.Priority,
+		arg.MaxRows,
+	)
 	if err != nil {
 		return nil, err
 	}
