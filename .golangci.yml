@@ -55,7 +55,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^(config\.)?(Codex|Claude)$
+        - pattern: ^(config\.)?(Codex|Claude|Gemini|OpenCode|ACP)$
           msg: ask the provider's description, or its protocol
     gocognit:
       min-complexity: 25

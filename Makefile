@@ -54,7 +54,7 @@ lint-generated: $(SQLC)
 
 # The linter forbids the providers' constants, and this their names.
 lint-providers:
-	@! grep -rnE --include='*.go' --exclude='*_test.go' '(==|!=|case|Equal[A-Za-z]*\(.*,) *"(codex|claude)"|"(codex|claude)" *(==|!=)' pkg cmd
+	@! grep -rnE --include='*.go' --exclude='*_test.go' '(==|!=|case|Equal[A-Za-z]*\(.*,) *"(codex|claude|gemini|opencode|acp)"|"(codex|claude|gemini|opencode|acp)" *(==|!=)' pkg cmd
 
 lint-shell:
 	shellcheck $(SHELL_SCRIPTS)

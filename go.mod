@@ -39,7 +39,11 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require github.com/netresearch/go-cron v0.15.1
+require (
+	github.com/coder/acp-go-sdk v0.20.0
+	github.com/netresearch/go-cron v0.15.1
+	github.com/tailscale/hujson v0.0.0-20260727124030-b80ff77dac4f
+)
 
 require (
 	github.com/beorn7/perks v1.0.1 // indirect

@@ -5,7 +5,7 @@ const sections: Record<string, string[]> = {
   Start: ["quick-start", "console", "configuration", "security", "limits"],
   "Model API": ["clients", "model-apis", "parameters", "inference"],
   Jobs: ["jobs", "workspaces", "own-setup", "checks", "landing", "steering", "notifications"],
-  Automation: ["workflows", "schedules", "usage", "mcp"],
+  Automation: ["workflows", "schedules", "usage", "providers", "mcp"],
   Fleet: ["agents", "terminals", "bus", "delivery", "nodes"],
   Operating: ["installing", "operating", "storage", "monitoring", "audit", "finding-clis", "troubleshooting"],
   Reference: ["cli", "commands", "api", "operations", "metrics", "performance"],

@@ -11,10 +11,15 @@ const (
 	AdapterCodex   Adapter = "codex"
 	AdapterOMP     Adapter = "omp"
 	AdapterClaude  Adapter = "claude"
+	// These two tell the agent of its inbox, and have no direct delivery.
+	AdapterGemini   Adapter = "gemini"
+	AdapterOpenCode Adapter = "opencode"
 )
 
 // Adapters lists every adapter.
-func Adapters() []Adapter { return []Adapter{AdapterGeneric, AdapterCodex, AdapterOMP, AdapterClaude} }
+func Adapters() []Adapter {
+	return []Adapter{AdapterGeneric, AdapterCodex, AdapterOMP, AdapterClaude, AdapterGemini, AdapterOpenCode}
+}
 
 // AddAgentProfile registers a command that is already installed on a node.
 type AddAgentProfile struct {

@@ -38,7 +38,7 @@ type ProfileStatus struct {
 	Executable string `json:"executable,omitempty"`
 	Version    string `json:"version,omitempty"`
 	Model      string `json:"model,omitempty"`
-	// Mode is the one in use: "native" or "envelope".
+	// Mode is the one in use: "native" or "envelope". It is empty if the CLI serves no model API.
 	Mode string `json:"mode"`
 	// Billing is how the CLI is signed in, such as "subscription".
 	Billing string `json:"billing,omitempty"`
@@ -50,6 +50,8 @@ type ProfileStatus struct {
 	// SetupFaults say what is wrong, on this machine, with the profile's MCP servers and with the user's files that it inherits.
 	SetupFaults []string `json:"setup_faults,omitempty"`
 	Warnings    []string `json:"warnings,omitempty"`
+	// Lacks is what the profile's CLI cannot do, or does not report.
+	Lacks []Ability `json:"lacks,omitempty"`
 	// ReservePercent is how much of each usage window queued work leaves unused. Reserved is set while that holds it back.
 	ReservePercent int    `json:"reserve_percent,omitempty"`
 	Reserved       *Pause `json:"reserved,omitempty"`

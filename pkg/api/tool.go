@@ -30,7 +30,7 @@ const (
 	ToolSucceeded ToolOutcome = "succeeded"
 	ToolFailed    ToolOutcome = "failed"
 	ToolDenied    ToolOutcome = "denied"
-	// ToolReported means that the caller sent a result, which Firefly cannot judge.
+	// ToolReported means that there is a result which Firefly cannot judge: a caller's, or that of a command with no exit code.
 	ToolReported ToolOutcome = "reported"
 	// ToolUnknown means that no result was reported. The call may have had effects.
 	ToolUnknown ToolOutcome = "unknown"

@@ -79,6 +79,7 @@ func (s *server) handler(lifetime context.Context) http.Handler {
 	nodeproto.FurnishMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.Furnish)))
 	nodeproto.SettleWorkMethod.Handle(mux, on(s.area, workspace.Area.Settle))
 	nodeproto.ConfineMethod.Handle(mux, on(s.area, s.confine))
+	nodeproto.EncloseMethod.Handle(mux, on(s.area, s.enclose))
 	nodeproto.StackMethod.Handle(mux, on(s.area, workspace.Area.Stack))
 	nodeproto.LayOutMethod.Handle(mux, on(s.area, workspace.Area.LayOut))
 	nodeproto.SealMethod.Handle(mux, on(s.area, workspace.Area.Seal))
@@ -142,6 +143,14 @@ func (s *server) confine(area workspace.Area, ctx context.Context, request nodep
 		return nodeproto.Confinement{}, err
 	}
 	return s.confiner.Confine(ctx, request, folders)
+}
+
+func (s *server) enclose(area workspace.Area, ctx context.Context, request nodeproto.EncloseRequest) (nodeproto.Confinement, error) { //nolint:revive // the shape of a method
+	folders, err := area.Folders(ctx, request.Workspace)
+	if err != nil {
+		return nodeproto.Confinement{}, err
+	}
+	return s.confiner.Enclose(ctx, request, folders)
 }
 
 func (s *server) deleteSessions(ctx context.Context, request nodeproto.Request[nodeproto.DeleteSessionsRequest]) (transport.None, error) {

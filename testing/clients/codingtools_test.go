@@ -27,15 +27,7 @@ func init() { //nolint:gochecknoinits // Only this build of the tests needs Open
 }
 
 func installOpenCode(ctx context.Context) (string, error) {
-	modules, err := realcli.InstallPackage(ctx, "opencode-ai", "1.19.5")
-	if err != nil {
-		return "", err
-	}
-	found, err := filepath.Glob(filepath.Join(modules, "opencode-linux-*", "bin", "opencode"))
-	if err != nil || len(found) == 0 {
-		return "", fmt.Errorf("%s has no OpenCode for Linux", modules)
-	}
-	return found[0], nil
+	return realcli.Install(ctx, scripted.OpenCode)
 }
 
 // codingTool is a client with a model name, a prompt and tools of its own.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"iter"
 	"os"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/client"
+	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
@@ -25,8 +27,32 @@ func agentOptions(p scripted.Provider, settings string) suite.Options {
 	config := fmt.Sprintf("[profiles.%[1]s]\nprovider = %[1]q\n", p)
 	if p == scripted.Claude {
 		config += `tools = ["Read", "Edit", "Write", "Bash"]` + "\n"
+	} else if overACP(p) {
+		config += fmt.Sprintf("tools = ['edit', 'execute']\nwritable = [%q]\n", barriers)
 	}
 	return suite.Options{Providers: []scripted.Provider{p}, Config: config + settings}
+}
+
+func overACP(p scripted.Provider) bool { return slices.Contains(scripted.OverACP(), p) }
+
+// can reports what the manual says of a provider, which the tests thereby hold true.
+func can(t *testing.T, p scripted.Provider, ability api.Ability) bool {
+	t.Helper()
+	page, err := os.ReadFile("../../docs/providers.md")
+	assert.NoError(t, err)
+	for line := range strings.Lines(string(page)) {
+		if cells := strings.Split(line, "|"); len(cells) > 6 && strings.Contains(cells[1], "`"+string(ability)+"`") {
+			return strings.TrimSpace(cells[2+slices.Index(append(scripted.Providers(), scripted.OverACP()...), p)]) == "yes"
+		}
+	}
+	t.Fatalf("the manual has no row for %s", ability)
+	return false
+}
+
+// ranWell is how a command that ended with status 0 is listed.
+func ranWell(t *testing.T, p scripted.Provider) string {
+	t.Helper()
+	return map[bool]string{true: "command succeeded", false: "command reported"}[can(t, p, api.CanReportExitCodes)]
 }
 
 // agentJob is a submitted job, seen as its owner sees it.
@@ -110,7 +136,16 @@ type barrier struct {
 	dir string
 }
 
-func newBarrier(t *testing.T) barrier { return barrier{t, t.TempDir()} }
+// barriers is a folder that every sandbox of these tests may write to.
+var barriers = filepath.Join("/tmp", fmt.Sprint("firefly-barriers-", os.Getuid()))
+
+func newBarrier(t *testing.T) barrier {
+	t.Helper()
+	dir := filepath.Join(barriers, rand.Text())
+	assert.NoError(t, os.MkdirAll(dir, 0o700))
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return barrier{t, dir}
+}
 
 func (b barrier) command() string {
 	return fmt.Sprintf("echo run >> %[1]s/runs; until [ -e %[1]s/open ]; do sleep 0.1; done", realcli.Quote(b.dir))

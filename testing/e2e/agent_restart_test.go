@@ -83,7 +83,7 @@ func killAtEveryStage(t *testing.T, p scripted.Provider, part suite.Part) {
 	killDuring(setup)
 	killDuring(handshake)
 	killDuring(command)
-	killUnread(1, deny, map[scripted.Provider]string{scripted.Codex: "requestApproval", scripted.Claude: "permission_denied"}[p])
+	killUnread(1, deny, map[scripted.Provider]string{scripted.Codex: "requestApproval", scripted.Claude: "permission_denied", scripted.Gemini: "forbidden.txt", scripted.OpenCode: "forbidden.txt"}[p])
 	killDuring(followUp)
 	killUnread(4, finish, "second answer")
 
@@ -94,9 +94,14 @@ func killAtEveryStage(t *testing.T, p scripted.Provider, part suite.Part) {
 	if runs := []int{setup.runs(), handshake.runs(), command.runs(), followUp.runs()}; !slices.Equal(runs, []int{1, 2, 1, 1}) {
 		t.Errorf("the setup, the CLI and the two commands ran %v times", runs)
 	}
-	j.wantCalls("command succeeded", "edit denied", "command succeeded")
+	// Gemini CLI refuses such a path by itself, and so never asks.
+	edit, denials := "edit denied", 1
+	if p == scripted.Gemini {
+		edit, denials = "edit failed", 0
+	}
+	j.wantCalls(ranWell(t, p), edit, ranWell(t, p))
 	for kind, want := range map[string]int{
-		"workspace.setup": 1, "workspace.commit": 2, "agent.session": 2, "agent.text": 2, "tool.call": 3, "tool.result": 3, "tool.denial": 1,
+		"workspace.setup": 1, "workspace.commit": 2, "agent.session": 2, "agent.text": 2, "tool.call": 3, "tool.result": 3, "tool.denial": denials,
 	} {
 		if got := len(j.audited(kind)); got != want {
 			t.Errorf("the audit has %d entries of kind %s, want %d", got, kind, want)
@@ -139,7 +144,7 @@ func TestLostAgentIsInterruptedAndCanBeResumed(t *testing.T) {
 func removeSession(t *testing.T, s *suite.Suite, id string) {
 	t.Helper()
 	err := filepath.WalkDir(s.Dir, func(path string, _ fs.DirEntry, _ error) error {
-		if strings.HasSuffix(path, id+".jsonl") {
+		if name := filepath.Base(path); strings.HasSuffix(name, id+".jsonl") || strings.HasSuffix(name, id[:8]+".jsonl") || strings.HasPrefix(name, "opencode.db") {
 			return os.Remove(path)
 		}
 		return nil

@@ -33,19 +33,19 @@ func TestAgentWorksInAWorktreeAndContinues(t *testing.T) {
 		script := s.Model.Script(scripted.WriteFile("new.txt", content), scripted.Shell("sh test.sh"), scripted.Text("all green"), scripted.Text("again"))
 		j := submitAgent(t, s, "--name", "port", "--workspace", checkout, "--worktree", "first request "+script.Marker)
 
-		first := j.settles(api.JobSucceeded)
-		if first.Result.Text != "all green" || first.Usage.OutputTokens != 3*7 || len(first.Denials) != 0 {
+		first, whole := j.settles(api.JobSucceeded), can(t, p, api.CanReportUsage)
+		if first.Result.Text != "all green" || (first.Usage.OutputTokens == 3*7) != whole || first.Usage.Partial == whole || len(first.Denials) != 0 {
 			t.Errorf("result %+v, usage %+v, denials %+v", first.Result, first.Usage, first.Denials)
 		}
-		calls := j.wantCalls("edit succeeded", "command succeeded")
+		calls := j.wantCalls("edit succeeded", ranWell(t, p))
 		if len(calls[0].Files) != 1 || filepath.Base(calls[0].Files[0]) != "new.txt" || calls[1].Summary != "sh test.sh" {
 			t.Errorf("calls = %+v", calls)
 		}
 		if !strings.Contains(j.audited("tool.call")[0], strings.TrimSpace(content)) {
 			t.Error("the audit lacks the whole of the edit")
 		}
-		if output := j.audited("tool.result")[1]; !strings.Contains(output, `1\n2\n3`) || !strings.Contains(output, `2500\n2501`) || !strings.Contains(output, `4999\n5000`) {
-			t.Error("the audit lacks the whole of the command's output")
+		if output := j.audited("tool.result")[1]; !strings.Contains(output, `4999\n5000`) || p != scripted.OpenCode && !strings.Contains(output, `1\n2\n3`) { // which keeps only the end
+			t.Errorf("the audit lacks the whole of the command's output: %.900s", output)
 		}
 		if got := userGit(t, s, checkout, "show", "--format=%an <%ae>", "--name-only", "firefly/port"); got != "Test User <user@example.test>\n\nnew.txt" {
 			t.Errorf("the branch ends with %q", got)
@@ -68,7 +68,7 @@ func followUpAndRetry(j agentJob, script *scripted.Script, first api.Job) {
 	if !followUp.Contains("first request") || !followUp.Contains("all green") || !followUp.Contains("second request") {
 		t.Errorf("the follow-up's request holds %q", followUp.Messages)
 	}
-	if second.SessionID != first.SessionID || second.Result.Text != "again" || second.Usage.OutputTokens != 4*7 {
+	if second.SessionID != first.SessionID || second.Result.Text != "again" || second.Usage.OutputTokens != first.Usage.OutputTokens+7 {
 		t.Errorf("after the follow-up the job is %+v", second)
 	}
 

@@ -20,7 +20,11 @@ import (
 func onEachCLI(t *testing.T, test func(*testing.T, scripted.Provider)) {
 	t.Helper()
 	t.Parallel()
-	for _, p := range scripted.Providers() {
+	providers := scripted.Providers()
+	if strings.HasPrefix(t.Name(), "TestACP") { // which runs this test again, in the system suite
+		providers = scripted.OverACP()
+	}
+	for _, p := range providers {
 		t.Run(string(p), func(t *testing.T) {
 			t.Parallel()
 			test(t, p)

@@ -3,9 +3,13 @@
 package e2e
 
 import (
+	"context"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
-func TestMain(m *testing.M) { suite.Main(m) }
+// installs are what the system tests need while there is still a network.
+var installs []func(context.Context) error
+
+func TestMain(m *testing.M) { suite.Main(m, installs...) }

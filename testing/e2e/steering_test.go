@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/png"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -109,20 +110,25 @@ func TestAJobsOwnModelEffortImageAndSchema(t *testing.T) {
 			"shot.png":    picture.String(),
 			"schema.json": "\ufeff" + `{"type":"object","properties":{"bugs":{"type":"integer","minimum":0}},"required":["bugs"]}` + "\r\n",
 		})
-		model := map[scripted.Provider]string{scripted.Codex: "gpt-5.5", scripted.Claude: "sonnet"}[p]
+		model := map[scripted.Provider]string{scripted.Codex: "gpt-5.5", scripted.Claude: "sonnet", scripted.Gemini: "gemini-2.5-flash", scripted.OpenCode: "local/two"}[p]
 		shot, schema := filepath.Join(dir, "shot.png"), filepath.Join(dir, "schema.json")
 		for _, execution := range []string{"agent", "inference"} {
 			script := s.Model.Script(scripted.JSON(`{"bugs":2}`))
-			j := submitAgent(t, s, "--execution", execution, "--model", model, "--effort", "LOW", "--image", shot, "--schema", schema, script.Marker)
+			if execution == "inference" && !can(t, p, api.CanServeModels) {
+				assert.Mentions(t, s.Refused(t, "job", "submit", "--execution", execution, "hello"), "runs only agent jobs")
+				continue
+			}
+			place := map[string][]string{"agent": {"--scratch"}}[execution]
+			j := submitAgent(t, s, append(place, "--execution", execution, "--model", model, "--effort", "LOW", "--image", shot, "--schema", schema, script.Marker)...)
 			if job := j.settles(api.JobSucceeded); job.Result.Text != `{"bugs":2}` || job.Effort != "low" {
 				t.Errorf("the %s job ended as %+v, with %q", execution, job, job.Result.Text)
 			}
-			if request := script.Request(t, 0); !strings.Contains(request.Model, model) || request.Effort != "low" || len(request.Images()) != 1 {
+			if request := script.Request(t, 0); !strings.Contains(request.Model, path.Base(model)) || (request.Effort == "low") != can(t, p, api.CanSetEffort) || len(request.Images()) != 1 {
 				t.Errorf("the %s job asked %s at %q, with %d images", execution, request.Model, request.Effort, len(request.Images()))
 			}
 		}
 		prose := s.Model.ScriptFunc(func(*scripted.Request) scripted.Reply { return scripted.Prose("two bugs") })
-		submitAgent(t, s, "--schema", schema, prose.Marker).fails(api.JobFailed, api.CodeInvalidModelOutput)
+		submitAgent(t, s, "--scratch", "--schema", schema, prose.Marker).fails(api.JobFailed, api.CodeInvalidModelOutput)
 		assert.Mentions(t, s.Refused(t, "job", "submit", "--image", schema, "look"), "image 1 cannot be read")
 		assert.Mentions(t, s.Refused(t, "job", "submit", "--schema", shot, "look"), "shot.png")
 		assert.Mentions(t, s.Refused(t, "job", "submit", "--model=--help", "look"), "cannot be a model's name")

@@ -23,6 +23,8 @@ type object = map[string]any
 type Home struct {
 	// Dir is the value for $HOME.
 	Dir string
+	// ConfigDir is the value for $XDG_CONFIG_HOME, if that is set.
+	ConfigDir string
 	// ModelURL is the origin that the wrappers point at.
 	ModelURL string
 }
@@ -85,11 +87,17 @@ func (h *Home) Command(ctx context.Context, p scripted.Provider, args ...string)
 // The settings are in a script so that they outlive Firefly's filtering of a
 // worker's environment.
 func (h *Home) Wrapper(p scripted.Provider, program string) string {
-	if p == scripted.Claude {
+	switch p {
+	case scripted.Gemini:
+		return h.geminiWrapper(program)
+	case scripted.OpenCode:
+		return openCodeWrapper(program)
+	case scripted.Claude:
 		return fmt.Sprintf(`#!/bin/sh
 export ANTHROPIC_BASE_URL=%s CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1
 exec %s "$@"
 `, h.ModelURL, Quote(program))
+	default:
 	}
 	return fmt.Sprintf(`#!/bin/sh
 export CODEX_REFRESH_TOKEN_URL_OVERRIDE=%[1]s/oauth/token
@@ -101,19 +109,25 @@ exec %[2]s -c 'openai_base_url="%[1]s/v1"' -c 'chatgpt_base_url="%[1]s/backend-a
 
 // LoginFile is where a CLI keeps its sign-in.
 func (h *Home) LoginFile(p scripted.Provider) string {
-	if p == scripted.Claude {
-		return filepath.Join(h.Dir, ".claude", ".credentials.json")
-	}
-	return filepath.Join(h.Dir, ".codex", "auth.json")
+	return filepath.Join(h.Dir, map[scripted.Provider]string{
+		scripted.Codex: ".codex/auth.json", scripted.Claude: ".claude/.credentials.json",
+		scripted.Gemini: ".gemini/oauth_creds.json", scripted.OpenCode: ".local/share/opencode/auth.json",
+	}[p])
 }
 
 // SignIn stores a made-up subscription whose access token lasts until expires.
 func (h *Home) SignIn(p scripted.Provider, expires time.Time) error {
-	if p == scripted.Codex {
+	switch p {
+	case scripted.Gemini:
+		return h.signInGemini()
+	case scripted.OpenCode:
+		return h.signInOpenCode()
+	case scripted.Codex:
 		return writeJSON(h.LoginFile(p), object{
 			"auth_mode": "chatgpt", "OPENAI_API_KEY": nil,
 			"tokens": scripted.CodexTokens(expires), "last_refresh": time.Now().UTC(),
 		})
+	default:
 	}
 	const id = "00000000-0000-4000-8000-000000000001"
 	if err := h.writeClaudeState(object{

@@ -1,4 +1,4 @@
-// Package realcli runs the official Codex and Claude Code CLIs in tests.
+// Package realcli runs the official CLIs in tests.
 //
 // A CLI started through this package never meets a real account or service: it
 // has a scratch home with a made-up sign-in ([Home]), a wrapper that points it
@@ -20,10 +20,10 @@ import (
 	"github.com/firefly-bridge/firefly/testing/scripted"
 )
 
-// Version is that of the CLI which tests run: the newest, unless FIREFLY_TEST_CODEX or
-// FIREFLY_TEST_CLAUDE names another.
+// Version is that of the CLI which tests run: the newest, unless a variable
+// such as FIREFLY_TEST_CODEX names another.
 func Version(p scripted.Provider) string {
-	pinned := map[scripted.Provider]string{scripted.Codex: "0.177.3", scripted.Claude: "2.1.358"}
+	pinned := map[scripted.Provider]string{scripted.Codex: "0.177.3", scripted.Claude: "2.1.358", scripted.Gemini: "0.72.0", scripted.OpenCode: "1.19.5"}
 	return cmp.Or(os.Getenv("FIREFLY_TEST_"+strings.ToUpper(string(p))), pinned[p])
 }
 
@@ -45,10 +45,13 @@ func CacheDir() (string, error) {
 // Install returns the path of a CLI's own executable, installing it first if
 // need be. Only the first call on a machine uses the network.
 func Install(ctx context.Context, p scripted.Provider) (string, error) {
-	name, pattern := "@openai/codex", "@openai/codex-linux-*/vendor/*/bin/codex"
-	if p == scripted.Claude {
-		name, pattern = "@anthropic-ai/claude-code", "@anthropic-ai/claude-code-linux-*/claude"
-	}
+	source := map[scripted.Provider][2]string{
+		scripted.Codex:    {"@openai/codex", "@openai/codex-linux-*/vendor/*/bin/codex"},
+		scripted.Claude:   {"@anthropic-ai/claude-code", "@anthropic-ai/claude-code-linux-*/claude"},
+		scripted.Gemini:   {"@google/gemini-cli", "@google/gemini-cli/bundle/gemini.js"},
+		scripted.OpenCode: {"opencode-ai", "opencode-linux-*/bin/opencode"},
+	}[p]
+	name, pattern := source[0], source[1]
 	modules, err := InstallPackage(ctx, name, Version(p))
 	if err != nil {
 		return "", err

@@ -22,3 +22,9 @@ test-real-world: $(NODE24) $(PYDANTIC)/bin/python ## Send real tools' schemas, a
 
 $(PYDANTIC)/bin/python:
 	micromamba create --quiet --yes --prefix $(PYDANTIC) --channel conda-forge pydantic=2.14.1
+
+.PHONY: test-acp
+test-system: test-acp
+
+test-acp: install-tmux install-sandbox ## Run agent jobs on Gemini CLI and OpenCode
+	$(GO) test -trimpath -count=1 -timeout 30m -tags system -run '^TestACP' ./testing/e2e $(ARGS)

@@ -35,8 +35,11 @@ func (e *eventStream) send(kind string, fields object) {
 		e.begun = true
 		e.w.Header().Set("Content-Type", "text/event-stream")
 	}
-	fields["type"] = kind
-	_, _ = fmt.Fprintf(e.w, "event: %s\ndata: %s\n\n", kind, encode(fields))
+	if kind != "" { // not every format names its events
+		fields["type"] = kind
+		_, _ = fmt.Fprintf(e.w, "event: %s\n", kind)
+	}
+	_, _ = fmt.Fprintf(e.w, "data: %s\n\n", encode(fields))
 	_ = http.NewResponseController(e.w).Flush()
 }
 

@@ -1,7 +1,7 @@
-// Package scripted is a stand-in for the model services behind the Codex and
-// Claude Code CLIs. It speaks both wire formats on loopback, so the real CLIs
+// Package scripted is a stand-in for the model services behind Codex, Claude Code,
+// Gemini CLI and OpenCode. It speaks their wire formats on loopback, so the real CLIs
 // run against it unmodified, and it hides the difference from tests: a
-// [Request] reads the same whichever CLI sent it, and a [Reply] suits either.
+// [Request] reads the same whichever CLI sent it, and a [Reply] suits any.
 //
 // It refuses what the real services are known to refuse, in every test: each rule
 // is kept with its source. An [Account] sets the plan and its usage.
@@ -28,12 +28,17 @@ type Provider string
 
 // The providers, spelled as in Firefly's configuration.
 const (
-	Codex  Provider = "codex"
-	Claude Provider = "claude"
+	Codex    Provider = "codex"
+	Claude   Provider = "claude"
+	Gemini   Provider = "gemini"
+	OpenCode Provider = "opencode"
 )
 
-// Providers lists both providers, for tests that run on each.
+// Providers lists the two that serve the model APIs, for tests that run on each.
 func Providers() []Provider { return []Provider{Codex, Claude} }
+
+// OverACP lists those that run only agent jobs.
+func OverACP() []Provider { return []Provider{Gemini, OpenCode} }
 
 // DefaultText answers a request that holds no script's marker.
 const DefaultText = "This answer is scripted: no real model was asked."
@@ -127,6 +132,9 @@ func (m *Model) routes() http.Handler {
 	mux.HandleFunc("POST /oauth/token", m.serveRefresh)
 	mux.HandleFunc("GET /backend-api/wham/accounts/check", serveAccountCheck)
 	mux.HandleFunc("GET /backend-api/wham/usage", m.serveUsage)
+	mux.HandleFunc("POST /v1/chat/completions", overHTTP(m.answerOpenCode))
+	mux.HandleFunc("POST /v1internal:streamGenerateContent", overHTTP(m.answerGemini))
+	mux.HandleFunc("POST /{call}", serveCodeAssist)
 	return mux
 }
 

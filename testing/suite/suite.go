@@ -126,7 +126,7 @@ func create(ctx context.Context, opts Options) (*Suite, error) {
 	addr := fmt.Sprintf("127.0.0.1:%d", firstPort+portsTaken.Add(1))
 	s := &Suite{
 		Dir: dir, Bin: cmp.Or(opts.Bin, BinDir()), Addr: addr, URL: "http://" + addr, Model: model, http: http.DefaultClient,
-		Home: &realcli.Home{Dir: filepath.Join(dir, "home"), ModelURL: model.URL()},
+		Home: &realcli.Home{Dir: filepath.Join(dir, "home"), ConfigDir: filepath.Join(dir, "config"), ModelURL: model.URL()},
 	}
 	if err := s.fill(ctx, opts); err != nil {
 		return nil, errors.Join(err, s.Close())

@@ -29,6 +29,8 @@ const (
 type Mount struct {
 	Path   string
 	Access Access
+	// Source is what is to be found at Path, if that is not the path itself.
+	Source string
 }
 
 // Args returns the options for a program that can read the machine but for the mounts, and write only where they allow.
@@ -38,7 +40,7 @@ func Args(network bool, mounts []Mount) []string {
 		args = append(args, "--share-net")
 	}
 	// A later mount covers an earlier one, so folders go before what they hold.
-	mounts = slices.Compact(slices.SortedFunc(slices.Values(mounts), func(a, b Mount) int {
+	mounts = slices.Compact(slices.SortedStableFunc(slices.Values(mounts), func(a, b Mount) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Access, b.Access))
 	}))
 	var last []string
@@ -53,9 +55,9 @@ func Args(network bool, mounts []Mount) []string {
 		case Scratch:
 			args = append(args, "--tmpfs", mount.Path)
 		case Read:
-			args = append(args, "--ro-bind", mount.Path, mount.Path)
+			args = append(args, "--ro-bind", cmp.Or(mount.Source, mount.Path), mount.Path)
 		case Write:
-			args = append(args, "--bind", mount.Path, mount.Path)
+			args = append(args, "--bind", cmp.Or(mount.Source, mount.Path), mount.Path)
 		}
 	}
 	return append(args, last...)

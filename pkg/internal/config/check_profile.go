@@ -47,7 +47,15 @@ func (c *checker) profile(name string, p *Profile) {
 	c.setup(table.Key("setup"), p.Setup)
 	c.each(table.Key("workspace_roots"), p.WorkspaceRoots, c.absolute)
 	c.each(table.Key("writable"), p.Writable, c.absolute)
-	c.each(table.Key("tools"), p.Tools, c.filled)
+	c.each(table.Key("tools"), p.Tools, func(key document.Path, tool string) string {
+		if p.Provider.Describe().Enclosed {
+			return c.oneOf(key, tool, ToolEdit, ToolExecute, ToolFetch, ToolOther)
+		}
+		return c.filled(key, tool)
+	})
+	if p.Provider.Describe().Custom {
+		c.command(table, p)
+	}
 	p.Inherit = c.inherit(table.Key("inherit"), p.Inherit)
 	if c.doc.Has(table.Key("sandbox")) {
 		c.sandbox(table, p)
@@ -63,7 +71,7 @@ func (c *checker) profile(name string, p *Profile) {
 func (c *checker) provider(table document.Path, p *Profile) {
 	key := table.Key("provider")
 	var names, choices []string
-	for _, provider := range Providers() {
+	for _, provider := range AllProviders() {
 		names, choices = append(names, string(provider)), append(choices, fmt.Sprintf("provider = %q", provider))
 	}
 	if p.Provider == "" {
@@ -73,9 +81,33 @@ func (c *checker) provider(table document.Path, p *Profile) {
 	for _, other := range descriptions {
 		for _, option := range other.Options {
 			if c.doc.Has(table.Key(option)) && !slices.Contains(p.Provider.Describe().Options, option) {
-				c.fail(table.Key(option), "only %s profiles have this option, and it does not translate to %s; remove it", other.Provider, p.Provider)
+				c.fail(table.Key(option), "only %s profiles have this option, and it does not translate to %s; remove it", having(option), p.Provider)
 			}
 		}
+	}
+}
+
+// having names the providers that have an option.
+func having(option string) string {
+	var names []string
+	for _, cli := range descriptions {
+		if slices.Contains(cli.Options, option) {
+			names = append(names, string(cli.Provider))
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+func (c *checker) command(table document.Path, p *Profile) {
+	key := table.Key("command")
+	switch {
+	case len(p.Command) == 0:
+		c.fail(key, `missing; give the agent's program and its arguments, as in command = ["my-agent", "--acp"]`)
+	case p.Executable != "":
+		c.fail(table.Key("executable"), "the first item of command is the program; remove this")
+	default:
+		c.setup(key, p.Command)
+		p.Executable = c.program(key, p.Command[0])
 	}
 }
 

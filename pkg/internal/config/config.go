@@ -48,6 +48,8 @@ type Profile struct {
 	Enabled  bool     `toml:"enabled"`
 	// Executable is searched for when empty.
 	Executable string `toml:"executable"`
+	// Command is the program and the arguments of an [ACP] agent.
+	Command []string `toml:"command"`
 	// Model is the CLI's own default when empty.
 	Model string `toml:"model"`
 	// Concurrency bounds inference and agent jobs each, so neither starves the other.
@@ -96,8 +98,10 @@ type Profile struct {
 	Writable      []string `toml:"writable"`
 	ConfineChecks bool     `toml:"confine_checks"`
 
+	// Tools are what the agent may use without asking.
+	Tools []string `toml:"tools"`
+
 	// Claude only.
-	Tools  []string            `toml:"tools"`
 	Agents map[string]Subagent `toml:"agents"`
 	// MaxTurns bounds the model calls for one message. Zero means no bound.
 	MaxTurns int `toml:"max_turns"`
@@ -123,6 +127,7 @@ type Limits struct {
 	AgentTimeout       Duration `toml:"agent_timeout"`
 	CheckTimeout       Duration `toml:"check_timeout"`
 	ApprovalTimeout    Duration `toml:"approval_timeout"`
+	AgentSilence       Duration `toml:"agent_silence"`
 	QueuedJobs         int      `toml:"queued_jobs"`
 	RetainedEvents     int      `toml:"retained_events"`
 	AutoResumes        int      `toml:"auto_resumes"`
@@ -164,6 +169,7 @@ func Default() Config {
 			AgentTimeout:       Duration(2 * time.Hour),
 			CheckTimeout:       Duration(30 * time.Minute),
 			ApprovalTimeout:    Duration(12 * time.Hour),
+			AgentSilence:       Duration(10 * time.Minute),
 			QueuedJobs:         100_000,
 			RetainedEvents:     10_000,
 			AutoResumes:        3,

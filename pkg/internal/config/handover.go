@@ -11,7 +11,7 @@ func (c *checker) jobFallback(cfg *Config, name string) {
 	c.each(key, profile.JobFallback, c.filled)
 	for _, other := range profile.JobFallback {
 		next := c.enabledProfile(key, cfg, other)
-		if next.Provider == profile.Provider {
+		if other == name || next.Provider == profile.Provider && !next.Provider.Describe().OwnAccounts {
 			c.fail(key, "%q shares this profile's quota; name a profile of another provider", other)
 		} else if wider := next.allowsBeyond(profile); len(wider) > 0 {
 			c.warn(key, "a job that is handed over to %s gains what %s does not allow: %s", other, name, strings.Join(wider, ", "))
@@ -22,7 +22,12 @@ func (c *checker) jobFallback(cfg *Config, name string) {
 // runsCommands reports whether the profile's agents may run commands, and whether outside a sandbox.
 func (p Profile) runsCommands() (runs, unsandboxed bool) {
 	free := p.Bypass || p.Sandbox == "" && slices.ContainsFunc(p.Tools, func(tool string) bool { return strings.HasPrefix(tool, "Bash") })
-	return free || p.Sandbox != "", free
+	return free || p.Sandbox != "" || p.IsEnclosed() && slices.Contains(p.Tools, ToolExecute), free
+}
+
+// hasNetwork counts an enclosed CLI's tools, which share the network that the CLI needs.
+func (p Profile) hasNetwork() bool {
+	return p.Network || p.IsEnclosed() && (slices.Contains(p.Tools, ToolExecute) || slices.Contains(p.Tools, ToolFetch))
 }
 
 // allowsBeyond names what a profile's jobs may do that another's may not.
@@ -40,7 +45,7 @@ func (p Profile) allowsBeyond(other Profile) (wider []string) {
 		{"running commands", runs && !otherRuns},
 		{"commands outside a sandbox", free && otherRuns && !otherFree},
 		{"changing files", other.Sandbox == SandboxReadOnly && p.Sandbox != SandboxReadOnly && !other.Bypass},
-		{"the network", p.Network && !other.Network && !otherFree},
+		{"the network", p.hasNetwork() && !other.hasNetwork() && !otherFree},
 		{"more writable folders", hasMore(p.Writable, other.Writable) && !otherFree},
 		{"more MCP servers", hasMore(slices.Collect(maps.Keys(p.MCPServers)), slices.Collect(maps.Keys(other.MCPServers)))},
 		{"more of your own setup", hasMore(p.Inherit, other.Inherit)},

@@ -69,6 +69,10 @@ type Installation struct {
 
 	// SignInAdvice is set if the user has a way of signing in that workers do not get. It names a way that they do.
 	SignInAdvice string `json:"sign_in_advice,omitempty"`
+	// SignInError, Billing and Model are what the CLI's files say, for a CLI that is not asked before a job.
+	SignInError *api.Error `json:"sign_in_error,omitempty"`
+	Billing     string     `json:"billing,omitempty"`
+	Model       string     `json:"model,omitempty"`
 	// SandboxError says why the CLI's sandbox cannot start.
 	SandboxError *api.Error `json:"sandbox_error,omitempty"`
 

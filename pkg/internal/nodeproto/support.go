@@ -44,7 +44,7 @@ func DirectSupport(adapter api.Adapter, version string) Support {
 func (v versions) support(adapter api.Adapter, version string) Support {
 	switch {
 	case len(v.tested) == 0:
-		return Support{Reason: "a generic agent has only its inbox"}
+		return Support{Reason: fmt.Sprintf("a %s agent has only its inbox", adapter)}
 	case v.bad[version] != "":
 		return Support{Reason: fmt.Sprintf("%s %s %s; install another version", adapter, version, v.bad[version])}
 	case slices.Contains(v.tested, version):

@@ -138,6 +138,9 @@ func (e examination) checkLive(ctx context.Context, c *client.Client, profiles [
 			continue
 		}
 		for _, t := range trials() {
+			if slices.Contains(profile.Lacks, api.CanServeModels) {
+				break
+			}
 			result, answer := t.run(ctx, daemon, profile)
 			if e.add(result); result.State == passed && t.next != nil {
 				result, _ = t.next(answer).run(ctx, daemon, profile)

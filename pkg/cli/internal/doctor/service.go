@@ -52,9 +52,12 @@ func profileChecks(status api.Status) []check {
 		if p.Executable != "" {
 			cli += " at " + p.Executable
 		}
-		if p.Error != nil {
+		switch {
+		case p.Error != nil:
 			checks = append(checks, failure(p.Name, fmt.Errorf("%s\n%w", cli, p.Error), ""))
-		} else {
+		case slices.Contains(p.Lacks, api.CanServeModels):
+			checks = append(checks, pass(p.Name, "%s\nagent jobs only, billing: %s; only --live tries its sign-in", cli, cmp.Or(p.Billing, "unknown")))
+		default:
 			checks = append(checks, pass(p.Name, "%s\nsigned in, billing: %s, mode: %s", cli, cmp.Or(p.Billing, "unknown"), p.Mode))
 		}
 		if p.AgentError != nil {

@@ -150,6 +150,13 @@ func printProfiles(out *render.Output, status api.Status) {
 		if profile.Reserved != nil {
 			out.Linef("%s queued work waits for the %s", render.Warn(profile.Name+":"), progress.Pause(profile.Reserved, time.Now()))
 		}
+		if len(profile.Lacks) > 0 {
+			var lacks []string
+			for _, ability := range profile.Lacks {
+				lacks = append(lacks, strings.ReplaceAll(string(ability), "_", " "))
+			}
+			out.Linef("%s: runs agent jobs, and has no %s", profile.Name, strings.Join(lacks, ", "))
+		}
 		for _, warning := range profile.Warnings {
 			out.Linef("%s %s", render.Warn(profile.Name+":"), warning)
 		}

@@ -64,5 +64,12 @@ func (o *Ops) cliProfile(ctx context.Context, place api.CLIPlace) (none api.Agen
 		return none, err
 	}
 	profile := api.AddAgentProfile{Name: place.CLI, Node: node.Name, Adapter: api.Adapter(provider), Workspace: place.Workspace, Argv: installation.Argv}
+	if provider.Describe().NeedsModel {
+		model, err := configured.AgentModel("", installation)
+		if err != nil {
+			return none, err
+		}
+		profile.Argv = append(profile.Argv, "--model="+model)
+	}
 	return api.AgentProfile{AddAgentProfile: profile}, nil
 }

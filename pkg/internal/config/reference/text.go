@@ -33,7 +33,7 @@ agent_timeout = "6h"
 `
 
 func tables() []table {
-	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), mcpServers(), subagents(), receivers(), limits()}
+	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), acpJobs(), mcpServers(), subagents(), receivers(), limits()}
 }
 
 func service() table {
@@ -67,7 +67,7 @@ func profiles() table {
 			"provider is an error.",
 		defaults: config.DefaultProfile(""),
 		entries: []entry{
-			{"provider", "`codex` or `claude`. Required, except in the profiles of those two names."},
+			{"provider", "`codex`, `claude`, `gemini`, `opencode` or `acp`. Required, except in the profiles of the first four names."},
 			{"enabled", "Whether the profile is served."},
 			{"executable", "The CLI's path, or a name to search for. Without it, `PATH` and the usual install folders are searched."},
 			{"model", "The model of a request that names none. Without it, the CLI chooses."},
@@ -126,13 +126,25 @@ func codexJobs() table {
 func claudeJobs() table {
 	return table{
 		title:    "Claude agent jobs",
-		about:    "But for `sandbox`, only a Claude profile has these keys.",
+		about:    "Only a Claude profile has `agents` and `max_turns`.",
 		defaults: config.DefaultProfile(config.Claude),
 		entries: []entry{
 			{"sandbox", "`workspace-write` gives the agent `Bash`, in a sandbox. It needs bubblewrap and socat."},
 			{"tools", "The tools that are offered, and allowed without asking. Without `sandbox`, `Bash` here runs commands with all your rights."},
 			{"agents", "Subagents that the agent may delegate to, described below."},
 			{"max_turns", "The most model calls for one message. Without it, there is no bound."},
+		},
+	}
+}
+
+func acpJobs() table {
+	return table{
+		title:    "Gemini CLI, OpenCode and other ACP agents",
+		about:    "These profiles run only agent jobs, and have no `sandbox` and no `inherit`.",
+		defaults: config.DefaultProfile(config.ACP),
+		entries: []entry{
+			{"tools", "What the agent may do without asking, beside reading the workspace: any of `edit`, `execute` (commands), `fetch` (web pages) and `other`."},
+			{"command", "For the provider `acp`: the program that speaks the protocol, and its arguments."},
 		},
 	}
 }
@@ -201,6 +213,7 @@ func limits() table {
 			{"agent_timeout", "The time that one turn of an agent job may spend running, unless the job sets its own."},
 			{"check_timeout", "The time that one run of a check may take, with any setup before it."},
 			{"approval_timeout", "The time that an agent waits for an approval. After that its job is paused."},
+			{"agent_silence", "The time that an ACP agent may say nothing, while it runs no command and waits for no person. After that its job is paused."},
 			{"queued_jobs", "Jobs that wait in the queue."},
 			{"retained_events", "Notifications kept for replay."},
 			{"auto_resumes", "How often a job resumes by itself after a quota pause. It may be 0."},

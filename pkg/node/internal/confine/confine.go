@@ -19,6 +19,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
@@ -48,6 +49,10 @@ type Folders struct {
 	Caches string
 }
 
+func (f Folders) cache(owner string) string {
+	return filepath.Join(f.Caches, fmt.Sprintf("%.8x", sha256.Sum256([]byte(owner))))
+}
+
 // Confine returns how to run a command in a workspace.
 func (c *Confiner) Confine(ctx context.Context, request nodeproto.ConfineRequest, at Folders) (nodeproto.Confinement, error) {
 	env := c.source.Env(ctx)
@@ -67,7 +72,7 @@ func (c *Confiner) Confine(ctx context.Context, request nodeproto.ConfineRequest
 		return confined, bubblewrap.Unavailable("bwrap is not installed")
 	}
 	// Folders with no repository share one cache.
-	cache := filepath.Join(at.Caches, fmt.Sprintf("%.8x", sha256.Sum256([]byte(request.Workspace.Checkout))))
+	cache := at.cache(request.Workspace.Checkout)
 	if err := os.MkdirAll(cache, 0o700); err != nil {
 		return confined, err
 	}
@@ -108,9 +113,8 @@ func variables(env *userenv.Env, path userenv.Path, request nodeproto.ConfineReq
 func (c *Confiner) Secrets(env *userenv.Env) []string {
 	secrets := []string{c.own.Runtime, filepath.Dir(c.own.Config)}
 	for _, provider := range config.Providers() {
-		cli := provider.Describe()
-		home := env.Folder(cli.HomeVariable, cli.Home)
-		secrets = append(secrets, home)
+		cli, home := provider.Describe(), clifiles.Home(env, provider)
+		secrets = append(secrets, home, clifiles.SettingsFolder(env, provider))
 		if login, err := filepath.EvalSymlinks(filepath.Join(home, cli.LoginFile)); err == nil { // it may be a link to elsewhere
 			secrets = append(secrets, filepath.Dir(login))
 		}
@@ -128,8 +132,8 @@ func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at
 	holdsHome := func(dir string) bool { return home != "" && within(dir, home) }
 	writable := existing(append([]string{at.Writable, cache}, request.Writable...)...)
 	if i := slices.IndexFunc(writable, holdsHome); i >= 0 {
-		return nil, api.Errorf(api.CodeSandboxUnavailable, "a check cannot be confined while it may write to %s, which holds your home folder; "+
-			"name a folder below that, or set confine_checks = false in the profile", writable[i])
+		return nil, api.Errorf(api.CodeSandboxUnavailable, "nothing can be confined while it may write to %s, which holds your home folder; "+
+			"name a folder below that, or set confine_checks = false (for a check) or bypass = true (for an agent) in the profile", writable[i])
 	}
 	// A read-only mount does not keep a program from a socket, and these folders hold the sockets.
 	scratch, secrets := existing("/tmp", "/var/tmp"), c.Secrets(env)

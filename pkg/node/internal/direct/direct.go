@@ -23,6 +23,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter/claude"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter/codex"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter/inboxonly"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/adapter/omp"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/dirwatch"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/spool"
@@ -36,9 +37,11 @@ type driver struct {
 
 func driverOf(kind api.Adapter) (driver, bool) {
 	d, ok := map[api.Adapter]driver{
-		api.AdapterCodex:  {codex.Prepare, adapter.Ask},
-		api.AdapterOMP:    {omp.Prepare, adapter.Ask},
-		api.AdapterClaude: {claude.Prepare, claude.Exchange},
+		api.AdapterCodex:    {codex.Prepare, adapter.Ask},
+		api.AdapterOMP:      {omp.Prepare, adapter.Ask},
+		api.AdapterClaude:   {claude.Prepare, claude.Exchange},
+		api.AdapterGemini:   {inboxonly.Gemini, adapter.Ask},
+		api.AdapterOpenCode: {inboxonly.OpenCode, adapter.Ask},
 	}[kind]
 	return d, ok
 }

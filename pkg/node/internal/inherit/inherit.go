@@ -68,7 +68,9 @@ func (j Job) Prepare() (got nodeproto.Inherited, err error) {
 		user.settings.Hooks, project.settings.Hooks = nil, nil
 	}
 	got.Setup.Allow, got.Setup.Ask, got.Setup.Deny = all.Permissions.Allow, all.Permissions.Ask, all.Permissions.Deny
-	got.Setup.Hooks = len(user.settings.Hooks)+len(project.settings.Hooks) > 0
+	if got.Setup.Hooks = len(user.settings.Hooks)+len(project.settings.Hooks) > 0; len(j.Parts) == 0 {
+		return got, nil
+	}
 	return got, j.Layout.install(j, []share{user, project}, &got)
 }
 
@@ -94,7 +96,9 @@ func (j Job) unreadable(file, problem, then string) error {
 
 // readUser also returns the settings that the user keeps for this project alone.
 func (j Job) readUser(got *nodeproto.Inherited) (user share, local settings, _ error) {
-	user = newShare("user")
+	if user = newShare("user"); len(j.Parts) == 0 {
+		return user, local, nil
+	}
 	var hookFiles []hookFile
 	for _, source := range j.Layout.user(j.Env.Home(), j.Home) {
 		if !j.wants(source.parts...) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/inherit"
 )
 
@@ -31,7 +32,7 @@ func (p *Prober) Inherit(ctx context.Context, dir string, request nodeproto.Inhe
 	keep := upkeepOf(spec.Provider)
 	job := inherit.Job{
 		InheritRequest: request, Layout: keep.layout, Others: layouts(spec.Provider),
-		Env: env, Path: env.Path(), Home: homeFolder(env, spec.Provider), Store: filepath.Join(dir, "inherited"),
+		Env: env, Path: env.Path(), Home: clifiles.Home(env, spec.Provider), Store: filepath.Join(dir, "inherited"),
 	}
 	if own, set := spec.AgentEnv["PATH"]; set {
 		job.Path = filepath.SplitList(own)

@@ -31,9 +31,16 @@ func (p *Prober) locate(path userenv.Path, spec nodeproto.CLISpec) (string, erro
 	if former != "" {
 		cause = former + " is gone, and " + cause
 	}
+	if spec.Provider.Describe().Custom {
+		return "", errNoCommand(spec, cause)
+	}
 	return "", api.Errorf(api.CodeCLINotInstalled,
 		"%s is not installed: %s; run `%s` or set profiles.%s.executable, then run `firefly reload`",
 		spec.Provider.Title(), cause, spec.Provider.Describe().Install, spec.Profile)
+}
+
+func errNoCommand(spec nodeproto.CLISpec, cause string) error {
+	return api.Errorf(api.CodeCLINotInstalled, "%s; install the agent or correct profiles.%s.command, then run `firefly reload`", cause, spec.Profile)
 }
 
 // search returns where the name is found, or else where it last was.
@@ -55,6 +62,9 @@ func checkConfigured(spec nodeproto.CLISpec) error {
 	problem := "is not an executable file"
 	if _, err := os.Stat(spec.Executable); err != nil {
 		problem = "does not exist"
+	}
+	if spec.Provider.Describe().Custom {
+		return errNoCommand(spec, spec.Executable+" "+problem)
 	}
 	return api.Errorf(api.CodeCLINotInstalled,
 		"%s is not installed: %s %s; correct profiles.%s.executable, or remove that key to have it searched for, then run `firefly reload`",

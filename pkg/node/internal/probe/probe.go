@@ -23,6 +23,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
@@ -133,8 +134,11 @@ func (p *Prober) Prepare(ctx context.Context, dir string, spec nodeproto.CLISpec
 		ContextWindows: cli.catalog.contextWindows,
 		AgentEnv:       vars.agent.List(),
 		SignInAdvice:   own.advice,
+		SignInError:    own.refusal,
+		Billing:        own.billing,
+		Model:          own.model,
 		SandboxError:   cli.checkSandbox(ctx, spec, asWorker, p.TrialMark),
-		Fingerprint:    digest(slices.Concat([]string{source(), cli.version, cli.catalog.path, cli.catalog.digest, own.advice}, inference, isolation)),
+		Fingerprint:    digest(slices.Concat([]string{source(), cli.version, cli.catalog.path, cli.catalog.digest, own.advice, own.billing}, inference, isolation)),
 		Warnings:       slices.Concat(vars.warnings, cli.warnings(spec, executable)),
 	}, nil
 }
@@ -151,6 +155,9 @@ func (p *Prober) profile(dir string) *examined {
 // examine runs the CLI as an inference worker would be run, so that whatever
 // would stop a worker shows here.
 func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, cli subprocess.Command) error {
+	if spec.Provider.Describe().Custom { // it might do anything if it were asked
+		return nil
+	}
 	out, err := query(ctx, cli, "--version")
 	if err != nil {
 		return api.Errorf(api.CodeCLINotInstalled,
@@ -163,7 +170,7 @@ func (e *examined) examine(ctx context.Context, spec nodeproto.CLISpec, cli subp
 
 func (e *examined) warnings(spec nodeproto.CLISpec, executable string) (all []string) {
 	cli := spec.Provider.Describe()
-	if e.version == "" {
+	if e.version == "" && !cli.Custom {
 		all = append(all, fmt.Sprintf("`%s --version` printed no version; check that it is %s", executable, cli.Title))
 	}
 	if e.catalog.failure != nil {
@@ -179,14 +186,8 @@ func query(ctx context.Context, cli subprocess.Command, args ...string) ([]byte,
 	return cli.Output(ctx)
 }
 
-// homeFolder is the CLI's own folder, as the user has it.
-func homeFolder(env *userenv.Env, provider config.Provider) string {
-	cli := provider.Describe()
-	return env.Folder(cli.HomeVariable, cli.Home)
-}
-
 func loginFile(env *userenv.Env, provider config.Provider) string {
-	return filepath.Join(homeFolder(env, provider), provider.Describe().LoginFile)
+	return filepath.Join(clifiles.Home(env, provider), provider.Describe().LoginFile)
 }
 
 // stamp changes when any of the files does. It uses the inode's change time, as

@@ -38,5 +38,8 @@ func upkeepOf(provider config.Provider) upkeep {
 			readSettings: readClaudeSettings, trySandbox: tryClaudeSandbox, deleteSessions: (*Prober).deleteClaudeSessions,
 			layout: inherit.ClaudeLayout(),
 		},
+		config.Gemini:   {readSettings: readGeminiSettings, trySandbox: tryEnclosure},
+		config.OpenCode: {readSettings: readOpenCodeSettings, trySandbox: tryEnclosure},
+		config.ACP:      {trySandbox: tryEnclosure},
 	}[provider]
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 )
 
@@ -30,7 +31,7 @@ func (p *Prober) DeleteSessions(ctx context.Context, dir string, request nodepro
 }
 
 func (p *Prober) deleteClaudeSessions(ctx context.Context, _ string, request nodeproto.DeleteSessionsRequest) error {
-	home := cmp.Or(request.CLI.AgentEnv["CLAUDE_CONFIG_DIR"], homeFolder(p.source.Env(ctx), request.CLI.Provider))
+	home := cmp.Or(request.CLI.AgentEnv["CLAUDE_CONFIG_DIR"], clifiles.Home(p.source.Env(ctx), request.CLI.Provider))
 	var err error
 	for id, transcript := range findTranscripts(home, "projects/*/*.jsonl", request.Sessions) {
 		project := filepath.Dir(transcript)

@@ -3,20 +3,18 @@ package probe
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/joho/godotenv"
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/firefly-bridge/firefly/pkg/internal/document"
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
@@ -27,6 +25,9 @@ type ownSettings struct {
 	unread error
 	// advice is [nodeproto.Installation.SignInAdvice].
 	advice string
+	// model is the user's choice, billing says how the CLI is signed in, and refusal why no job can start.
+	model, billing string
+	refusal        *api.Error
 }
 
 func readSettings(env *userenv.Env, spec nodeproto.CLISpec) ownSettings {
@@ -34,22 +35,6 @@ func readSettings(env *userenv.Env, spec nodeproto.CLISpec) ownSettings {
 		return read(env, spec)
 	}
 	return ownSettings{}
-}
-
-// readOptional has parse read a file, unless the file is missing or blank.
-func readOptional(path string, parse func(text []byte) error) error {
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	text, err := document.Text(path, data)
-	// A parser's own error may quote a line, and so a secret.
-	if err == nil && strings.TrimSpace(text) != "" && parse([]byte(text)) != nil {
-		return fmt.Errorf("%s is not well formed", path)
-	}
-	return err
 }
 
 // firstSet returns the name of a variable that has a value, if any has.
@@ -67,12 +52,12 @@ func allowBilling(spec nodeproto.CLISpec) string {
 }
 
 func readClaudeSettings(env *userenv.Env, spec nodeproto.CLISpec) (own ownSettings) {
-	cli, path := spec.Provider.Describe(), filepath.Join(homeFolder(env, spec.Provider), "settings.json")
+	cli, path := spec.Provider.Describe(), filepath.Join(clifiles.Home(env, spec.Provider), "settings.json")
 	var settings struct {
 		Env          map[string]any `json:"env"`
 		APIKeyHelper string         `json:"apiKeyHelper"`
 	}
-	own.vars, own.unread = userenv.Vars{}, readOptional(path, func(text []byte) error { return json.Unmarshal(text, &settings) })
+	own.vars, own.unread = userenv.Vars{}, clifiles.ReadOptional(path, func(text []byte) error { return json.Unmarshal(text, &settings) })
 	for name, value := range settings.Env {
 		own.vars[name] = fmt.Sprint(value) // people write 1 and true without quotes
 	}
@@ -96,8 +81,8 @@ func readClaudeSettings(env *userenv.Env, spec nodeproto.CLISpec) (own ownSettin
 }
 
 func readCodexSettings(env *userenv.Env, spec nodeproto.CLISpec) (own ownSettings) {
-	home := homeFolder(env, spec.Provider)
-	own.unread = readOptional(filepath.Join(home, ".env"), func(text []byte) (err error) {
+	home := clifiles.Home(env, spec.Provider)
+	own.unread = clifiles.ReadOptional(filepath.Join(home, ".env"), func(text []byte) (err error) {
 		own.vars, err = godotenv.UnmarshalBytes(text)
 		return err
 	})
@@ -109,7 +94,7 @@ func readCodexSettings(env *userenv.Env, spec nodeproto.CLISpec) (own ownSetting
 		Provider string `toml:"model_provider"`
 	}
 	path := filepath.Join(home, "config.toml")
-	_ = readOptional(path, func(text []byte) error { return toml.Unmarshal(text, &settings) }) // it serves only for advice
+	_ = clifiles.ReadOptional(path, func(text []byte) error { return toml.Unmarshal(text, &settings) }) // it serves only for advice
 	keys := []string{"CODEX_API_KEY", "OPENAI_API_KEY"}
 	switch key := cmp.Or(firstSet(env.Only(keys...)), firstSet(own.vars.Only(keys...))); {
 	case settings.Store != "" && settings.Store != "file":

@@ -53,8 +53,8 @@ func (v Vars) Only(patterns ...string) Vars {
 // Matches reports whether a pattern is the name, or a prefix of it followed by "*".
 func Matches(name string, patterns []string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		prefix, open := strings.CutSuffix(pattern, "*")
-		return name == pattern || open && strings.HasPrefix(name, prefix)
+		matches, _ := filepath.Match(pattern, name) // the patterns are well formed
+		return matches
 	})
 }
 

@@ -171,7 +171,9 @@ func (s *state) collectJobs(ctx context.Context, tx *store.Tx, out sink) error {
 func (s *state) collectGates(ctx context.Context, tx *store.Tx, out sink) error {
 	accounts := profiles.Accounts(s.Profiles.All())
 	for _, provider := range config.Providers() {
-		accounts = append(accounts, string(provider))
+		if provider.Can(api.CanServeModels) {
+			accounts = append(accounts, string(provider))
+		}
 	}
 	slices.Sort(accounts)
 	for _, account := range slices.Compact(accounts) {

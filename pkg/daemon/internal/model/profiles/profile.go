@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 
@@ -26,10 +27,21 @@ type Profile struct {
 
 // CheckInference refuses a profile whose CLI runs only agent jobs.
 func (p *Profile) CheckInference() error {
-	if cli := p.Config.Provider.Describe(); !cli.Inference {
-		return api.Errorf(api.CodeInvalidRequest, "the profile %s runs only agent jobs, since %s serves no inference; name another profile", p.Name, cli.Title)
+	if !p.Config.Provider.Can(api.CanServeModels) {
+		return api.Errorf(api.CodeInvalidRequest, "the profile %s runs only agent jobs, since the Agent Client Protocol has no system prompt, history or schema; "+
+			"name a Codex or Claude profile", p.Name)
 	}
 	return nil
+}
+
+// AgentModel returns the model for an agent that asks for the given one, or for none. It is empty if the CLI may choose.
+func (p *Profile) AgentModel(asked string, cli nodeproto.Installation) (string, error) {
+	model := cmp.Or(asked, p.Config.Model, cli.Model)
+	if model == "" && p.Config.Provider.Describe().NeedsModel {
+		return "", api.Errorf(api.CodeInvalidConfig, "no model is chosen, and %s would pick a hosted one by itself; set profiles.%s.model to one that `%s models` lists",
+			p.Config.Provider.Title(), p.Name, p.Config.Provider)
+	}
+	return model, nil
 }
 
 // Installation prepares the profile's CLI on its node, or says why it cannot
@@ -52,14 +64,14 @@ const (
 // sign-in if that is due, and tries the sandbox that an agent job would have.
 func (p *Profile) PrepareStart(ctx context.Context, node *nodes.Node, purpose Purpose) (nodeproto.Installation, error) {
 	spec := p.SpecOn(node)
-	spec.Starting, spec.TrySandbox = true, purpose == AgentJob && p.Config.IsSandboxed()
+	spec.Starting, spec.TrySandbox = true, purpose == AgentJob && (p.Config.IsSandboxed() || p.Config.IsEnclosed())
 	return node.Helper.PrepareCLI(ctx, spec)
 }
 
 // CheckSandbox says why the profile's agent jobs could run no command on this machine, if that is so.
 func (p *Profile) CheckSandbox(ctx context.Context) *api.Error {
 	spec := p.SpecOn(p.Node)
-	spec.TrySandbox = p.Config.IsSandboxed()
+	spec.TrySandbox = p.Config.IsSandboxed() || p.Config.IsEnclosed()
 	installation, _ := p.Node.Helper.PrepareCLI(ctx, spec) // any other fault shows in the installation
 	return installation.SandboxError
 }
@@ -69,7 +81,9 @@ func (p *Profile) SpecOn(node *nodes.Node) nodeproto.CLISpec {
 	executable, ownURLs := p.Config.Executable, p.ownURLs
 	if !node.IsLocal() {
 		// A path or an address on this machine says nothing of another.
-		if ownURLs = nil; filepath.IsAbs(executable) {
+		if ownURLs = nil; len(p.Config.Command) > 0 {
+			executable = filepath.Base(executable)
+		} else if filepath.IsAbs(executable) {
 			executable = ""
 		}
 	}

@@ -79,7 +79,7 @@ func (r *Registry) build(cfg config.Config, found nodeproto.Inventory) *catalog 
 			continue
 		}
 		profile := previous.byName[name]
-		if account := accountOf(settings[name], settings); profile == nil || profile.Account != account || !reflect.DeepEqual(profile.Config, settings[name]) {
+		if account := accountOf(name, settings); profile == nil || profile.Account != account || !reflect.DeepEqual(profile.Config, settings[name]) {
 			profile = &Profile{Name: name, Config: settings[name], Account: account, Node: r.node, ownURLs: r.ownURLs}
 		}
 		next.byName[name] = profile
@@ -94,7 +94,11 @@ func (r *Registry) build(cfg config.Config, found nodeproto.Inventory) *catalog 
 
 // accountOf keeps the profiles that may be billed by API key apart from those that have
 // only the subscription. A provider with one kind has one account, of its own name.
-func accountOf(profile config.Profile, all map[string]config.Profile) string {
+func accountOf(name string, all map[string]config.Profile) string {
+	profile := all[name]
+	if profile.Provider.Describe().OwnAccounts {
+		return strings.TrimSuffix(string(profile.Provider)+"/"+name, "/"+string(profile.Provider))
+	}
 	for _, other := range all {
 		if profile.AllowAPIBilling && other.Enabled && other.Provider == profile.Provider && !other.AllowAPIBilling {
 			return string(profile.Provider) + "/api"
@@ -106,7 +110,7 @@ func accountOf(profile config.Profile, all map[string]config.Profile) string {
 // Accounts returns those of some profiles, each once, in the order of their providers.
 func Accounts(profiles []*Profile) []string {
 	var accounts []string
-	for _, provider := range config.Providers() {
+	for _, provider := range config.AllProviders() {
 		for _, profile := range profiles {
 			if profile.Config.Provider == provider && !slices.Contains(accounts, profile.Account) {
 				accounts = append(accounts, profile.Account)
@@ -126,9 +130,10 @@ func likeliestDefault(profiles []*Profile, found nodeproto.Inventory) string {
 		cli, installed := found.CLIs[p.Config.Provider]
 		return []int{
 			last(!installed && p.Config.Executable == ""),
+			last(!p.Config.Provider.Can(api.CanServeModels)),
 			last(!cli.HasLogin),
 			last(p.Name != string(p.Config.Provider)),
-			slices.Index(config.Providers(), p.Config.Provider),
+			slices.Index(config.AllProviders(), p.Config.Provider),
 		}
 	}
 	return slices.MinFunc(profiles, func(a, b *Profile) int { return slices.Compare(rank(a), rank(b)) }).Name

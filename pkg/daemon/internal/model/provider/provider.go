@@ -7,11 +7,14 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/pool"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/worker"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/acp"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/claude"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/claude/claudeagent"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/codex"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/codex/codexagent"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/driver"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/gemini"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/opencode"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 )
 
@@ -21,7 +24,7 @@ type Protocol struct {
 	NewDriver func(driver.Task) driver.Driver
 	// ReadReport reads what such a driver has stored of a tool call.
 	ReadReport func(callID string, payload json.RawMessage) driver.Report
-	// Pool describes a profile's inference workers. It is nil unless [config.Description.Inference] is set.
+	// Pool describes a profile's inference workers. It is nil unless the provider serves the model APIs.
 	Pool func(worker.Environment) pool.Options
 }
 
@@ -43,7 +46,14 @@ var protocols = map[config.Provider]Protocol{
 			return pool.Options{Launcher: claude.NewLauncher(env), Size: env.Profile.Concurrency + 1}
 		},
 	},
+	config.Gemini:   overACP(gemini.Dialect()),
+	config.OpenCode: overACP(opencode.Dialect()),
+	config.ACP:      overACP(acp.Plain()),
 }
 
-// Of returns the protocol of one of [config.Providers].
+func overACP(dialect acp.Dialect) Protocol {
+	return Protocol{NewDriver: func(task driver.Task) driver.Driver { return acp.New(task, dialect) }, ReadReport: acp.ReadReport}
+}
+
+// Of returns the protocol of one of [config.AllProviders].
 func Of(provider config.Provider) Protocol { return protocols[provider] }

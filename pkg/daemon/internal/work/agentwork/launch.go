@@ -3,6 +3,7 @@ package agentwork
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"maps"
 	"slices"
 
@@ -32,8 +33,12 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	if cli.SandboxError != nil {
-		return nil, cli.SandboxError
+	if refusal := cmp.Or(cli.SignInError, cli.SandboxError); refusal != nil {
+		return nil, refusal
+	}
+	model, err := profile.AgentModel(r.Job.Model, cli)
+	if err != nil {
+		return nil, err
 	}
 	place, err := jobs.PrepareWorkspace(ctx, r.Store, r.node.Helper, r.Job)
 	if err != nil {
@@ -48,6 +53,7 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 		return nil, err
 	}
 	task := r.task(profile, cli, place, inherited)
+	task.Model, task.Secret = model, rand.Text()
 	if task.Briefing, err = r.briefing(ctx); err != nil {
 		return nil, err
 	}
@@ -58,17 +64,29 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 	w.MaxOutput = spec.MaxOutput
 	args, env := w.driver.Command()
 	spec.Argv, spec.Env = slices.Concat(cli.Argv, args), slices.Concat(overridden(spec.Env, inherited.Env), env)
-	if err := r.spawn(ctx, r.Job.AttemptID, spec); err != nil {
+	if err := w.start(ctx, spec); err != nil {
 		return nil, err
 	}
 	var step driver.Step
 	w.driver.Start(&step)
-	writes := []write{w.saveTask, r.startRecord(task, profile.Config.Inherit, cli.Version, spec.Argv)}
 	for _, warning := range slices.Concat(inherited.Warnings, inherited.Faults) {
-		step.Noticef("%s", warning)
-		writes = append(writes, r.edited(func(job *jobs.Detail) { job.Warn(warning) }))
+		step.Warnf("%s", warning)
 	}
-	return w, w.commit(ctx, step, writes...)
+	return w, w.commit(ctx, step, w.saveTask, r.startRecord(task, profile.Config.Inherit, cli.Version, spec.Argv))
+}
+
+// start confines a CLI that has no sandbox of its own.
+func (w *worker) start(ctx context.Context, spec spawnerproto.Spec) error {
+	if enclosed, ok := w.driver.(driver.Enclosed); ok && !w.task.Bypass {
+		confined, err := w.node.Helper.Enclose(ctx, nodeproto.EncloseRequest{
+			Enclosure: enclosed.Enclosure(), Provider: w.task.Provider, Workspace: w.Job.Place, Writable: w.task.Writable, Argv: spec.Argv, Env: spec.Env,
+		})
+		if err != nil {
+			return err
+		}
+		spec.Argv, spec.Env = slices.Concat(confined.Argv, spec.Argv), confined.Env
+	}
+	return w.spawn(ctx, w.Job.AttemptID, spec)
 }
 
 func (r *run) profile() (*profiles.Profile, error) {
@@ -91,11 +109,14 @@ func (r *run) spawn(ctx context.Context, id string, spec spawnerproto.Spec) erro
 
 func (r *run) task(profile *profiles.Profile, cli nodeproto.Installation, place nodeproto.Prepared, inherited nodeproto.Inherited) driver.Task {
 	settings := profile.Config
+	if settings.IsEnclosed() { // like a check, it only reads the repository
+		place.WritableRoots = nil
+	}
 	return driver.Task{
 		Session: r.Job.SessionID, Dir: place.Dir, Rules: place.Instructions(settings.Provider.Describe().Instructions),
 		SignInAdvice: cli.SignInAdvice, HTTPSOnly: r.node.WebSocketsBlocked.Load(), GitDir: place.GitDir, Secrets: cli.Secrets,
 		Effort: r.Job.Effort, Asks: cmp.Or(r.Job.Approvals, settings.Approvals) == api.ApprovalsAsk && !settings.Bypass,
-		Profile: profile.Name, Provider: settings.Provider, Model: cmp.Or(r.Job.Model, settings.Model),
+		Profile: profile.Name, Provider: settings.Provider, Command: settings.Command, Model: cmp.Or(r.Job.Model, settings.Model),
 		AllowAPIBilling: settings.AllowAPIBilling, AllowOverage: settings.AllowOverage,
 		Bypass: settings.Bypass, MCPServers: inherited.Servers, Inherited: inherited.Setup,
 		Sandbox: settings.Sandbox, Network: settings.Network, Writable: slices.Concat(r.node.Paths(settings.Writable), place.WritableRoots),

@@ -117,6 +117,8 @@ func (r *run) observed(observation driver.Observation) []write {
 		return []write{native("agent.compaction", seen.Compaction, seen.Payload), r.published(api.EventJobCompaction, seen.Compaction)}
 	case driver.Notice:
 		return []write{native("agent.notice", nil, api.JobNotice(seen)), r.published(api.EventJobNotice, api.JobNotice{Message: driver.Summary(seen.Message)})}
+	case driver.Warning:
+		return append(r.observed(driver.Notice(seen)), r.edited(func(job *jobs.Detail) { job.Warn(seen.Message) }))
 	case driver.Quota:
 		return []write{func(ctx context.Context, tx *store.Tx) error {
 			return r.Gates.Observe(ctx, tx, r.Job.Work(), seen.Quota)

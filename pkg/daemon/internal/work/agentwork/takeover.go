@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/driver"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
@@ -31,8 +32,15 @@ type TakeOvers struct {
 
 // Begin takes a job over.
 func (t *TakeOvers) Begin(ctx context.Context, tx *store.Tx, job jobs.Job, actor string) (jobs.Job, error) {
+	if !job.Provider.Can(api.CanTakeOver) {
+		return job, errNoInterface(job)
+	}
 	tx.AfterCommit(t.begun.Notify)
 	return t.Queue.TakeOver(ctx, tx, job, actor)
+}
+
+func errNoInterface(job jobs.Job) error {
+	return api.Errorf(api.CodeInvalidState, "a job of %s cannot be taken over; send it a message, or work in its folder with: firefly job exec %s", job.Provider.Title(), job.ID)
 }
 
 // Run sees each take-over through, until ctx ends.
@@ -110,7 +118,11 @@ func (t *TakeOvers) open(ctx context.Context, node *nodes.Node, job jobs.Job) er
 	if err != nil {
 		return err
 	}
-	args, env := provider.Of(job.Provider).NewDriver(r.task(profile, cli, place, inherited)).Interface()
+	session, ok := provider.Of(job.Provider).NewDriver(r.task(profile, cli, place, inherited)).(driver.Interactive)
+	if !ok { // it was handed over meanwhile
+		return errNoInterface(job)
+	}
+	args, env := session.Interface()
 	spec := spawnerproto.Spec{Argv: slices.Concat(cli.Argv, args), Env: slices.Concat(overridden(cli.AgentEnv, inherited.Env), env), Dir: place.Dir, Limits: profiles.WorkerLimits(profile.Config)}
 	if _, err := node.Spawner.Launch(ctx, job.TakeOver.TerminalID, spec, spawnerproto.Size{}); err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -42,10 +43,12 @@ type worker struct {
 	// metered is the usage that has been recorded, and overdrawn is set once that has reached a budget.
 	metered   api.Usage
 	overdrawn *api.Error
+	// heard is when the CLI last wrote, or was written to.
+	heard time.Time
 }
 
 func newWorker(r *run, task driver.Task) *worker {
-	w := &worker{run: r, task: task, driver: provider.Of(task.Provider).NewDriver(task)}
+	w := &worker{run: r, task: task, heard: time.Now(), driver: provider.Of(task.Provider).NewDriver(task)}
 	w.State = w.driver.State()
 	return w
 }
@@ -116,6 +119,11 @@ func (w *worker) pump(ctx, wait context.Context, enough func() bool) error {
 		if err != nil && wait.Err() != nil {
 			return ctx.Err()
 		}
+		if errors.Is(err, errSilent) {
+			w.Stopping = api.Errorf(api.CodeProviderUnreachable, "%s said nothing for %s (limits.agent_silence); it may be waiting out a usage limit, or for a subagent or a sign-in",
+				w.task.Provider.Title(), time.Duration(w.Limits().AgentSilence))
+			return nil
+		}
 		if err != nil {
 			return w.vanished(err)
 		}
@@ -132,10 +140,27 @@ func (w *worker) exchange(ctx context.Context) (spawnerproto.Chunk, error) {
 		if err := w.node.Spawner.Send(ctx, w.Job.AttemptID, w.Outbox[0]); err != nil {
 			return spawnerproto.Chunk{}, err
 		}
+		w.heard = time.Now()
 	}
-	return w.untilOrder(ctx, func(ctx context.Context) (spawnerproto.Chunk, error) {
-		return w.node.Spawner.Read(ctx, w.Job.AttemptID, w.Offset+int64(len(w.partial)))
-	})
+	return w.untilOrder(ctx, w.read)
+}
+
+var errSilent = errors.New("the CLI is silent")
+
+// read waits for more output, but not for ever from a CLI that owes some.
+func (w *worker) read(ctx context.Context) (spawnerproto.Chunk, error) {
+	if cli, ok := w.driver.(driver.Taciturn); ok && cli.OwesOutput() && w.Stopping == nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, w.heard.Add(time.Duration(w.Limits().AgentSilence)), errSilent)
+		defer cancel()
+	}
+	chunk, err := w.node.Spawner.Read(ctx, w.Job.AttemptID, w.Offset+int64(len(w.partial)))
+	if len(chunk.Data) > 0 {
+		w.heard = time.Now()
+	} else if err != nil && errors.Is(context.Cause(ctx), errSilent) {
+		err = errSilent
+	}
+	return chunk, err
 }
 
 // consume gives the driver each line that the chunk completes.
@@ -187,7 +212,9 @@ func (w *worker) outcome() jobs.Outcome {
 	cli := w.task.Provider.Title()
 	switch {
 	case turn.Done && !turn.Stopped:
-		outcome.Err = turn.Error
+		if outcome.Err = turn.Error; turn.RetryAfter > 0 {
+			outcome.Err.RetryAt = time.Now().Add(turn.RetryAfter).UTC()
+		}
 	case w.exit.Cause == spawnerproto.Lost && !turn.Done:
 		outcome.Err = jobs.ErrLost(cli + " was killed together with its supervisor, or the machine or the user's session was shut down")
 	case w.excess != nil:

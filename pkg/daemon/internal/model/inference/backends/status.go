@@ -27,14 +27,18 @@ func (s *Set) Status(ctx context.Context, profile *profiles.Profile) api.Profile
 		Mode:       profile.Config.Mode,
 		Billing:    report.Billing,
 		Ready:      err == nil,
+		Lacks:      profile.Config.Provider.Describe().Lacks,
 		Warnings:   slices.Concat(installation.Warnings, report.Warnings),
+	}
+	if profile.CheckInference() != nil {
+		status.Mode = ""
 	}
 	if err != nil {
 		status.Error = api.AsError(err)
 		return status
 	}
 	status.SetupFaults = profile.CheckSetup(ctx)
-	if status.AgentError = profile.CheckSandbox(ctx); !report.Native {
+	if status.AgentError = profile.CheckSandbox(ctx); !report.Native && status.Mode != "" {
 		status.Mode = config.ModeEnvelope
 	}
 	return status
@@ -44,6 +48,13 @@ func (s *Set) Status(ctx context.Context, profile *profiles.Profile) api.Profile
 func (s *Set) check(ctx context.Context, profile *profiles.Profile) (_ nodeproto.Installation, report worker.Report, _ error) {
 	if profile.CheckInference() != nil {
 		installation, err := profile.Installation(ctx)
+		if err != nil {
+			return installation, report, err
+		} else if installation.SignInError != nil {
+			return installation, report, installation.SignInError
+		}
+		report.Billing = installation.Billing
+		report.DefaultModel, err = profile.AgentModel("", installation)
 		return installation, report, err
 	}
 	p, installation, err := s.pool(ctx, profile)

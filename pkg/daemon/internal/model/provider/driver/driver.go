@@ -8,6 +8,7 @@ package driver
 
 import (
 	"encoding/json"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
@@ -19,8 +20,6 @@ import (
 type Driver interface {
 	// Command returns what follows the CLI's executable, and additions to its environment.
 	Command() (args, env []string)
-	// Interface is Command for opening the task's session in the CLI's own interface, for a person.
-	Interface() (args, env []string)
 	// Start opens the conversation.
 	Start(step *Step)
 	// Line takes one line of output. Lines after the outcome are still observed.
@@ -35,6 +34,23 @@ type Driver interface {
 	Outcome() Outcome
 	// State points to all that the driver remembers, to be saved and restored as JSON.
 	State() any
+}
+
+// Interactive is a driver whose sessions a person can take over.
+type Interactive interface {
+	// Interface is Command for opening the task's session in the CLI's own interface.
+	Interface() (args, env []string)
+}
+
+// Enclosed is the driver of a CLI that Firefly confines.
+type Enclosed interface {
+	Enclosure() nodeproto.Enclosure
+}
+
+// Taciturn is the driver of a CLI that may wait for hours without a word.
+type Taciturn interface {
+	// OwesOutput is false while a long silence is in order: during a command, or while a person is asked.
+	OwesOutput() bool
 }
 
 // Task is what a driver is to do. It is fixed when the worker starts, so a
@@ -54,6 +70,8 @@ type Task struct {
 	// Session is the one to resume. Empty starts a new one.
 	Session string `json:"session,omitempty"`
 	Dir     string `json:"dir"`
+	// Secret is random, for a CLI that must have a password.
+	Secret string `json:"-"`
 	// Rules is the text of the workspace's AGENTS.md or CLAUDE.md.
 	Rules string `json:"rules,omitempty"`
 	// SignInAdvice is what to say if the CLI turns out to be signed out, where the usual advice would not help.
@@ -71,6 +89,7 @@ type Task struct {
 	// Profile names the profile, whose keys the remaining fields are.
 	Profile         string                      `json:"profile"`
 	Provider        config.Provider             `json:"provider"`
+	Command         []string                    `json:"command,omitempty"`
 	Model           string                      `json:"model,omitempty"`
 	AllowAPIBilling bool                        `json:"allow_api_billing,omitempty"`
 	AllowOverage    bool                        `json:"allow_overage,omitempty"`
@@ -105,6 +124,8 @@ type Outcome struct {
 	// Stopped says that the turn ended early because it was asked to.
 	Stopped bool       `json:"stopped,omitempty"`
 	Error   *api.Error `json:"error,omitempty"`
+	// RetryAfter is the wait that came with the error, from a CLI that names no time.
+	RetryAfter time.Duration `json:"retry_after,omitempty"`
 	// Text is the agent's last message.
 	Text  string    `json:"text,omitempty"`
 	Usage api.Usage `json:"usage,omitzero"`

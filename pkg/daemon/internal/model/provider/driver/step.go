@@ -29,6 +29,11 @@ func (s *Step) Noticef(format string, args ...any) {
 	s.Observe(Notice{Message: fmt.Sprintf(format, args...)})
 }
 
+// Warnf adds a [Warning].
+func (s *Step) Warnf(format string, args ...any) {
+	s.Observe(Warning{Message: fmt.Sprintf(format, args...)})
+}
+
 // Decode reads what a CLI wrote, and reports whether that was JSON. A field
 // whose type a newer CLI has changed is left zero, so that the rest is not lost.
 func Decode(data []byte, into any) bool {
@@ -68,6 +73,9 @@ type Compaction struct {
 // Notice explains a wait or an oddity.
 type Notice struct{ Message string }
 
+// Warning says what the job does without. It stays on the job.
+type Warning struct{ Message string }
+
 // Quota is the provider's usage, as the CLI reports it.
 type Quota struct{ inference.Quota }
 
@@ -81,4 +89,5 @@ func (Call) observation()             {}
 func (Denial) observation()           {}
 func (Compaction) observation()       {}
 func (Notice) observation()           {}
+func (Warning) observation()          {}
 func (Quota) observation()            {}
