@@ -25,7 +25,7 @@ func Adapters() []Adapter {
 type AddAgentProfile struct {
 	Name         string   `json:"name" maxLength:"100" doc:"A name that can stand for the profile's ID."`
 	Node         string   `json:"node,omitempty" doc:"Default: local."`
-	Adapter      Adapter  `json:"adapter" enum:"generic,codex,omp,claude" doc:"What the command is. A generic one has only its inbox."`
+	Adapter      Adapter  `json:"adapter" enum:"generic,codex,omp,claude,gemini,opencode" doc:"What the command is. A generic one has only its inbox."`
 	Workspace    string   `json:"workspace" doc:"Absolute path of a directory on the node."`
 	Argv         []string `json:"argv" nullable:"false" doc:"The absolute path of the executable, and its arguments. No shell sees them."`
 	TrackUpdates bool     `json:"track_updates,omitempty" doc:"Register a changed version at launch, instead of refusing it."`
@@ -167,7 +167,9 @@ type Agent struct {
 	Adapter     Adapter `json:"adapter"`
 	Version     string  `json:"version"`
 	Workspace   string  `json:"workspace"`
-	Branch      string  `json:"branch,omitempty"`
+	// Project is the checkout that the workspace belongs to.
+	Project string `json:"project,omitempty"`
+	Branch  string `json:"branch,omitempty"`
 	Fate
 	TerminalID string          `json:"terminal_id"`
 	Activity   Activity        `json:"activity"`

@@ -115,6 +115,8 @@ type Job struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// WorkedSeconds sums the attempts that have ended, and so leaves out every wait in the queue.
+	WorkedSeconds float64 `json:"worked_seconds,omitempty"`
 }
 
 // Settled reports whether the job will do nothing more unless asked: it has ended and

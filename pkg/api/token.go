@@ -21,6 +21,8 @@ const (
 	ScopeBusRead          Scope = "bus:read"
 	ScopeBusSend          Scope = "bus:send"
 	ScopeTerminalsExecute Scope = "terminals:execute"
+	// ScopeWatch reads every principal's jobs, runs, agents and messages. It acts on none, whatever other scopes go with it.
+	ScopeWatch Scope = "watch"
 	// ScopeOwner holds every other scope, and sees every principal's work.
 	ScopeOwner Scope = "owner"
 )
@@ -30,7 +32,7 @@ func Scopes() []Scope {
 	return []Scope{
 		ScopeInfer, ScopeJobsRead, ScopeJobsSubmit, ScopeJobsControl, ScopeJobsApprove, ScopeWorkflowsRead, ScopeWorkflowsRun,
 		ScopeMetrics, ScopeAgentsRead, ScopeAgentsExecute, ScopeAgentsStop, ScopeBusRead, ScopeBusSend,
-		ScopeTerminalsExecute, ScopeOwner,
+		ScopeTerminalsExecute, ScopeWatch, ScopeOwner,
 	}
 }
 

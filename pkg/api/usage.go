@@ -66,15 +66,19 @@ const (
 	ByModel   UsageGroup = "model"
 	ByProject UsageGroup = "project"
 	ByDay     UsageGroup = "day"
+	// ByHour has the start of each hour as its key, in UTC.
+	ByHour UsageGroup = "hour"
 )
 
 // UsageGroups lists every group.
-func UsageGroups() []UsageGroup { return []UsageGroup{ByToken, ByProfile, ByModel, ByProject, ByDay} }
+func UsageGroups() []UsageGroup {
+	return []UsageGroup{ByToken, ByProfile, ByModel, ByProject, ByDay, ByHour}
+}
 
 // UsageFilter asks for a report on usage.
 type UsageFilter struct {
 	Since time.Time  `query:"since" json:"since,omitzero" doc:"Count from the beginning of the hour that has this time. Default: seven days ago."`
-	By    UsageGroup `query:"by" json:"by,omitempty" enum:"token,profile,model,project,day" doc:"What each row is for. Default: profile."`
+	By    UsageGroup `query:"by" json:"by,omitempty" enum:"token,profile,model,project,day,hour" doc:"What each row is for. Default: profile."`
 }
 
 // UsageReport is what has been spent since a time.

@@ -58,7 +58,9 @@ type Workflow struct {
 	Inputs    map[string]string `json:"inputs,omitempty"`
 	Node      string            `json:"node"`
 	Workspace string            `json:"workspace"`
-	Branch    string            `json:"branch"`
+	// Project is the checkout that the workspace belongs to.
+	Project string `json:"project,omitempty"`
+	Branch  string `json:"branch"`
 	Fate
 	// Step is the ID of the step that the run has failed or waits at, or else of the first that is active.
 	Step string `json:"step"`

@@ -58,6 +58,7 @@ func browse(t *testing.T, s *suite.Suite, name string, steps cues, env ...string
 		"CUES=" + prompter.URL,
 		"SCREENSHOTS=" + filepath.Join(root, ".cache", "screenshots"),
 		"MARKUP=" + markup,
+		"PATIENCE=" + cmp.Or(os.Getenv("FIREFLY_TEST_PATIENCE"), "120000"),
 	})
 	node.Stdout, node.Stderr = t.Output(), t.Output()
 	// An interrupt lets it close its browser.

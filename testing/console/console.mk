@@ -5,8 +5,8 @@
 CONSOLE := pkg/daemon/internal/edge/console
 CONSOLE_BIN := $(CONSOLE)/web/node_modules/.bin
 CONSOLE_MODULES := $(CONSOLE)/web/node_modules/.package-lock.json
-# The packages of which the bundle holds a part.
-CONSOLE_BUNDLED := preact lucide-preact @xterm/xterm @xterm/addon-fit @fontsource-variable/inter
+# The packages of which the bundle holds a part. So is sugar-high, which names its licence only in its package.json.
+CONSOLE_BUNDLED := preact lucide-preact @xterm/xterm @xterm/addon-fit @fontsource-variable/inter marked anser
 
 generate: generate-console
 lint: lint-console
@@ -17,7 +17,7 @@ define bundle-console
 rm -rf $(1)
 cd $(CONSOLE)/web && node_modules/.bin/esbuild src/main.tsx src/index.html src/icon.svg --outdir=$(abspath $(1)) \
 	--bundle --splitting --format=esm --minify --loader:.html=copy --loader:.svg=copy --loader:.woff2=file --log-level=warning
-cd $(CONSOLE)/web/node_modules && tail -n +1 $(CONSOLE_BUNDLED:%=%/LICENSE) >$(abspath $(1))/licenses.txt
+cd $(CONSOLE)/web/node_modules && tail -n +1 $(CONSOLE_BUNDLED:%=%/LICENSE) sugar-high/package.json >$(abspath $(1))/licenses.txt
 endef
 
 generate-console: $(CONSOLE_MODULES)

@@ -167,3 +167,20 @@ func TestWorkGoesOnUntilItsLastWaiterLeaves(t *testing.T) {
 		t.Error("the model call went on with nobody waiting")
 	}
 }
+
+func TestWatchReadsEveryonesWorkAndActsOnNone(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs())
+	id := s.Run(t, "job", "submit", "--execution", "host", "Wait for a host")
+	watcher := s.Token(t, api.ScopeWatch, api.ScopeJobsControl, api.ScopeJobsSubmit)
+	for _, path := range []string{"jobs", "jobs/" + id + "/log", "events?after=oldest&stored=true"} {
+		if reply := s.Do(t, http.MethodGet, "/v1/bridge/"+path, watcher, nil); reply.Status != http.StatusOK || !strings.Contains(reply.Body, id) && !strings.Contains(reply.Body, "Wait for") {
+			t.Errorf("%s gives %+v", path, reply)
+		}
+	}
+	s.Do(t, http.MethodPost, "/v1/bridge/jobs/"+id+"/cancel", watcher, nil).WantError(t, api.CodeNotFound)
+	s.Do(t, http.MethodPost, "/v1/bridge/jobs/"+id+"/messages", watcher, api.SendJobMessage{Prompt: "More"}).WantError(t, api.CodeNotFound)
+	s.Do(t, http.MethodGet, "/v1/bridge/tokens", watcher, nil).WantError(t, api.CodeForbidden)
+	s.Do(t, http.MethodDelete, "/v1/bridge/console/session", watcher, nil).WantError(t, api.CodeForbidden)
+	s.Do(t, http.MethodGet, "/v1/bridge/jobs/"+id, s.Token(t, api.ScopeJobsRead), nil).WantError(t, api.CodeNotFound)
+}

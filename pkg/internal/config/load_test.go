@@ -153,7 +153,7 @@ func TestErrorNamesFileLineAndKey(t *testing.T) {
 		"listen = [\n'127.0.0.1:1',\n'8766']":                    `:3: listen[1]: "8766" is not a host and a port`,
 		"allowed_hosts = ['http://box']":                         `:1: allowed_hosts[0]: "http://box" is not a host name`,
 		"allowed_origins = ['*']":                                `:1: allowed_origins[0]: "*" is not an origin`,
-		"default_profile = 'other'":                             `:1: default_profile: there is no profile "other"; the profiles are claude, codex, gemini, opencode`,
+		"default_profile = 'other'":                              `:1: default_profile: there is no profile "other"; the profiles are claude, codex, gemini, opencode`,
 		"# ok\n# caf\xe9":                                        `:2: this line is not UTF-8 text`,
 		"\n\nlisten = [":                                         `:3: `,
 		"\n[profiles.fast]\nmodel = 'x'":                         `:2: profiles.fast.provider: missing`,

@@ -15,6 +15,7 @@ import (
 
 type consoleOptions struct {
 	PrintURL bool
+	ReadOnly bool
 	JSON     bool
 	Link     api.CreateConsoleLink
 }
@@ -30,12 +31,14 @@ func ConsoleCommand(env *command.Env) *cobra.Command {
 works once, within two minutes, and the sign-in lasts twelve hours. With --json,
 no browser is opened.`,
 		Example: `  firefly console
-  firefly console --print-url --scope jobs:read`,
+  firefly console --print-url --read-only`,
 		Args: command.Args(),
 		RunE: func(cmd *cobra.Command, _ []string) error { return runConsole(cmd.Context(), env, opts) },
 	}
 	cmd.Flags().BoolVar(&opts.PrintURL, "print-url", false, "only print the link")
 	command.ChoicesFlag(cmd, &opts.Link.Scopes, "scope", api.Scopes(), "limit the browser to this `SCOPE`; may be repeated (default: owner)")
+	cmd.Flags().BoolVar(&opts.ReadOnly, "read-only", false, "let the browser see everyone's work, and act on none")
+	cmd.MarkFlagsMutuallyExclusive("read-only", "scope")
 	command.JSONFlag(cmd, &opts.JSON)
 	return cmd
 }
@@ -44,6 +47,9 @@ func runConsole(ctx context.Context, env *command.Env, opts consoleOptions) erro
 	c, err := env.Connect(ctx)
 	if err != nil {
 		return err
+	}
+	if opts.ReadOnly {
+		opts.Link.Scopes = []api.Scope{api.ScopeWatch}
 	}
 	link, err := c.CreateConsoleLink(ctx, opts.Link)
 	if err != nil {

@@ -20,6 +20,10 @@ func (o *Ops) consoleOperations() []Operation {
 			Scopes: scopes(api.ScopeOwner), Effect: Starts, ControlOnly: true,
 			Summary: "Make a one-use link that signs a browser in to the console",
 		}, o.createConsoleLink),
+		define(Operation{
+			Name: "console_sign_out", Route: "DELETE /console/session", Scopes: api.Scopes(), Effect: Destroys,
+			Summary: "End the console sign-in that makes this request",
+		}, o.signOut),
 	}
 }
 
@@ -62,4 +66,14 @@ func (o *Ops) SignIn(ctx context.Context, code string) (token api.Token, err err
 		return err
 	})
 	return token, err
+}
+
+func (o *Ops) signOut(ctx context.Context, _ none) (api.Token, error) {
+	return o.changeToken(ctx, "console.sign_out", auth.Caller(ctx).Token, func(ctx context.Context, tx *store.Tx, token api.Token) (api.Token, error) {
+		// Other tokens may be shared, and one of their holders must not shut the rest out.
+		if !strings.HasPrefix(token.Name, "console-") {
+			return token, api.Errorf(api.CodeForbidden, "this token is no console sign-in; end it with: firefly token revoke %s", token.ID)
+		}
+		return auth.Revoke(ctx, tx, token)
+	})
 }

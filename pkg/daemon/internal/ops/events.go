@@ -26,7 +26,7 @@ type EventStream struct {
 
 // FollowEvents opens a stream of the events that the caller may see.
 func (o *Ops) FollowEvents(ctx context.Context, query EventQuery) (*EventStream, error) {
-	err := auth.Caller(ctx).Require(api.ScopeJobsRead, api.ScopeInfer, api.ScopeWorkflowsRead, api.ScopeAgentsRead, api.ScopeBusRead)
+	err := auth.Caller(ctx).Reading().Require(api.ScopeJobsRead, api.ScopeInfer, api.ScopeWorkflowsRead, api.ScopeAgentsRead, api.ScopeBusRead)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +43,7 @@ func (s *EventStream) Stopping() <-chan struct{} { return s.ops.deps.Stopping }
 // Read returns those of the next stored events that the caller may see, and
 // whether more are stored. It fails once the caller's token has lapsed.
 func (s *EventStream) Read(ctx context.Context) (visible []api.Event, more bool, err error) {
-	caller := auth.Caller(ctx)
+	caller := auth.Caller(ctx).Reading()
 	err = s.ops.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		if err := auth.Recheck(ctx, tx, caller); err != nil {
 			return err

@@ -79,9 +79,9 @@ func pageOf[T any](items []T, page api.Page) (api.List[T], error) {
 	return listOf(rest[:limit], after+int64(limit)), err
 }
 
-// ownOnly is the principal to keep a lookup to, which is nobody for the owner.
+// ownOnly is the principal to keep a lookup to, which is nobody for one who sees all.
 func ownOnly(caller auth.Principal) string {
-	if caller.IsOwner() {
+	if caller.SeesAll() {
 		return ""
 	}
 	return caller.ID

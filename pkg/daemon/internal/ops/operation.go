@@ -60,6 +60,9 @@ type Operation struct {
 // define completes a row with the function that does its work.
 func define[In, Out any](op Operation, run func(context.Context, In) (Out, error)) Operation {
 	guarded := func(ctx context.Context, in *In) (out Out, err error) {
+		if op.Effect == Reads {
+			ctx = auth.WithPrincipal(ctx, auth.Caller(ctx).Reading())
+		}
 		if err := auth.Caller(ctx).Require(op.Scopes...); err != nil {
 			return out, err
 		}

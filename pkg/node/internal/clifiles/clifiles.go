@@ -5,11 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"github.com/tailscale/hujson"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tailscale/hujson"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"

@@ -25,6 +25,8 @@ type Principal struct {
 	Limits api.TokenLimits `json:"-"`
 	// secretHash is empty unless the principal presented a token.
 	secretHash string
+	// watching is set by [Principal.Reading].
+	watching bool
 }
 
 // Owner is the principal of the control socket.
@@ -51,7 +53,18 @@ func (p Principal) Require(scopes ...api.Scope) error {
 }
 
 // Sees reports whether p may know of work that belongs to the given principal.
-func (p Principal) Sees(principal string) bool { return p.IsOwner() || p.ID == principal }
+func (p Principal) Sees(principal string) bool { return p.SeesAll() || p.ID == principal }
+
+// SeesAll reports whether p may know of everyone's work.
+func (p Principal) SeesAll() bool { return p.IsOwner() || p.watching }
+
+// Reading returns p as it stands for an operation that changes nothing. Only there does [api.ScopeWatch] count.
+func (p Principal) Reading() Principal {
+	if p.watching = slices.Contains(p.Scopes, api.ScopeWatch); p.watching {
+		p.Scopes = append(slices.Clip(p.Scopes), api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead, api.ScopeBusRead)
+	}
+	return p
+}
 
 // MayUse reports whether p's work may run on the profile.
 func (p Principal) MayUse(profile string) bool { return permits(p.Profiles, profile) }

@@ -15,7 +15,7 @@ func (m *Manager) View(ctx context.Context, tx *store.Tx, agent Agent) (view api
 		ID: agent.ID, TerminalID: agent.TerminalID, Name: agent.Name, State: agent.State,
 		Profile: agent.Profile, ProfileName: agent.ProfileName, Run: agent.Run, RunName: agent.RunName,
 		Adapter: agent.Adapter, Version: agent.Version,
-		Node: agent.Node, Workspace: agent.Place.Dir, Branch: agent.Place.Branch, Fate: agent.Fate,
+		Node: agent.Node, Project: agent.Place.Checkout, Workspace: agent.Place.Dir, Branch: agent.Place.Branch, Fate: agent.Fate,
 		Activity: agent.Activity, Direct: agent.Direct, Grant: api.Grant{Principal: agent.Launcher.ID},
 		Exit: agent.Exit, Crashed: agent.Crashed(), Error: agent.Error, Warnings: agent.Warnings, CreatedAt: agent.CreatedAt, EndedAt: agent.EndedAt,
 	}

@@ -36,7 +36,7 @@ func (s standing) isFor(caller auth.Principal) bool {
 // List returns a caller's items, newest first, and the place to go on from if there may be more.
 func List(ctx context.Context, tx *store.Tx, caller auth.Principal, before int64, limit int) (items []api.AttentionItem, next int64, _ error) {
 	params := db.ListParams{Before: cmp.Or(before, math.MaxInt64), MaxRows: int64(limit) + 1}
-	if !caller.IsOwner() {
+	if !caller.SeesAll() {
 		params.Principal = caller.ID
 	}
 	rows, err := db.New(tx).List(ctx, params)

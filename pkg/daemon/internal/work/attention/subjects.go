@@ -180,6 +180,9 @@ func ofAgent(agent agents.Agent) standing {
 	case agent.State == api.AgentRunning && agent.Activity == api.ActivityNeedsInput:
 		w.says("needs input", "attach")
 		w.needs(api.AttentionInput, "needs_input", "")
+	case agent.State == api.AgentRunning && agent.Direct != nil && agent.Direct.State == api.DirectSuspended:
+		w.says("has switched to another session, so its direct messages wait", "show")
+		w.needs(api.AttentionPaused, "", "")
 	case agent.State == api.AgentUnknown:
 		w.says("was lost while it was launched", "reconcile")
 		w.needs(api.AttentionCrashed, "crashed", "")

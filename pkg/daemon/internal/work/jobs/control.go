@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs/internal/db"
 )
@@ -60,6 +61,11 @@ func (q *Queue) reopenGate(ctx context.Context, tx *store.Tx, job Job) error {
 func (q *Queue) Cancel(ctx context.Context, tx *store.Tx, job Job, actor string) (Job, error) {
 	if job.State == api.JobCancelRequested || job.State == api.JobCanceled {
 		return job, nil
+	}
+	if waiting := job.Pending + len(job.Steers); waiting > 0 {
+		if _, err := audit.Append(ctx, tx, audit.Entry{Kind: "job.drop", Actor: actor, JobID: job.ID, Detail: map[string]int{"messages": waiting}}); err != nil {
+			return Job{}, err
+		}
 	}
 	job, err := q.apply(ctx, tx, job, move{trigger: Cancel, actor: actor, edit: func(j *Job) { j.Pending, j.Steers = 0, nil }})
 	if err != nil {

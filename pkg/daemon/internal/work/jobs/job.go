@@ -121,6 +121,8 @@ type Detail struct {
 	QueuedAt  time.Time `json:"queued_at"`
 	StartedAt time.Time `json:"started_at,omitzero"`
 	EndedAt   time.Time `json:"ended_at,omitzero"`
+	// Worked sums the attempts that have ended.
+	Worked time.Duration `json:"worked,omitempty"`
 }
 
 // Errand is what a job does that asks no model. With nothing set, the job only commits its

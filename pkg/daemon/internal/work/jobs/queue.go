@@ -98,6 +98,9 @@ func (q *Queue) apply(ctx context.Context, tx *store.Tx, before Job, m move) (Jo
 
 // enter sets what follows from the state alone, whichever way it was reached.
 func enter(job Job, state api.JobState, now time.Time) Job {
+	if job.State.Live() && !state.Live() && !job.StartedAt.IsZero() {
+		job.Worked += now.Sub(job.StartedAt)
+	}
 	job.State, job.UpdatedAt, job.Pause, job.Error, job.EndedAt = state, now, nil, nil, time.Time{}
 	if !state.Live() {
 		job.AttemptID, job.AwakeAtClaim, job.Approval = "", 0, nil

@@ -47,6 +47,7 @@ func (j Job) Summary() api.Job {
 		UpdatedAt:       j.UpdatedAt,
 		StartedAt:       j.StartedAt,
 		EndedAt:         j.EndedAt,
+		WorkedSeconds:   j.Worked.Seconds(),
 	}
 	for _, move := range j.HandOvers {
 		summary.HandOvers = append(summary.HandOvers, move.HandOver)

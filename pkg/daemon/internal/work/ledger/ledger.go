@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -54,14 +55,16 @@ func Report(ctx context.Context, tx *store.Tx, principal string, since time.Time
 		row := api.UsageRow{Key: sum.Name, Requests: sum.Requests, Unknown: sum.Unknown, Usage: api.Usage{
 			InputTokens: sum.Input, CachedInputTokens: sum.Cached, CacheWriteTokens: sum.CacheWrite, OutputTokens: sum.Output, ReasoningTokens: sum.Reasoning, Partial: sum.Unknown > 0,
 		}}
-		if by == api.ByToken {
+		if stamp, _ := strconv.ParseInt(row.Key, 10, 64); by == api.ByHour {
+			row.Key = store.Time(stamp).UTC().Format(time.RFC3339)
+		} else if by == api.ByToken {
 			if row.Key, err = auth.NameOf(ctx, tx, row.Key); err != nil {
 				return report, err
 			}
 		}
 		report.Rows, report.Total = append(report.Rows, row), plus(report.Total, row)
 	}
-	if by != api.ByDay {
+	if by != api.ByDay && by != api.ByHour {
 		slices.SortStableFunc(report.Rows, func(a, b api.UsageRow) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
 	}
 	return report, err

@@ -23,7 +23,8 @@ SELECT CAST(total(input + output) / max(total(requests - unknown), 1) AS INTEGER
 -- name: Report :many
 -- The principals come first, so that only the hours that are asked for are read.
 SELECT CAST(CASE CAST(@group_by AS TEXT)
-        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project ELSE ledger.day
+        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project
+        WHEN 'hour' THEN ledger.hour ELSE ledger.day
     END AS TEXT) AS name,
     CAST(sum(ledger.requests) AS INTEGER) AS requests, CAST(sum(ledger.unknown) AS INTEGER) AS unknown, CAST(sum(ledger.input) AS INTEGER) AS input,
     CAST(sum(ledger.cached) AS INTEGER) AS cached, CAST(sum(ledger.cache_write) AS INTEGER) AS cache_write,

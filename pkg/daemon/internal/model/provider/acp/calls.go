@@ -3,7 +3,6 @@ package acp
 import (
 	"cmp"
 	"encoding/json"
-	"github.com/rogpeppe/go-internal/diff"
 	"maps"
 	"regexp"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"unicode"
 
 	sdk "github.com/coder/acp-go-sdk"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/driver"

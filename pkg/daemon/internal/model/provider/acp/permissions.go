@@ -33,10 +33,12 @@ func (d *Driver) asked(step *driver.Step, in message) {
 	// Only the options for one call are ever chosen: the others would be saved, or cover more than was shown.
 	answers := replies{ID: in.ID}
 	for _, option := range params.Options {
-		if option.Kind == sdk.PermissionOptionKindAllowOnce {
+		switch option.Kind {
+		case sdk.PermissionOptionKindAllowOnce:
 			answers.Allow = option.OptionId
-		} else if option.Kind == sdk.PermissionOptionKindRejectOnce {
+		case sdk.PermissionOptionKindRejectOnce:
 			answers.Reject = option.OptionId
+		default:
 		}
 	}
 	request := driver.Request{Key: string(encode(answers)), CallID: c.ID, Tool: c.name(), Detail: c.detail()}
@@ -141,7 +143,7 @@ func (d *Driver) withdraw(step *driver.Step, request driver.Request) {
 func answer(step *driver.Step, id json.RawMessage, option sdk.PermissionOptionId) {
 	outcome := map[string]any{"outcome": "selected", "optionId": option}
 	if option == "" {
-		outcome = map[string]any{"outcome": "cancelled"} //nolint:misspell // the protocol's spelling
+		outcome = map[string]any{"outcome": "cancelled"}
 	}
 	step.Send(message{Version: "2.0", ID: id, Result: encode(map[string]any{"outcome": outcome})})
 }

@@ -4,12 +4,15 @@ import "./styles/frame.css";
 import "./styles/controls.css";
 import "./styles/data.css";
 import "./styles/views.css";
+import "./styles/review.css";
+import "./styles/rich.css";
 import { render } from "preact";
 import { App } from "./frame/app";
 import { SignedOut } from "./frame/signed-out";
 import { applyTheme } from "./frame/theme";
 import { route } from "./lib/route";
 import { followOtherTabs, session, signIn } from "./lib/session";
+import { toast } from "./ui/toast";
 
 const linkCode = () => (route.value.parts[0] === "sign-in" ? (route.value.parts[1] ?? "") : undefined);
 
@@ -28,7 +31,11 @@ async function spendLink(): Promise<string | undefined> {
 }
 
 applyTheme();
-const trouble = (await spendLink()) ?? (session() ? undefined : "You are signed out");
+const refusal = await spendLink();
+const trouble = session() ? undefined : (refusal ?? "You are signed out");
+if (refusal && !trouble) {
+  toast(`${refusal}. You are still signed in as before.`);
+}
 followOtherTabs();
 // A link pasted over an open console changes only the hash.
 route.watch(() => linkCode() !== undefined && location.reload());

@@ -14,7 +14,8 @@ export function setting(name: string): string {
 /** It shows as an image, and runs, if it is ever taken for HTML. */
 export const markup = setting("MARKUP");
 
-const patience = 120_000;
+/** The longest wait, in milliseconds. */
+const patience = Number(setting("PATIENCE"));
 const desk = { width: 1280, height: 800 };
 const phone = { width: 360, height: 740 };
 

@@ -172,7 +172,8 @@ test("write a template, and run it through its approval", async () => {
   const source = await field("Source").inputValue();
   await field("Source").fill(source.replace("steps.plan", "steps.missing"));
   await press("Save");
-  await see("missing", page.locator(".faulty", { hasText: "Carry out this plan" }).getByRole("alert"));
+  await see("Carry out this plan", page.locator(".faulty"));
+  await see(/^Line 10: .*missing/s, page.getByRole("alert"));
   excuse(/status of 400/);
   await inspect("template");
   await field("Source").fill(source);
@@ -221,13 +222,13 @@ test("launch two agents, each after a preview", async () => {
   await see("Nothing has been sent");
   await visit("Agents");
   for (const name of ["writer", "reviewer"]) {
-    await press("Preview");
+    await press("Launch…");
     await see("/bin/bash --norc", dialog);
     await field("Name").fill(name);
     if (name === "writer") {
       await inspect("launch");
     }
-    await press("Launch");
+    await press("Launch", dialog);
     await seeState("running", row(name));
     await gone(dialog);
   }

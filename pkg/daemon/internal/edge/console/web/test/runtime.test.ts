@@ -35,12 +35,12 @@ await signIn(page);
 
 test("launch into a new run, with a first prompt", async () => {
   await visit("Agents");
-  await press("Preview");
-  await field("New run").fill("review");
+  await press("Launch…");
+  await field("New run").fill("proofs");
   await field("First prompt").fill("Read the README");
   await press("Launch");
-  await seeState("idle", row("review"));
-  await follow("Terminal", row("review"));
+  await seeState("idle", row("proofs"));
+  await follow("Terminal", row("proofs"));
   await see("This answer is scripted", tile);
   await inspect("runtime");
 });
@@ -54,9 +54,9 @@ test("a tile comes back after the daemon has been killed", async () => {
 
 test("a direct message waits for a rebind after a switch of session", async () => {
   await visit("Overview");
-  await seeState("suspended", region("Needs attention"));
+  await see("switched to another session", region("Needs attention"));
   await visit("Bus");
-  await follow("review");
+  await follow("proofs");
   await field("codex").check();
   await page.getByLabel("Deliver directly").check();
   await field("Message").fill("Are you there?");
@@ -64,6 +64,6 @@ test("a direct message waits for a rebind after a switch of session", async () =
   await seeState("on node", region("Messages"));
   await follow("codex", region("Members"));
   await confirm("Rebind");
-  await follow("review", region("Details"));
+  await follow("proofs", region("Details"));
   await seeState("included", region("Messages"));
 });

@@ -73,12 +73,19 @@ test("the scheduler's pause holds a job, which is submitted by keyboard alone", 
 test("pause, resume, cancel and retry a job", async () => {
   await see("Starting on it", region("Timeline"));
   await press("Pause");
-  await seeState("paused");
+  await see("It was paused by hand");
   await press("Resume");
   await seeState("running");
+  await field("Follow-up").fill("And then this");
+  await press("Send");
+  await see("And then this", region("Timeline"));
   await confirm("Cancel job");
   await seeState("canceled");
   await confirm("Retry");
+  await seeState("dropped", page.locator(".entry", { hasText: "And then this" }));
+  for (const line of ["Paused.", "Resumed.", "Canceled.", "Retried in a new session."]) {
+    await see(line, region("Timeline"));
+  }
   await see("Attempt 3", region("Attempts"));
   await confirm("Cancel job");
   await seeState("canceled");
@@ -124,7 +131,9 @@ test("a stopped answer keeps what had come, and a failed one says why", async ()
   await visit("Nodes");
   await visit("Playground");
   await press("Stop");
-  await gone(button("Stop"));
+  await see("You stopped this answer");
+  await see("Starting on it", field("Conversation"));
+  await inspect("stopped-answer");
   await follow("job_", field("Conversation"));
   await seeState("canceled");
 
@@ -136,6 +145,7 @@ test("a stopped answer keeps what had come, and a failed one says why", async ()
   await visit("Overview");
   await seeState("paused", region("Claude Code"));
   await see("Resumes", region("Claude Code"));
+  await inspect("quota-pause");
   excuse(/status of 429/);
 });
 
@@ -154,6 +164,9 @@ test("the page says when it is disconnected, and catches up after a restart", as
   await cue("stop");
   await see("Disconnected", page.getByRole("alert"));
   await inspect("disconnected");
+  await press("Sign out");
+  await see("You are still signed in");
+  await press("Dismiss");
   // The page is kept away until the events that it missed have expired.
   await page.route("**/v1/bridge/events", (route) => route.abort());
   await cue("serve");
@@ -187,6 +200,7 @@ test("an agent whose launch was cut off is reconciled", async () => {
   await visit("Overview");
   await follow("sleeper", region("Needs attention"));
   await seeState("unknown");
+  await inspect("unknown-agent");
   await press("Reconcile");
   await gone(button("Reconcile"));
   excuse(offline);
@@ -204,10 +218,11 @@ test("the chosen theme outlasts a reload", async () => {
 
 // A request that a scope does not allow would also fail the test, as an error in the browser's console.
 for (const [scope, views] of Object.entries({
-  infer: ["Playground", "Jobs"],
-  "jobs:read": ["Overview", "Jobs", "Nodes"],
-  "workflows:read": ["Overview", "Workflows", "Nodes"],
-  "agents:read": ["Overview", "Agents", "Nodes"],
+  infer: ["Playground", "Jobs", "Usage"],
+  "jobs:read": ["Overview", "Attention", "Review", "Jobs", "Schedules", "Usage", "Nodes"],
+  "workflows:read": ["Overview", "Attention", "Review", "Workflows", "Schedules", "Usage", "Nodes"],
+  "agents:read": ["Overview", "Attention", "Review", "Agents", "Nodes"],
+  watch: ["Overview", "Attention", "Review", "Jobs", "Workflows", "Schedules", "Agents", "Bus", "Usage", "Nodes"],
   "bus:read": ["Bus"],
   "terminals:execute": ["Terminals"],
   metrics: ["Overview"],

@@ -146,7 +146,8 @@ func (q *Queries) ListTotals(ctx context.Context) ([]LedgerTotal, error) {
 
 const report = `-- name: Report :many
 SELECT CAST(CASE CAST(?1 AS TEXT)
-        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project ELSE ledger.day
+        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project
+        WHEN 'hour' THEN ledger.hour ELSE ledger.day
     END AS TEXT) AS name,
     CAST(sum(ledger.requests) AS INTEGER) AS requests, CAST(sum(ledger.unknown) AS INTEGER) AS unknown, CAST(sum(ledger.input) AS INTEGER) AS input,
     CAST(sum(ledger.cached) AS INTEGER) AS cached, CAST(sum(ledger.cache_write) AS INTEGER) AS cache_write,

@@ -1,5 +1,9 @@
 import {
+  Bell,
   Bot,
+  CalendarClock,
+  ChartColumn,
+  GitPullRequestArrow,
   KeyRound,
   LayoutDashboard,
   ListChecks,
@@ -14,6 +18,7 @@ import type { ComponentChildren } from "preact";
 import { may, type Scope } from "../lib/session";
 import { AgentPage } from "../views/agents/agent";
 import { Agents } from "../views/agents/list";
+import { AttentionPage } from "../views/attention";
 import { Bus } from "../views/bus/list";
 import { BusRunPage } from "../views/bus/run";
 import { JobPage } from "../views/jobs/job";
@@ -21,8 +26,11 @@ import { Jobs } from "../views/jobs/list";
 import { Nodes } from "../views/nodes";
 import { Overview } from "../views/overview/overview";
 import { Playground } from "../views/playground/playground";
+import { Review } from "../views/review/review";
+import { Schedules } from "../views/schedules";
 import { Terminals } from "../views/terminals/tiles";
 import { Tokens } from "../views/tokens";
+import { Usage } from "../views/usage";
 import { TemplatePage } from "../views/workflows/editor";
 import { Workflows } from "../views/workflows/list";
 import { WorkflowPage } from "../views/workflows/run";
@@ -50,6 +58,8 @@ function workflowPage([id, part]: string[]) {
 
 const views: View[] = [
   { name: "Overview", icon: LayoutDashboard, key: "o", scopes: [...readers, "metrics"], page: () => <Overview /> },
+  { name: "Attention", icon: Bell, key: "i", scopes: [...readers, "jobs:approve"], page: () => <AttentionPage /> },
+  { name: "Review", icon: GitPullRequestArrow, key: "r", scopes: readers, page: ([id]) => <Review id={id} /> },
   { name: "Playground", icon: MessageCircle, key: "p", scopes: ["infer"], page: () => <Playground /> },
   {
     name: "Jobs",
@@ -59,6 +69,13 @@ const views: View[] = [
     page: ([id, tab]) => (id ? <JobPage key={id} id={id} tab={tab} /> : <Jobs />),
   },
   { name: "Workflows", icon: Workflow, key: "w", scopes: ["workflows:read"], page: workflowPage },
+  {
+    name: "Schedules",
+    icon: CalendarClock,
+    key: "s",
+    scopes: ["jobs:read", "workflows:read"],
+    page: () => <Schedules />,
+  },
   {
     name: "Agents",
     icon: Bot,
@@ -71,7 +88,7 @@ const views: View[] = [
     icon: SquareTerminal,
     key: "t",
     scopes: ["terminals:execute"],
-    page: (ids) => <Terminals ids={ids} />,
+    page: (ids) => <Terminals named={ids} />,
   },
   {
     name: "Bus",
@@ -79,6 +96,13 @@ const views: View[] = [
     key: "b",
     scopes: ["bus:read"],
     page: ([id]) => (id ? <BusRunPage key={id} id={id} /> : <Bus />),
+  },
+  {
+    name: "Usage",
+    icon: ChartColumn,
+    key: "u",
+    scopes: ["infer", "jobs:read", "workflows:read"],
+    page: () => <Usage />,
   },
   { name: "Nodes", icon: Server, key: "n", scopes: readers, page: () => <Nodes /> },
   { name: "Tokens", icon: KeyRound, key: "k", scopes: ["owner"], page: () => <Tokens /> },

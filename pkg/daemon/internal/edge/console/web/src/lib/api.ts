@@ -17,12 +17,16 @@ type Reply<Op> = Op extends { responses: infer All } ? Json<All[Exclude<keyof Al
 
 /** An operation's path and query parameters side by side, with its body. */
 type Input<Op> = Op extends { parameters: { path?: infer Path; query?: infer Query }; requestBody?: infer Body }
-  ? Present<Path> & Present<Query> & { body?: Json<Body>; signal?: AbortSignal }
+  ? Present<Path> & Present<Query> & { body?: Json<Body>; signal?: AbortSignal; idempotencyKey?: string }
   : never;
 
 /** Sends a request. A parameter that the route does not name goes in the query, unless it is empty. */
 function call(method: Method, route: string, input: object = {}): Promise<Response> {
-  const { body, signal, ...parameters } = input as { body?: unknown; signal?: AbortSignal };
+  const { body, signal, idempotencyKey, ...parameters } = input as {
+    body?: unknown;
+    signal?: AbortSignal;
+    idempotencyKey?: string;
+  };
   const query = new URLSearchParams();
   let path = route;
   for (const [name, value] of Object.entries<string>(parameters)) {
@@ -32,7 +36,7 @@ function call(method: Method, route: string, input: object = {}): Promise<Respon
       query.set(name, value);
     }
   }
-  return send(method.toUpperCase(), `${prefix}${path}${query.size ? `?${query}` : ""}`, body, signal);
+  return send(method.toUpperCase(), `${prefix}${path}${query.size ? `?${query}` : ""}`, body, signal, idempotencyKey);
 }
 
 const using =

@@ -11,18 +11,29 @@ export class Unreachable extends Error {
 /** The service answered, and said no. */
 export class Refusal extends Error {
   constructor({ error }: Schemas["ErrorResponse"]) {
-    super(error.message);
+    // The API names a field by its place in the request, which the page does not show.
+    super(error.message.replaceAll(/\bbody\.(?=[a-z_]+\b)/g, ""));
   }
 }
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error));
 
 /** Sends a request as the viewer, and signs out if the service no longer knows them. */
-export async function send(method: string, path: string, body?: unknown, signal?: AbortSignal): Promise<Response> {
+export async function send(
+  method: string,
+  path: string,
+  body?: unknown,
+  signal?: AbortSignal,
+  idempotencyKey?: string,
+): Promise<Response> {
   const response = await fetch(path, {
     method,
     signal,
-    headers: { Authorization: `Bearer ${session()?.secret}`, "Content-Type": "application/json" },
+    headers: {
+      Authorization: `Bearer ${session()?.secret}`,
+      "Content-Type": "application/json",
+      ...(idempotencyKey && { "Idempotency-Key": idempotencyKey }),
+    },
     body: JSON.stringify(body),
   }).catch(() => Promise.reject(new Unreachable()));
   if (response.status === 401) {

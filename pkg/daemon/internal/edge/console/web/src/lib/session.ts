@@ -15,6 +15,7 @@ export const scopes = {
   "bus:send": "Send messages, and manage runs",
   "terminals:execute": "Type in a terminal",
   metrics: "Metrics and the status",
+  watch: "Read everyone's work, and act on none",
   owner: "Everything, on everyone's work",
 };
 
@@ -29,15 +30,27 @@ export function session(): Schemas["Token"] | undefined {
   return Date.parse(token?.expires_at) > Date.now() ? token : undefined;
 }
 
-/** Reports whether the viewer holds any of the scopes. */
+/** Reports whether the viewer holds any of the scopes, or one that stands for it. */
 export function may(...anyOf: Scope[]): boolean {
-  return session()?.scopes?.some((held) => held === "owner" || anyOf.includes(held as Scope)) ?? false;
+  const covers = (held: string) => (scope: Scope) =>
+    held === scope || held === "owner" || (held === "watch" && scope.endsWith(":read"));
+  return session()?.scopes?.some((held) => anyOf.some(covers(held))) ?? false;
 }
+
+/** Reports whether the viewer holds the scope itself. One who only watches may read by it, but not act. */
+export const holds = (scope: Scope) => may("owner") || Boolean(session()?.scopes?.includes(scope));
 
 /** Spends a link's code, and reports whether it was good. */
 export async function signIn(code: string): Promise<boolean> {
   const response = await fetch("/console/sign-in", { method: "POST", body: code });
   if (response.ok) {
+    // The earlier sign-in would otherwise outlive the sign-out. If it has ended already, all is well.
+    if (session()) {
+      await fetch("/v1/bridge/console/session", {
+        method: "DELETE",
+        headers: { Authorization: `Bearer ${session()?.secret}` },
+      });
+    }
     localStorage.setItem(key, await response.text());
   }
   return response.ok;

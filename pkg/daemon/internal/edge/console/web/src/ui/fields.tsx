@@ -20,13 +20,22 @@ export function Field({ label, children }: { label: string; children: (id: strin
   );
 }
 
-export function Input({ label, hint, initial, ...input }: FieldProps & { readOnly?: boolean }) {
+export function Input({
+  label,
+  hint,
+  initial,
+  ...input
+}: FieldProps & { readOnly?: boolean; pattern?: string; title?: string }) {
   return (
     <Field label={label}>
       {(id) => <input id={id} {...input} placeholder={hint} defaultValue={initial} autocomplete="off" />}
     </Field>
   );
 }
+
+export const NumberInput = (props: FieldProps) => (
+  <Input {...props} pattern="\s*\d+\s*" title="A whole number, in digits" />
+);
 
 export function Area({ label, hint, initial, rows = 3, ...area }: FieldProps & { rows?: number }) {
   return (

@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { attention } from "../lib/attention";
 import { href } from "../lib/route";
+import { useStore } from "../lib/store";
 
 interface PageProps {
   title: string;
@@ -13,9 +15,10 @@ interface PageProps {
 }
 
 export function Page({ title, under, badge, actions, children }: PageProps) {
+  const waiting = useStore(attention).value?.length;
   useEffect(() => {
-    document.title = `${title} · Firefly`;
-  }, [title]);
+    document.title = `${waiting ? `(${waiting}) ` : ""}${title} · Firefly`;
+  }, [title, waiting]);
   return (
     <>
       <header class="page-head">

@@ -1,4 +1,5 @@
 import { useEffect, useId, useRef } from "preact/hooks";
+import { Notice } from "./notice";
 
 export interface Fault {
   line: number;
@@ -20,7 +21,7 @@ const highlighted = (line: string) =>
   );
 
 /**
- * An editor with line numbers, which shows a fault under its line. It is a text area with invisible letters over a
+ * An editor with line numbers, which marks the line of a fault. It is a text area with invisible letters over a
  * drawn copy of them, so typing, selection and undo are the browser's own. Without `onInput` it only shows.
  */
 export function Source({ text, fault, onInput }: { text: string; fault?: Fault; onInput?: (text: string) => void }) {
@@ -36,30 +37,30 @@ export function Source({ text, fault, onInput }: { text: string; fault?: Fault; 
     }
   }, [fault]);
   return (
-    <div class="source">
-      <div>
-        {lines.map((line, index) => (
-          <div key={index} class={index + 1 === faulty ? "line faulty" : "line"} data-number={index + 1}>
-            <span aria-hidden="true">{highlighted(line)}</span>
-            {index + 1 === faulty && (
-              <p id={faultId} class="fault" role="alert">
-                {fault?.message}
-              </p>
-            )}
-          </div>
-        ))}
+    <>
+      <div class="source">
+        <div>
+          {lines.map((line, index) => (
+            <div key={index} class={index + 1 === faulty ? "line faulty" : "line"} data-number={index + 1}>
+              <span aria-hidden="true">{highlighted(line)}</span>
+            </div>
+          ))}
+        </div>
+        <textarea
+          ref={area}
+          aria-label="Source"
+          aria-invalid={Boolean(fault)}
+          aria-describedby={fault && faultId}
+          spellcheck={false}
+          autocapitalize="off"
+          readOnly={!onInput}
+          value={text}
+          onInput={(event) => onInput?.(event.currentTarget.value)}
+        />
       </div>
-      <textarea
-        ref={area}
-        aria-label="Source"
-        aria-invalid={Boolean(fault)}
-        aria-describedby={fault && faultId}
-        spellcheck={false}
-        autocapitalize="off"
-        readOnly={!onInput}
-        value={text}
-        onInput={(event) => onInput?.(event.currentTarget.value)}
-      />
-    </div>
+      <div id={faultId}>
+        <Notice tone="bad" alert text={fault && `Line ${faulty}: ${fault.message}`} />
+      </div>
+    </>
   );
 }

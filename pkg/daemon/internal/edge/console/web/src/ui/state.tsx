@@ -2,10 +2,24 @@ import { words } from "../lib/format";
 
 /** Work under way is busy, and what waits for a person is held. Any other state is grey. */
 const statesByTone = {
-  good: ["succeeded", "ready", "connected", "read", "included", "open", "active"],
-  busy: ["running", "working", "launching", "starting", "connecting", "upgrading", "on_node", "submitted"],
+  good: ["succeeded", "ready", "connected", "read", "included", "open", "active", "passed", "landed", "merged"],
+  busy: [
+    "running",
+    "working",
+    "launching",
+    "starting",
+    "connecting",
+    "upgrading",
+    "on_node",
+    "submitted",
+    "testing",
+    "repairing",
+  ],
   held: [
     "paused",
+    "unmerged",
+    "signed_out",
+    "dropped",
     "unread",
     "awaiting_approval",
     "needs-input",
@@ -15,7 +29,7 @@ const statesByTone = {
     "denied",
     "interrupted",
   ],
-  bad: ["failed", "timed_out", "disconnected", "not_ready", "crashed"],
+  bad: ["failed", "timed_out", "disconnected", "not_ready", "crashed", "node_lost", "not_run"],
 };
 
 export const toneOf = (state: string) =>

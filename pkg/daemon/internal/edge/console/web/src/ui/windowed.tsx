@@ -1,7 +1,6 @@
 import type { ComponentChildren, RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 
-const blockSize = 25;
 /** How far out of view a block is still drawn, so that scrolling finds it ready. */
 const margin = "800px";
 
@@ -65,13 +64,32 @@ interface WindowedProps<T> {
   estimate: number;
   /** Starts at the end, and stays there. */
   follow?: boolean;
+  /** How many items are drawn or dropped together. */
+  blockSize?: number;
+  /** Each new value scrolls to the item whose element has that `data-index`. */
+  jump?: { index: number };
   children: (item: T) => ComponentChildren;
 }
 
 /** A scrolling list of any length, with items of any height, of which only those near the view are in the page. */
-export function Windowed<T>({ label, items, estimate, follow, children }: WindowedProps<T>) {
+export function Windowed<T>({ label, items, estimate, follow, blockSize = 25, jump, children }: WindowedProps<T>) {
   const scroller = useRef<HTMLElement>(null);
   useFollowing(scroller, Boolean(follow));
+  useLayoutEffect(() => {
+    let frame = 0;
+    // Its block is drawn only once that is in view.
+    function approach(index: number) {
+      const box = scroller.current as HTMLElement;
+      const item = box.querySelector(`[data-index="${index}"]`);
+      const target = item ?? box.firstElementChild?.children[Math.floor(index / blockSize)];
+      box.scrollTop += (target?.getBoundingClientRect().top ?? 0) - box.getBoundingClientRect().top;
+      frame = item || !target ? 0 : requestAnimationFrame(() => approach(index));
+    }
+    if (jump) {
+      approach(jump.index);
+    }
+    return () => cancelAnimationFrame(frame);
+  }, [jump]);
   const starts = Array.from({ length: Math.ceil(items.length / blockSize) }, (_, block) => block * blockSize);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it.
@@ -82,7 +100,7 @@ export function Windowed<T>({ label, items, estimate, follow, children }: Window
             key={start}
             scroller={scroller}
             estimate={estimate * Math.min(blockSize, items.length - start)}
-            eager={(follow ? items.length - start : start) <= 2 * blockSize}
+            eager={(follow ? items.length - start : start) <= 50}
           >
             {() => items.slice(start, start + blockSize).map(children)}
           </Block>

@@ -1,13 +1,13 @@
 import { Plus } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { get, post, type Schemas } from "../lib/api";
-import { day, second } from "../lib/format";
+import { count, day, second } from "../lib/format";
 import { all } from "../lib/lists";
 import { useLive } from "../lib/live";
 import { scopes, session } from "../lib/session";
 import { Confirm, Copy } from "../ui/action";
 import { Dialog, Opener } from "../ui/dialog";
-import { Check, Input, type Option, Select } from "../ui/fields";
+import { Check, Input, NumberInput, type Option, Select } from "../ui/fields";
 import { type Fields, Form } from "../ui/form";
 import { Card, Page } from "../ui/layout";
 import { Empty, Loaded } from "../ui/notice";
@@ -36,17 +36,23 @@ function stateOf({ revoked_at, expires_at }: Token): string {
 const isActive = (token: Token) => stateOf(token) === "active";
 const isMine = (token: Token) => token.id === session()?.id;
 
-async function create({ text, all }: Fields): Promise<Token> {
+async function create({ text, all, number }: Fields): Promise<Token> {
   if (all("scopes").length === 0) {
     throw new Error("Choose at least one scope.");
   }
   const names = (field: string) => text(field).match(/[^\s,]+/g) ?? [];
+  const allowance = (field: string) => {
+    const amount = number(field);
+    return amount ? { amount, per: text(`${field}-per`) as Schemas["Allowance"]["per"] } : undefined;
+  };
   return post("tokens", {
     body: {
       name: text("name"),
       scopes: all("scopes"),
       profiles: names("profiles"),
       nodes: names("nodes"),
+      budget: allowance("budget"),
+      rate: allowance("rate"),
       expires_in_seconds: (Number(text("days")) * day) / second,
     },
   });
@@ -69,6 +75,12 @@ const NewToken = ({ reveal }: { reveal: Reveal }) => (
         <div class="fields">
           <Input label="Only these profiles" name="profiles" hint="Any" />
           <Input label="Only these nodes" name="nodes" hint="Any" />
+        </div>
+        <div class="fields">
+          <NumberInput label="Budget" name="budget" hint="Tokens" />
+          <Select label="Budget for each" name="budget-per" options={["day", "hour", "week"]} />
+          <NumberInput label="Rate" name="rate" hint="Requests" />
+          <Select label="Rate for each" name="rate-per" options={["minute", "second", "hour"]} />
         </div>
       </Form>
     )}
@@ -97,10 +109,12 @@ function Controls({ token, reveal }: { token: Token; reveal: Reveal }) {
   );
 }
 
-const grantsOf = ({ scopes, profiles, nodes }: Token) => [
+const grantsOf = ({ scopes, profiles, nodes, budget, rate }: Token) => [
   ...(scopes ?? []),
   ...(profiles ?? []).map((name) => `profile ${name}`),
   ...(nodes ?? []).map((name) => `node ${name}`),
+  ...(budget ? [`${count(budget.amount)} tokens/${budget.per}`] : []),
+  ...(rate ? [`${rate.amount} requests/${rate.per}`] : []),
 ];
 
 const columns = (reveal: Reveal): Column<Token>[] => [

@@ -1,15 +1,18 @@
 // What jobs, workflows and agents have in common: a place to work in, and the changes made there.
 
 import { GitMerge, Trash2 } from "lucide-preact";
+import type { ComponentChildren } from "preact";
 import { get, post, type Schemas } from "../lib/api";
+import { messageOf } from "../lib/http";
 import { all } from "../lib/lists";
 import { useLive } from "../lib/live";
 import { may } from "../lib/session";
 import { Confirm } from "../ui/action";
-import { Diff } from "../ui/diff";
-import { Check, Input, type Option, Select } from "../ui/fields";
+import { Diff } from "../ui/diff/diff";
+import { Check, Input, NumberInput, type Option, Select } from "../ui/fields";
 import type { Fields } from "../ui/form";
 import { Loaded, Notice } from "../ui/notice";
+import { State } from "../ui/state";
 import { Time } from "../ui/time";
 import { toast } from "../ui/toast";
 
@@ -36,11 +39,18 @@ const listRemoteNodes = async () =>
   (await all((page) => get("nodes", page))).filter(({ ssh }) => ssh).map(({ name }) => name);
 
 export const WorktreeField = () => (
-  <Check label="Work in a new git worktree" name="worktree" hint="Your checkout changes only when you merge." />
+  <>
+    <Check label="Work in a new git worktree" name="worktree" hint="Your checkout changes only when you merge." />
+    <Check
+      label="Land it when it is done"
+      name="land"
+      hint="It needs a worktree. The work is checked again on your branch first."
+    />
+  </>
 );
 
 /** The fields that say where and how work runs. */
-export function PlaceFields() {
+export function PlaceFields({ children }: { children?: ComponentChildren }) {
   return (
     <>
       <div class="fields">
@@ -50,19 +60,39 @@ export function PlaceFields() {
       </div>
       <Input label="Workspace" name="workspace" hint="An absolute path, or empty for a private folder" />
       <WorktreeField />
+      <details>
+        <summary>More options</summary>
+        <div class="fields">
+          <Input label="Check" name="check" hint="The project's" />
+          <NumberInput label="Repairs" name="repairs" hint="3" />
+          <Input label="Protected paths" name="protect" hint="Patterns, with commas between" />
+          <Input label="Start from" name="base" hint="HEAD" />
+          <NumberInput label="Budget" name="budget" hint="In tokens" />
+          {children}
+        </div>
+      </details>
     </>
   );
 }
 
-export const readPlace = ({ optional, checked }: Fields) => ({
+export const readPlace = ({ optional, checked, number }: Fields) => ({
   name: optional("name"),
   profile: optional("profile"),
   node: optional("node"),
   workspace: optional("workspace"),
   worktree: checked("worktree"),
+  land: checked("land") ? {} : undefined,
+  check: optional("check"),
+  repairs: number("repairs"),
+  protect: optional("protect")
+    ?.split(",")
+    .map((pattern) => pattern.trim())
+    .filter(Boolean),
+  base: optional("base"),
+  budget: number("budget"),
 });
 
-export function Changes({ of, id }: Owner) {
+export function Changes({ of, id, commentable }: Owner & { commentable?: boolean }) {
   const live = useLive((signal) => get(`${of}/{id}/diff`, { id, signal }), {
     on: ["job.", "workflow.", "agent."],
     subject: id,
@@ -73,15 +103,33 @@ export function Changes({ of, id }: Owner) {
       {(diff) => (
         <>
           <Notice text={diff.warnings?.join("\n")} />
-          <Diff diff={diff} />
+          <Diff id={id} diff={diff} commentable={commentable} />
         </>
       )}
     </Loaded>
   );
 }
 
+interface Fated {
+  landing?: Schemas["Landing"];
+  merged?: Schemas["Merged"];
+  cleaned?: Schemas["Cleaned"];
+}
+
+/** What has become of some work, beside its title. */
+export const Fate = ({ landing, merged, cleaned }: Fated) => (
+  <>
+    {merged ? (
+      <State of="merged" />
+    ) : (
+      landing && landing.state !== "pending" && <State of={`landing ${landing.state}`} />
+    )}
+    {cleaned && <State of="cleaned" />}
+  </>
+);
+
 /** The facts that say whether a workspace was merged, and cleaned. */
-export const fateFacts = ({ merged, cleaned }: { merged?: Schemas["Merged"]; cleaned?: Schemas["Cleaned"] }) => ({
+export const fateFacts = ({ merged, cleaned }: Fated) => ({
   Merged: merged && `into ${merged.into}, as ${merged.commit.slice(0, 12)}`,
   Cleaned: cleaned && <Time at={cleaned.at} />,
   "Saved as": cleaned?.saved && <code>{cleaned.saved}</code>,
@@ -107,7 +155,11 @@ export function Merge({ of, id, branch }: Owner & { branch: string }) {
 
 export function Clean({ of, id, branch }: Owner & { branch: string }) {
   async function clean({ checked }: Fields) {
-    const removed = await post(`${of}/{id}/clean`, { id, body: { force: checked("force") } });
+    const removed = await post(`${of}/{id}/clean`, { id, body: { force: checked("force") } }).catch((error) => {
+      throw messageOf(error).includes("--force")
+        ? new Error("It has work that would be lost. Merge that first, or tick the box.")
+        : error;
+    });
     const saved = removed.saved ? ` Its work is saved as commit ${removed.saved.slice(0, 12)}.` : "";
     toast(removed.workspace || removed.branch ? `Removed ${branch}.${saved}` : "There was nothing left to remove.");
   }
@@ -116,7 +168,7 @@ export function Clean({ of, id, branch }: Owner & { branch: string }) {
       label="Clean"
       icon={Trash2}
       question={`Remove ${branch}?`}
-      consequence="The worktree and its branch are deleted."
+      consequence="Its folder is deleted, and its branch if it has one."
       run={clean}
     >
       <Check label="Even if it has unmerged work, which is first saved in a commit" name="force" />

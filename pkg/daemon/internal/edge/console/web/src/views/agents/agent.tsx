@@ -8,7 +8,7 @@ import { Empty, Loaded, Notice } from "../../ui/notice";
 import { State } from "../../ui/state";
 import { type Column, Table } from "../../ui/table";
 import { Time } from "../../ui/time";
-import { Changes, Clean, fateFacts, Merge } from "../workspace";
+import { Changes, Clean, Fate, fateFacts, Merge } from "../workspace";
 import { activityOf, agentEvents, Controls, hasEnded, stateOf } from "./controls";
 
 type Agent = Schemas["Agent"];
@@ -20,8 +20,11 @@ const refusalColumns: Column<Schemas["Refusal"]>[] = [
   { title: "Time", cell: (refusal) => <Time at={refusal.time} /> },
 ];
 
+const exitOf = ({ exit }: Agent) =>
+  exit && [exit.cause, exit.signal ?? (exit.code >= 0 && `status ${exit.code}`)].filter(Boolean).join(", ");
+
 function Details({ agent }: { agent: Agent }) {
-  const { mailbox, exit } = agent;
+  const { mailbox } = agent;
   return (
     <Card title="Details">
       <Facts
@@ -34,11 +37,10 @@ function Details({ agent }: { agent: Agent }) {
           Direct: agent.direct && <State of={agent.direct.state} />,
           Inbox: `${mailbox.unread} unread, ${mailbox.queued} queued${mailbox.full ? ", full" : ""}`,
           Launched: <Time at={agent.created_at} />,
-          Exit:
-            exit && [exit.cause, exit.signal ?? (exit.code >= 0 && `status ${exit.code}`)].filter(Boolean).join(", "),
+          Exit: exitOf(agent),
           Branch: code(agent.branch),
           ...fateFacts(agent),
-          Workspace: path(agent.workspace),
+          Workspace: !agent.cleaned && path(agent.workspace),
         }}
       />
     </Card>
@@ -57,8 +59,18 @@ function AgentDetail({ agent }: { agent: Agent }) {
   );
   const noRefusals = <Empty title="None">A message of this agent's that the bus refuses for good shows here.</Empty>;
   return (
-    <Page title={agent.name} under="Agents" badge={stateOf(agent)} actions={actions}>
-      <Notice tone="bad" text={agent.error?.message} />
+    <Page
+      title={agent.name}
+      under="Agents"
+      badge={
+        <>
+          {stateOf(agent)}
+          <Fate {...agent} />
+        </>
+      }
+      actions={actions}
+    >
+      <Notice tone="bad" text={agent.error?.message ?? (agent.crashed ? `It crashed: ${exitOf(agent)}.` : "")} />
       <Notice text={[agent.grant.lapsed, agent.direct?.reason, ...(agent.warnings ?? [])].filter(Boolean).join("\n")} />
       <Split aside={<Details agent={agent} />}>
         <Card title="Latest refusals" flush>
@@ -69,7 +81,7 @@ function AgentDetail({ agent }: { agent: Agent }) {
             <pre>{agent.exit.screen.trimEnd()}</pre>
           </Card>
         )}
-        {branch && (
+        {branch && !agent.cleaned && (
           <Card title="Diff" flush>
             <Changes of="agents" id={id} />
           </Card>

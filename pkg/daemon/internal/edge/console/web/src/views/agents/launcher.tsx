@@ -20,23 +20,34 @@ function RunField({ runs }: { runs?: string[] }) {
   if (!runs) {
     return <Input label="Run" name="run" hint="The name of an open run" required />;
   }
-  return runs.length ? (
-    <Select label="Run" name="run" options={runs} />
-  ) : (
-    <Input label="New run" name="new-run" hint="A group of agents that can message each other" required />
+  return (
+    <>
+      {runs.length > 0 && <Select label="Run" name="run" options={runs} />}
+      <Input
+        label="New run"
+        name="new-run"
+        hint={runs.length ? "Instead of that run" : "A group of agents that can message each other"}
+        required={runs.length === 0}
+      />
+    </>
   );
 }
 
 /** Launches the version that was previewed, and no other. */
-async function launch({ profile, version }: Preview, { text, optional, checked }: Fields) {
-  const run = optional("run") ?? (await joinOrCreate(text("new-run")));
-  const details = { name: optional("name"), prompt: optional("prompt"), worktree: checked("worktree") };
-  await post("agents", { body: { profile: profile.id, version, run, ...details } });
+async function launch({ profile, version }: Preview, { text, optional, checked, idempotencyKey }: Fields) {
+  const run = optional("new-run") ? await joinOrCreate(text("new-run")) : text("run");
+  const details = {
+    name: optional("name"),
+    prompt: optional("prompt"),
+    worktree: checked("worktree"),
+    land: checked("land") ? {} : undefined,
+  };
+  await post("agents", { idempotencyKey, body: { profile: profile.id, version, run, ...details } });
 }
 
 /** A refused launch leaves its new run behind, which the next try must not create again. */
 async function joinOrCreate(name: string): Promise<string> {
-  return (await openRuns())?.includes(name) ? name : (await post("bus/runs", { body: { name } })).id;
+  return (await openRuns())?.includes(name) ? name : (await post("bus/runs", { body: { name } })).name;
 }
 
 export function Launcher({ id, close }: { id: string; close: () => void }) {

@@ -3,6 +3,7 @@ import { get, type Schemas } from "../../lib/api";
 import { all } from "../../lib/lists";
 import { useLive } from "../../lib/live";
 import { href } from "../../lib/route";
+import { may } from "../../lib/session";
 import { Opener } from "../../ui/dialog";
 import { Card, code, Page } from "../../ui/layout";
 import { Empty, Loaded } from "../../ui/notice";
@@ -30,7 +31,7 @@ const profileColumns: Column<Schemas["AgentProfile"]>[] = [
     title: "Actions",
     kind: "actions",
     cell: ({ id, name }) => (
-      <Opener label="Preview" title={`Preview of ${name}`}>
+      <Opener label={may("agents:execute") ? "Launch…" : "Preview"} title={`Launch ${name}`}>
         {(close) => <Launcher id={id} close={close} />}
       </Opener>
     ),
@@ -42,7 +43,7 @@ export function Agents() {
   const profiles = useLive(() => all((page) => get("agent-profiles", page)), { on: ["agent.profile"] });
   const noAgents = (
     <Empty icon={Bot} title="No agents yet">
-      Preview a profile to see what it runs, then launch it in a terminal of its own.
+      Launch a profile below. It runs in a terminal of its own.
     </Empty>
   );
   const noProfiles = (

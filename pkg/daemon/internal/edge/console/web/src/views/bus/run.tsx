@@ -1,25 +1,42 @@
 import { Archive, CheckCheck, Lock } from "lucide-preact";
 import { useEffect, useRef, useState } from "preact/hooks";
 import { get, post, type Schemas } from "../../lib/api";
+import { all } from "../../lib/lists";
 import { useLive } from "../../lib/live";
 import { href } from "../../lib/route";
-import { may } from "../../lib/session";
+import { holds, may } from "../../lib/session";
 import { Action, Confirm } from "../../ui/action";
 import { Button } from "../../ui/button";
 import { Area, Check } from "../../ui/fields";
 import { type Fields, Form } from "../../ui/form";
 import { Card, Page, Split } from "../../ui/layout";
-import { Loaded } from "../../ui/notice";
+import { Loaded, Notice } from "../../ui/notice";
 import { State } from "../../ui/state";
 import { Threads } from "./threads";
 
 type Run = Schemas["BusRun"];
 type Message = Schemas["BusMessage"];
 
+/** Warns of the work that no agent's page will lead to once the run is archived. */
+function Unmerged({ run }: { run: string }) {
+  const { value = [] } = useLive(() => all((page) => get("agents", { run, ...page })));
+  const agents = value.filter(({ branch, merged, cleaned }) => branch && !merged && !cleaned);
+  return agents.map(({ id, name, branch }) => (
+    <div key={id}>
+      <Notice
+        text={`${name} may have unmerged work on ${branch}. The branch is kept, and stays listed under Review.`}
+      />
+      <a href={href("review", id)}>Review {branch} now</a>
+    </div>
+  ));
+}
+
 function Controls({ run: { id, name, state, unread } }: { run: Run }) {
   return (
     <>
-      {unread > 0 && <Action label="Mark read" icon={CheckCheck} run={() => post("bus/runs/{id}/read", { id })} />}
+      {unread > 0 && holds("bus:read") && (
+        <Action label="Mark read" icon={CheckCheck} run={() => post("bus/runs/{id}/read", { id })} />
+      )}
       {may("bus:send") && state === "open" && (
         <Confirm
           label="Close run"
@@ -36,7 +53,9 @@ function Controls({ run: { id, name, state, unread } }: { run: Run }) {
           question={`Archive ${name}?`}
           consequence="Its agents' records are freed, and its messages are kept."
           run={() => post("bus/runs/{id}/archive", { id })}
-        />
+        >
+          {may("agents:read") && <Unmerged run={id} />}
+        </Confirm>
       )}
     </>
   );
@@ -48,13 +67,13 @@ function Composer({ run, answering, done }: { run: Run; answering?: Message; don
   const recipients = run.members.filter((member) => !member.ended);
   const involved = answering ? [answering.sender, ...answering.deliveries.map(({ recipient }) => recipient)] : [];
 
-  async function send({ text, all, checked }: Fields) {
-    if (all("to").length === 0) {
+  async function send({ text, all: chosen, checked, idempotencyKey }: Fields) {
+    if (chosen("to").length === 0) {
       throw new Error("Choose who is to get the message.");
     }
     const delivery = checked("direct") ? "direct" : "inbox";
-    const body = { recipients: all("to"), text: text("text"), delivery, reply_to: answering?.id } as const;
-    await post("bus/runs/{id}/messages", { id: run.id, body });
+    const body = { recipients: chosen("to"), text: text("text"), delivery, reply_to: answering?.id } as const;
+    await post("bus/runs/{id}/messages", { id: run.id, body, idempotencyKey });
     done();
   }
 
@@ -70,6 +89,7 @@ function Composer({ run, answering, done }: { run: Run; answering?: Message; don
             {recipients.map(({ id, name }) => (
               <Check key={id} label={name} name="to" value={id} initial={involved.includes(id)} />
             ))}
+            {recipients.length === 0 && <small>Every agent in this run has ended.</small>}
           </fieldset>
           <Area label="Message" name="text" rows={4} required />
           {recipients.some((member) => member.direct) && (
@@ -95,7 +115,7 @@ const Members = ({ run }: { run: Run }) => (
 
 function RunDetail({ run }: { run: Run }) {
   const [answering, answer] = useState<Message>();
-  const writable = run.state === "open" && may("bus:send") && run.members.some((member) => !member.ended);
+  const writable = run.state === "open" && may("bus:send") && run.members.length > 0;
   const aside = (
     <>
       {writable && <Composer run={run} answering={answering} done={() => answer(undefined)} />}

@@ -28,6 +28,18 @@ function threaded(messages: Message[]): Message[] {
   return [...threads].flat();
 }
 
+/** Says why a message has not been read yet. */
+function waitOf({ delivery: method }: Message, { state, recipient }: Schemas["Delivery"]): string {
+  if (state === "on_node") {
+    return method === "direct"
+      ? "It is held until the agent can take it; the agent's page says why."
+      : "It waits in the inbox until the agent looks.";
+  }
+  return state === "queued" && recipient !== "operator"
+    ? "It waits for the agent's node, or for room in its inbox."
+    : "";
+}
+
 function Letter({ message, reply }: { message: Message; reply?: (to: Message) => void }) {
   return (
     <article class={message.reply_to ? "letter reply" : "letter"}>
@@ -49,7 +61,11 @@ function Letter({ message, reply }: { message: Message; reply?: (to: Message) =>
         <div class="row">
           {message.deliveries.map((delivery) => (
             <small key={delivery.id} class="receipt">
-              to {delivery.recipient_name} <State of={delivery.state} /> {delivery.detail}
+              to {delivery.recipient_name}{" "}
+              <State
+                of={delivery.recipient === "operator" && delivery.state === "queued" ? "unread" : delivery.state}
+              />{" "}
+              {delivery.detail ?? waitOf(message, delivery)}
             </small>
           ))}
         </div>

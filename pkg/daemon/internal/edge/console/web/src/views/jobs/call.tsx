@@ -3,6 +3,7 @@ import { get, type Schemas } from "../../lib/api";
 import { between, preciseClock } from "../../lib/format";
 import { useLive } from "../../lib/live";
 import { Loaded } from "../../ui/notice";
+import { Printed } from "../../ui/rich";
 import { State } from "../../ui/state";
 
 type ToolCall = Schemas["ToolCall"];
@@ -17,35 +18,28 @@ const icons: Record<string, LucideIcon> = {
 
 const longestShown = 100_000;
 
-type Content = string | { text?: string; content?: Content }[];
-
-/** The parts of the CLIs' own reports that a person wants to read: Codex's first, then Claude Code's. */
-interface Report {
-  aggregatedOutput?: string;
-  changes?: { diff: string }[];
-  message?: { content?: Content };
-}
-
-const textOf = (content: Content = ""): string =>
-  typeof content === "string" ? content : content.map((block) => block.text ?? textOf(block.content)).join("\n");
-
-const outputOf = ({ aggregatedOutput, changes, message }: Report) =>
-  aggregatedOutput ?? changes?.map(({ diff }) => diff).join("\n") ?? textOf(message?.content);
-
 const clipped = (text: string) =>
   text.length > longestShown ? `${text.slice(0, longestShown)}\n… The audit export has the rest.` : text;
 
 function Output({ call }: { call: ToolCall }) {
   const seq = call.result_seq ?? call.call_seq ?? 1;
-  const live = useLive(() => get("jobs/{id}/audit", { id: call.job_id, after: String(seq - 1), limit: 1 }), {
-    inputs: [seq],
-  });
+  const page = { id: call.job_id, after: String(seq - 1), limit: 1 };
+  async function read() {
+    const [entry] = (await get("jobs/{id}/audit", page)).data;
+    return {
+      entry,
+      output: entry?.payload
+        ? (await get("jobs/{id}/log", page)).data[0]?.output?.trimEnd() || "(no text)"
+        : "(not stored)",
+    };
+  }
+  const live = useLive(read, { inputs: [seq] });
   return (
     <div class="output">
       <Loaded live={live}>
-        {({ data: [entry] }) => (
+        {({ entry, output }) => (
           <>
-            <pre>{clipped(entry?.payload ? outputOf(entry.payload).trimEnd() || "(no text)" : "(not stored)")}</pre>
+            <Printed text={clipped(output)} />
             <details>
               <summary>The whole report</summary>
               <pre>{clipped(JSON.stringify(entry?.payload ?? entry, null, 2) ?? "")}</pre>

@@ -1,6 +1,7 @@
 import { Ban, Download, Pause, Play, RotateCcw } from "lucide-preact";
 import { get, post, type Schemas } from "../../lib/api";
 import { all } from "../../lib/lists";
+import { href } from "../../lib/route";
 import { may, type Scope } from "../../lib/session";
 import { Action, Confirm } from "../../ui/action";
 import { Clean, Merge } from "../workspace";
@@ -11,9 +12,9 @@ const ended = ["succeeded", "canceled", "failed", "timed_out", "interrupted"];
 async function exportAudit(id: string) {
   const entries = await all((page) => get("jobs/{id}/audit", { id, ...page }));
   const lines = entries.map((entry) => `${JSON.stringify(entry)}\n`);
-  const href = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
-  Object.assign(document.createElement("a"), { href, download: `${id}.audit.jsonl` }).click();
-  URL.revokeObjectURL(href);
+  const url = URL.createObjectURL(new Blob(lines, { type: "application/jsonl" }));
+  Object.assign(document.createElement("a"), { href: url, download: `${id}.audit.jsonl` }).click();
+  URL.revokeObjectURL(url);
 }
 
 /** What the job's state and the viewer's scopes allow. */
@@ -22,7 +23,8 @@ export function Controls({ job }: { job: Schemas["Job"] }) {
   const mayOrInfer = (scope: Scope) => may(scope) || (execution === "inference" && may("infer"));
   const mayRun = !cleaned && may("jobs:control") && mayOrInfer("jobs:submit");
   // The steps of a workflow share its worktree, which is merged from there.
-  const worktreeIsFree = Boolean(branch) && !workflow_id && !cleaned && ended.includes(state);
+  const isFree = execution === "agent" && !workflow_id && !cleaned && ended.includes(state);
+  const isPrivate = !branch && !job.project;
   return (
     <>
       {may("jobs:control") && ["queued", "running"].includes(state) && (
@@ -50,8 +52,15 @@ export function Controls({ job }: { job: Schemas["Job"] }) {
           run={() => post("jobs/{id}/cancel", { id })}
         />
       )}
-      {worktreeIsFree && may("jobs:submit") && <Merge of="jobs" id={id} branch={branch} />}
-      {worktreeIsFree && may("jobs:control") && <Clean of="jobs" id={id} branch={branch} />}
+      {isFree && branch && !job.merged && (
+        <a class="button" href={href("review", id)}>
+          Review
+        </a>
+      )}
+      {isFree && branch && may("jobs:submit") && <Merge of="jobs" id={id} branch={branch} />}
+      {isFree && (branch || isPrivate) && may("jobs:control") && (
+        <Clean of="jobs" id={id} branch={branch || "its private folder"} />
+      )}
       <Action label="Export audit" icon={Download} run={() => exportAudit(id)} />
     </>
   );

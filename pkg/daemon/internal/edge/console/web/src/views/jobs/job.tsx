@@ -4,16 +4,17 @@ import { all } from "../../lib/lists";
 import { useLive } from "../../lib/live";
 import { href } from "../../lib/route";
 import { may } from "../../lib/session";
-import { Area } from "../../ui/fields";
+import { Area, Check } from "../../ui/fields";
 import { Form } from "../../ui/form";
 import { Card, code, Facts, Page, path, Split, Tabs } from "../../ui/layout";
 import { Loaded, Notice } from "../../ui/notice";
 import { State } from "../../ui/state";
 import { Time } from "../../ui/time";
 import { describePause } from "../overview/provider";
-import { Changes, fateFacts } from "../workspace";
+import { Changes, Fate, fateFacts } from "../workspace";
+import { Approval } from "./approval";
 import { Controls } from "./controls";
-import { jobTitle } from "./list";
+import { jobTitle, took } from "./list";
 import { Timeline } from "./timeline";
 
 type Job = Schemas["Job"];
@@ -32,12 +33,13 @@ function Details({ job }: { job: Job }) {
           Node: job.node,
           Workflow: may("workflows:read") ? workflow : job.workflow_id,
           Created: <Time at={job.created_at} />,
-          Took: between(job.started_at, job.ended_at),
+          Took: took(job),
+          Check: job.check && <State of={job.check.state} />,
           Tokens: input_tokens > 0 && `${count(input_tokens)} in, ${count(output_tokens)} out`,
           "Follow-ups": job.pending_messages && `${job.pending_messages} waiting`,
-          Branch: code(job.branch),
+          Branch: !job.cleaned && code(job.branch),
           ...fateFacts(job),
-          Workspace: path(job.workspace),
+          Workspace: !job.cleaned && path(job.workspace),
         }}
       />
     </Card>
@@ -74,8 +76,15 @@ function Attempts({ id }: { id: string }) {
 
 const FollowUp = ({ id }: { id: string }) => (
   <Card>
-    <Form submit="Send" clear run={({ text }) => post("jobs/{id}/messages", { id, body: { prompt: text("prompt") } })}>
+    <Form
+      submit="Send"
+      clear
+      run={({ text, checked, idempotencyKey }) =>
+        post("jobs/{id}/messages", { id, idempotencyKey, body: { prompt: text("prompt"), now: checked("now") } })
+      }
+    >
       <Area label="Follow-up" name="prompt" hint="It runs in the same session, after this turn" rows={2} required />
+      <Check label="Send it during this turn" name="now" />
     </Form>
   </Card>
 );
@@ -85,7 +94,9 @@ function Troubles({ job }: { job: Job }) {
   return (
     <>
       <Notice tone="bad" text={job.error?.message} />
-      <Notice text={describePause(job.pause)} />
+      <Notice text={describePause(job.pause ?? job.wait)} />
+      <Notice text={job.landing?.message} />
+      {job.approval && <Approval job={job.id} name="The agent" />}
       <Notice text={[...(job.warnings ?? []), ...(denials ?? [])].join("\n")} />
       <Notice text={job.omitted && `The job's content is not stored (${job.omitted}).`} />
     </>
@@ -106,12 +117,26 @@ function JobDetail({ job, tab }: { job: Job; tab?: string }) {
     </>
   );
   return (
-    <Page title={jobTitle(job)} under="Jobs" badge={<State of={job.state} />} actions={<Controls job={job} />}>
+    <Page
+      title={jobTitle(job)}
+      under="Jobs"
+      badge={
+        <>
+          <State of={job.state} />
+          <Fate {...job} />
+        </>
+      }
+      actions={<Controls job={job} />}
+    >
       <Troubles job={job} />
       <Split aside={aside}>
         <Card flush>
           <Tabs current={current} tabs={tabs} />
-          {current === "Diff" ? <Changes of="jobs" id={job.id} /> : <Timeline job={job} />}
+          {current === "Diff" ? (
+            <Changes of="jobs" id={job.id} commentable={may("jobs:submit") && !job.workflow_id} />
+          ) : (
+            <Timeline job={job} />
+          )}
         </Card>
         {may("jobs:submit") && job.execution !== "inference" && !job.cleaned && <FollowUp id={job.id} />}
       </Split>
@@ -120,6 +145,8 @@ function JobDetail({ job, tab }: { job: Job; tab?: string }) {
 }
 
 export function JobPage({ id, tab }: { id: string; tab?: string }) {
-  const live = useLive(() => get("jobs/{id}", { id }), { on: ["job.state", "job.denial"] });
+  const live = useLive(() => get("jobs/{id}", { id }), {
+    on: ["job.state", "job.denial", "job.approval", "job.check", "landing."],
+  });
   return <Loaded live={live}>{(job) => <JobDetail job={job} tab={tab} />}</Loaded>;
 }

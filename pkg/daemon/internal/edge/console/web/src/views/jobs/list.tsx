@@ -1,20 +1,21 @@
 import { ListChecks, Plus, SearchX } from "lucide-preact";
 import { useEffect, useState } from "preact/hooks";
 import { get, post, type Schemas } from "../../lib/api";
-import { between, count, words } from "../../lib/format";
+import { between, count, duration, second, words } from "../../lib/format";
 import { type List, take } from "../../lib/lists";
 import { useLive } from "../../lib/live";
 import { go, href, route, setQuery } from "../../lib/route";
 import { may } from "../../lib/session";
 import { useStore } from "../../lib/store";
 import { Opener } from "../../ui/dialog";
-import { Area, Options } from "../../ui/fields";
+import { Area, Input, NumberInput, Options, Select } from "../../ui/fields";
 import { type Fields, Form } from "../../ui/form";
 import { Card, Page } from "../../ui/layout";
 import { Empty, Loaded } from "../../ui/notice";
 import { State } from "../../ui/state";
 import { type Column, Pager, Table } from "../../ui/table";
 import { Time } from "../../ui/time";
+import { tokensOf } from "../overview/charts";
 import { PlaceFields, readPlace } from "../workspace";
 
 type Job = Schemas["Job"];
@@ -23,9 +24,14 @@ const pageSize = 50;
 const typingPause = 200;
 const states = ["queued", "running", "paused", "succeeded", "failed", "timed_out", "canceled", "interrupted"] as const;
 
+const efforts = ["none", "minimal", "low", "medium", "high", "xhigh", "max"] as const;
+const approvals = ["ask", "deny"] as const;
+
 export const jobTitle = (job: Job) => job.name || job.prompt.trim().slice(0, 200) || job.id;
 
-const tokensOf = ({ usage }: Job) => usage.input_tokens + usage.output_tokens;
+/** The time of all its attempts. An older release kept only that of the last. */
+export const took = (job: Job) =>
+  job.worked_seconds ? duration(job.worked_seconds * second) : between(job.started_at, job.ended_at);
 
 const columns: Column<Job>[] = [
   {
@@ -41,12 +47,23 @@ const columns: Column<Job>[] = [
   { title: "Kind", cell: (job) => job.execution },
   { title: "Profile", cell: (job) => job.profile },
   { title: "Tokens", kind: "number", cell: (job) => tokensOf(job) > 0 && count(tokensOf(job)) },
-  { title: "Took", kind: "number", cell: (job) => between(job.started_at, job.ended_at) || null },
+  { title: "Took", kind: "number", cell: (job) => took(job) || null },
   { title: "Created", cell: (job) => <Time at={job.created_at} /> },
 ];
 
 async function submit(fields: Fields) {
-  const job = await post("jobs", { body: { prompt: fields.text("prompt"), ...readPlace(fields) } });
+  const { text, optional, number, idempotencyKey } = fields;
+  const minutes = number("minutes");
+  const body = {
+    prompt: text("prompt"),
+    model: optional("model"),
+    effort: efforts.find((effort) => effort === text("effort")),
+    approvals: approvals.find((choice) => choice === text("approvals")),
+    group: optional("group"),
+    timeout_seconds: minutes && minutes * 60,
+    ...readPlace(fields),
+  };
+  const job = await post("jobs", { body, idempotencyKey });
   go("jobs", job.id);
 }
 
@@ -55,7 +72,17 @@ const NewJob = () => (
     {() => (
       <Form submit="Submit" run={submit}>
         <Area label="Prompt" name="prompt" hint="What should the agent do?" rows={6} required />
-        <PlaceFields />
+        <PlaceFields>
+          <Input label="Model" name="model" hint="The profile's" />
+          <Select label="Effort" name="effort" options={[["", "The model's"], ...efforts]} />
+          <Select
+            label="Requests for permission"
+            name="approvals"
+            options={[["", "As the profile says"], ...approvals]}
+          />
+          <NumberInput label="Time limit" name="minutes" hint="In minutes" />
+          <Input label="Group" name="group" hint="Optional" />
+        </PlaceFields>
       </Form>
     )}
   </Opener>

@@ -4,6 +4,8 @@ import type { Schemas } from "../../lib/api";
 import { preciseClock } from "../../lib/format";
 import { useLive } from "../../lib/live";
 import { Loaded } from "../../ui/notice";
+import { Markdown, Printed } from "../../ui/rich";
+import { State } from "../../ui/state";
 import { Windowed } from "../../ui/windowed";
 import { Call } from "./call";
 import { type Entry, historyOf, type Remark } from "./history";
@@ -16,13 +18,22 @@ const speakers = {
   service: { icon: Info, name: "Notice" },
 };
 
-function Said({ time, remark: { by, text } }: { time: string; remark: Remark }) {
+function Said({ time, remark: { by, text, output, dropped } }: { time: string; remark: Remark }) {
   const { icon: Icon, name } = speakers[by];
   return (
     <div class={`entry ${by}`}>
       <time>{preciseClock(time)}</time>
       <Icon aria-label={name} role="img" />
-      <p class="text">{text}</p>
+      <div>
+        {by === "agent" ? <Markdown text={text} /> : <p class="text">{text}</p>}
+        {output && (
+          <details>
+            <summary>Its output</summary>
+            <Printed text={output} />
+          </details>
+        )}
+      </div>
+      {dropped && <State of="dropped" />}
     </div>
   );
 }
@@ -41,7 +52,7 @@ function framed({ prompt, result, created_at, updated_at, ended_at }: Job, histo
 
 export function Timeline({ job }: { job: Job }) {
   const read = useMemo(() => historyOf(job.id), [job.id]);
-  const live = useLive(read, { on: ["job."], subject: job.id });
+  const live = useLive(read, { on: ["job.", "landing."], subject: job.id });
   const [opened, setOpened] = useState<string[]>([]);
   const toggle = (key: string) =>
     setOpened(opened.includes(key) ? opened.filter((other) => other !== key) : [...opened, key]);

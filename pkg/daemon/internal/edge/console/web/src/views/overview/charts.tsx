@@ -1,109 +1,62 @@
-import { useState } from "preact/hooks";
 import { get, type Schemas } from "../../lib/api";
-import { clock, count, day, duration, hour, minute } from "../../lib/format";
+import { clock, day, hour } from "../../lib/format";
 import { useLive } from "../../lib/live";
 import { useStore } from "../../lib/store";
+import { Chart } from "../../ui/chart";
 import { Loaded } from "../../ui/notice";
 import { tick } from "../../ui/time";
 
-type Job = Schemas["Job"];
+type Row = Schemas["UsageRow"];
 
-const mostJobs = 1000;
-const barCount = 30;
-const spans: [length: number, name: string][] = [
-  [5 * minute, "5 minutes"],
-  [15 * minute, "15 minutes"],
-  [hour, "hour"],
-  [6 * hour, "6 hours"],
-];
+export const tokensOf = ({ usage }: { usage: Schemas["Usage"] }) => usage.input_tokens + usage.output_tokens;
 
-interface Measure {
-  title: string;
-  of: (jobs: Job[]) => number;
-  show: (value: number) => string;
+const measures: Record<string, (row: Row) => number> = {
+  Requests: (row) => row.requests,
+  Tokens: tokensOf,
+  "Cached tokens": (row) => row.usage.cached_input_tokens,
+};
+
+/** The start of the earliest of so many days, of which today is the last. */
+export function daysAgo(days: number): Date {
+  const now = new Date();
+  return new Date(now.getFullYear(), now.getMonth(), now.getDate() - days + 1);
 }
 
-function medianLatency(jobs: Job[]): number {
-  const times = jobs
-    .filter((job) => job.execution === "inference" && job.state === "succeeded")
-    .map((job) => Date.parse(job.ended_at ?? job.updated_at) - Date.parse(job.created_at))
-    .sort((a, b) => a - b);
-  return times[Math.floor(times.length / 2)] ?? 0;
+/** Gives each hour or day its row, if it has one. The ledger's days are dates, which are read as this browser's. */
+function slotsOf({ by, since, rows }: Schemas["UsageReport"], length: number) {
+  const startOf = ({ key }: Row) => Date.parse(by === "day" ? `${key}T00:00` : key);
+  return Array.from({ length }, (_, slot) => {
+    const start = by === "day" ? daysAgo(length - slot).getTime() : Date.parse(since) + slot * hour;
+    const label =
+      by === "day" ? new Date(start).toLocaleDateString(undefined, { month: "short", day: "numeric" }) : clock(start);
+    return { label, row: rows.find((row) => startOf(row) === start) };
+  });
 }
 
-const tokens = (jobs: Job[]) => jobs.reduce((sum, { usage }) => sum + usage.input_tokens + usage.output_tokens, 0);
-
-const measures: Measure[] = [
-  { title: "Requests", of: (jobs) => jobs.length, show: count },
-  { title: "Median latency", of: medianLatency, show: (ms) => (ms ? duration(ms) : "–") },
-  { title: "Tokens", of: tokens, show: count },
-];
-
-interface Period {
-  name: string;
-  bars: { start: number; jobs: Job[] }[];
-}
-
-/** Spreads jobs, which are newest first, over the shortest span that holds them. */
-function periodOf(jobs: Job[]): Period {
-  const now = Date.now();
-  const age = now - (Date.parse(jobs.at(-1)?.created_at ?? "") || 0);
-  const [span, name] = spans.find(([length]) => age < length - length / barCount) ?? [day, "day"];
-  const width = span / barCount;
-  // Bars have fixed edges, so that they keep their shape as time passes.
-  const first = Math.floor(now / width) - barCount + 1;
-  const byBar = Map.groupBy(jobs, (job) => Math.floor(Date.parse(job.created_at) / width) - first);
-  return {
-    name: jobs.length === mostJobs ? `latest ${mostJobs.toLocaleString()} jobs` : `last ${name}`,
-    bars: Array.from({ length: barCount }, (_, bar) => ({ start: (first + bar) * width, jobs: byBar.get(bar) ?? [] })),
-  };
-}
-
-function Chart({ measure: { title, of, show }, period: { name, bars } }: { measure: Measure; period: Period }) {
-  const [pointedAt, point] = useState(-1);
-  const pointed = bars[pointedAt];
-  const peak = Math.max(...bars.map(({ jobs }) => of(jobs)));
-  return (
-    <section class="card chart" aria-label={title}>
-      <div class="spread">
-        <h2>{title}</h2>
-        <small>{pointed ? `at ${clock(pointed.start)}` : name}</small>
-      </div>
-      <strong class="figure">{show(of(pointed?.jobs ?? bars.flatMap(({ jobs }) => jobs)))}</strong>
-      <div class="bars" role="img" aria-label={`At most ${show(peak)} in one bar`} onPointerLeave={() => point(-1)}>
-        {bars.map(({ start, jobs }, bar) => (
-          <div key={start} onPointerEnter={() => point(bar)}>
-            <div class={of(jobs) ? undefined : "none"} style={{ height: `${(100 * of(jobs)) / (peak || 1)}%` }} />
-          </div>
-        ))}
-      </div>
-      <small class="spread">
-        <span>{clock(bars[0]?.start ?? 0)}</span>
-        <span>now</span>
-      </small>
-    </section>
-  );
-}
-
-export function Charts() {
+/** The ledger over time: by the hour for one day, and else by the day. */
+export function Charts({ days }: { days: number }) {
+  const [by, length] = days === 1 ? (["hour", 24] as const) : (["day", days] as const);
+  const since = () => (days === 1 ? new Date(Date.now() - day + hour) : daysAgo(days));
   useStore(tick);
-  const live = useLive(
-    async () =>
-      (await get("jobs", { all: true, since: new Date(Date.now() - day).toISOString(), limit: mostJobs })).data,
-    { on: ["job.state"], rest: 3000 },
-  );
+  const live = useLive(async () => slotsOf(await get("usage", { by, since: since().toISOString() }), length), {
+    on: ["job.state"],
+    inputs: [days, new Date().getHours()],
+    rest: 2000,
+  });
   return (
     <Loaded live={live}>
-      {(jobs) => {
-        const period = periodOf(jobs);
-        return (
-          <div class="charts">
-            {measures.map((measure) => (
-              <Chart key={measure.title} measure={measure} period={period} />
-            ))}
-          </div>
-        );
-      }}
+      {(slots) => (
+        <div class="charts">
+          {Object.entries(measures).map(([title, of]) => (
+            <Chart
+              key={title}
+              title={title}
+              period={days === 1 ? "last 24 hours" : `last ${days} days`}
+              bars={slots.map(({ label, row }) => ({ label, value: row ? of(row) : 0 }))}
+            />
+          ))}
+        </div>
+      )}
     </Loaded>
   );
 }

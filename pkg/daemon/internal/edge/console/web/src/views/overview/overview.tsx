@@ -7,9 +7,10 @@ import { Action, Copy } from "../../ui/action";
 import { Card, Page, Split } from "../../ui/layout";
 import { Loaded, Notice } from "../../ui/notice";
 import { toneOf } from "../../ui/state";
+import { AttentionList } from "../attention";
 import { Charts } from "./charts";
 import { Provider } from "./provider";
-import { Attention, Recent } from "./work";
+import { Recent } from "./work";
 
 type Status = Schemas["Status"];
 
@@ -17,7 +18,7 @@ function Queue({ jobs }: Status) {
   const Tile = may("jobs:read") ? "a" : "div";
   return (
     <section class="card queue" aria-label="Queue">
-      {["running", "queued", "paused", "failed", "succeeded"].map((state) => (
+      {["running", "queued", "paused", "failed", "timed_out", "interrupted", "succeeded"].map((state) => (
         <Tile key={state} href={Tile === "a" ? `#/jobs?state=${state}` : undefined}>
           <span class={`pulse ${toneOf(state)}`}>{words(state)}</span>
           <strong class="figure">{count(jobs[state] ?? 0)}</strong>
@@ -70,9 +71,9 @@ function Dashboard({ status }: { status: Status }) {
       )}
       {!used && status.profiles.length > 0 && <FirstRequest {...status} />}
       <Queue {...status} />
-      {used && may("jobs:read") && <Charts />}
+      {used && may("jobs:read") && <Charts days={1} />}
       <Split aside={providers}>
-        <Attention />
+        {may("jobs:read", "workflows:read", "agents:read") && <AttentionList />}
         {used && may("jobs:read") && <Recent />}
       </Split>
     </>

@@ -5,12 +5,23 @@ import { Notice } from "../../ui/notice";
 import { State } from "../../ui/state";
 import { Time } from "../../ui/time";
 
-const titles: Record<string, string> = { codex: "Codex", claude: "Claude Code" };
+const titles: Record<string, string> = {
+  codex: "Codex",
+  claude: "Claude Code",
+  gemini: "Gemini CLI",
+  opencode: "OpenCode",
+};
 const nearlySpent = 80;
 
 export const describePause = (pause?: Schemas["Pause"]) =>
   pause &&
-  [pause.message ?? `Paused: ${words(pause.reason)}`, pause.resume_at && `Resumes ${fullTime(pause.resume_at)}.`]
+  [
+    pause.message ??
+      (pause.reason === "operator"
+        ? "It was paused by hand, and waits until it is resumed."
+        : `Paused: ${words(pause.reason)}`),
+    pause.resume_at && `Resumes ${fullTime(pause.resume_at)}.`,
+  ]
     .filter(Boolean)
     .join("\n");
 
@@ -32,7 +43,7 @@ function Quota({ name, used_percent, resets_at }: Schemas["UsageWindow"]) {
   );
 }
 
-function Profile({ name, version, ready, error, warnings }: Schemas["ProfileStatus"]) {
+function Profile({ name, version, ready, error, warnings, reserve_percent, reserved }: Schemas["ProfileStatus"]) {
   return (
     <>
       <div class="spread">
@@ -42,6 +53,8 @@ function Profile({ name, version, ready, error, warnings }: Schemas["ProfileStat
         <State of={ready ? "ready" : "not_ready"} />
       </div>
       <Notice tone="bad" text={error?.message} />
+      {reserve_percent && <small>Queued work leaves {reserve_percent}% of each window unused.</small>}
+      <Notice text={describePause(reserved)} />
       <Notice text={warnings?.join("\n")} />
     </>
   );
@@ -52,7 +65,7 @@ export function Provider(props: { provider: Schemas["ProviderStatus"]; profiles:
   return (
     <Card title={titles[name] ?? name} actions={pause && <State of="paused" />}>
       {props.profiles
-        .filter((profile) => profile.provider === name)
+        .filter((profile) => name === profile.provider || name === `${profile.provider}/${profile.name}`)
         .map((profile) => (
           <Profile key={profile.name} {...profile} />
         ))}

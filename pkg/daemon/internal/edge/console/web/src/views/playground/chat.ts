@@ -9,6 +9,7 @@ export interface Turn {
   model: string;
   /** Set while the answer is arriving. */
   stop?: () => void;
+  stopped?: boolean;
   error?: string;
   jobId?: string | null;
   firstTextMs?: number;
@@ -58,7 +59,11 @@ export async function ask(model: string, question: string) {
     }
     update({ stop: undefined, error: finished ? undefined : "The connection broke before the answer was whole." });
   } catch (error) {
-    update({ stop: undefined, error: stopped.signal.aborted ? undefined : messageOf(error) });
+    update({
+      stop: undefined,
+      stopped: stopped.signal.aborted,
+      error: stopped.signal.aborted ? undefined : messageOf(error),
+    });
   }
 }
 

@@ -1,30 +1,43 @@
 import { CircleStop, MessageCircle, RotateCcw } from "lucide-preact";
-import { useRef, useState } from "preact/hooks";
+import { useRef } from "preact/hooks";
+import { get } from "../../lib/api";
+import { useDraft } from "../../lib/drafts";
 import { curl, duration, plural } from "../../lib/format";
 import { send } from "../../lib/http";
 import { useLive } from "../../lib/live";
 import { href } from "../../lib/route";
+import { may } from "../../lib/session";
 import { useStore } from "../../lib/store";
 import { Copy } from "../../ui/action";
 import { Button } from "../../ui/button";
 import { Field, Options } from "../../ui/fields";
 import { Card, Page, Split } from "../../ui/layout";
 import { Empty, Loaded, Notice } from "../../ui/notice";
+import { Markdown } from "../../ui/rich";
 import { useFollowing } from "../../ui/windowed";
 import { ask, requestFor, settings, startOver, type Turn, turns } from "./chat";
 
+/** The default profile comes first, if the viewer may know which that is. */
 async function listModels(): Promise<string[]> {
   const { data } = await (await send("GET", "/v1/models")).json();
-  return data.map((model: { id: string }) => model.id);
+  const usual = may("jobs:read", "metrics") && `bridge/${(await get("status")).default_profile}`;
+  return data
+    .map((model: { id: string }) => model.id)
+    .sort((a: string, b: string) => Number(b === usual) - Number(a === usual));
 }
 
-function Exchange({ question, answer, model, stop, error, jobId, firstTextMs, tokens }: Turn) {
-  const facts = [model, firstTextMs && `first text in ${duration(firstTextMs)}`, tokens && plural(tokens, "token")];
+function Exchange({ question, answer, model, stop, stopped, error, jobId, firstTextMs, tokens }: Turn) {
+  const facts = [
+    stopped && "You stopped this answer",
+    model,
+    firstTextMs && `first text in ${duration(firstTextMs)}`,
+    tokens && plural(tokens, "token"),
+  ];
   return (
     <>
       <p class="text bubble">{question}</p>
       <div class="answer" aria-busy={Boolean(stop)}>
-        <p class="text">{answer}</p>
+        <Markdown text={answer} />
         <Notice tone="bad" text={error} />
         {!stop && (
           <small>
@@ -61,7 +74,8 @@ function Conversation({ of }: { of: Turn[] }) {
 function Chat({ models }: { models: string[] }) {
   const conversation = useStore(turns);
   const chosen = useStore(settings);
-  const [draft, setDraft] = useState("");
+  const [draft = "", setDraft] = useDraft<string>("playground");
+  const box = useRef<HTMLTextAreaElement>(null);
   const model = chosen.model || (models[0] ?? "");
   const last = conversation.at(-1);
   const request =
@@ -71,6 +85,7 @@ function Chat({ models }: { models: string[] }) {
 
   function submit(event: Event) {
     event.preventDefault();
+    box.current?.focus(); // What is typed next is the next message, and no shortcut.
     if (draft.trim() && !last?.stop) {
       ask(model, draft);
       setDraft("");
@@ -119,6 +134,7 @@ function Chat({ models }: { models: string[] }) {
         <Conversation of={conversation} />
         <form class="composer" onSubmit={submit}>
           <textarea
+            ref={box}
             aria-label="Message"
             placeholder="Enter sends, and Shift+Enter starts a new line"
             rows={2}
@@ -139,8 +155,16 @@ function Chat({ models }: { models: string[] }) {
 
 export function Playground() {
   const models = useLive(listModels);
+  const scheduler = useLive(async () => (may("jobs:read") ? get("scheduler") : undefined), { on: ["scheduler."] });
   return (
-    <Page title="Playground" actions={<Button label="New chat" icon={RotateCcw} shortcut="n" onClick={startOver} />}>
+    <Page title="Playground" actions={<Button label="New chat" icon={RotateCcw} onClick={startOver} />}>
+      <Notice
+        text={
+          scheduler.value?.paused
+            ? "The scheduler is paused, so an answer waits until it is resumed on the Overview."
+            : ""
+        }
+      />
       <Loaded live={models}>
         {(models) =>
           models.length ? (

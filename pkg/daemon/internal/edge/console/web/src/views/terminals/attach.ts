@@ -10,11 +10,14 @@ import "./strict-styles";
 /** The statuses of a socket that closed only because the service or the node is away. */
 const temporary = [1006, 1012];
 const retryDelay = 2000;
+const pixelsPerLine = 30;
 
 interface Tile {
   screen: HTMLElement;
   /** Says why the terminal is not live, or with no text that it is. */
   notify: (notice: string) => void;
+  /** Says that the terminal has let go of the tile, and will not come back by itself. */
+  lost: () => void;
   /** Takes the keyboard's focus away. */
   leave: () => void;
 }
@@ -55,7 +58,24 @@ function draw({ screen, leave }: Tile): Terminal {
     if (leaving) {
       leave();
     }
-    return !leaving;
+    // A terminal sends the same for Enter with Shift as without. The coding CLIs take Alt+Enter for a new line.
+    const newLine = event.key === "Enter" && event.shiftKey;
+    if (newLine && event.type === "keydown") {
+      event.preventDefault();
+      terminal.input("\x1b\r");
+    }
+    return !leaving && !newLine;
+  });
+  // The wheel would send arrows, which a shell takes for its history. Firefly's tmux knows these keys.
+  terminal.attachCustomWheelEventHandler((event) => {
+    const wanted = terminal.modes.mouseTrackingMode !== "none";
+    if (!wanted && event.deltaY) {
+      event.preventDefault();
+      terminal.input(
+        (event.deltaY < 0 ? "\x1b[9001~" : "\x1b[9002~").repeat(Math.ceil(Math.abs(event.deltaY) / pixelsPerLine)),
+      );
+    }
+    return wanted;
   });
   return terminal;
 }
@@ -93,8 +113,13 @@ export function attach(id: string, tile: Tile): () => void {
     // Output is acknowledged only on the socket that it came by.
     opened.onmessage = ({ data }) =>
       detached || terminal.write(new Uint8Array(data), () => socket === opened && control({ ack: data.byteLength }));
-    opened.onclose = ({ code, reason }) =>
-      temporary.includes(code) ? retry(reason || "The connection was lost.") : tile.notify(reason);
+    opened.onclose = ({ code, reason }) => {
+      if (temporary.includes(code)) {
+        return retry(reason || "The connection was lost.");
+      }
+      tile.notify(reason);
+      tile.lost();
+    };
   }
 
   function connect() {

@@ -1,12 +1,14 @@
 import { Trash2 } from "lucide-preact";
 import { useState } from "preact/hooks";
 import { get, post, remove, type Schemas } from "../../lib/api";
+import { useDraft } from "../../lib/drafts";
 import { Refusal } from "../../lib/http";
+import { all } from "../../lib/lists";
 import { useLive } from "../../lib/live";
 import { go } from "../../lib/route";
 import { may } from "../../lib/session";
 import { Confirm } from "../../ui/action";
-import { Input } from "../../ui/fields";
+import { Check, Input } from "../../ui/fields";
 import { type Fields, Form } from "../../ui/form";
 import { Card, code, Facts, Page, Split } from "../../ui/layout";
 import { Loaded } from "../../ui/notice";
@@ -41,6 +43,9 @@ const Reference = () => (
           id: "Its name",
           prompt: "What to do",
           approve: "If true, the run waits for you first",
+          run: "A command, in place of a prompt",
+          needs: "The steps that it waits for",
+          each: "Items, each with a job of its own",
           profile: "By default, the run's",
           execution: "agent, inference or host",
           timeout: code('"30m"'),
@@ -74,15 +79,30 @@ const Remove = ({ name }: { name: string }) => (
 );
 
 function Editor({ template }: { template?: Schemas["Template"] }) {
-  const [source, setSource] = useState(template?.source ?? example);
+  const [draft, setDraft] = useDraft<{ source: string; base?: string }>(`template ${template?.name}`);
+  const source = draft?.source ?? template?.source ?? example;
+  const [clash, setClash] = useState<Schemas["Template"]>();
   const [fault, setFault] = useState<Fault>();
   const edit = (text: string) => {
-    setSource(text);
+    setDraft({ source: text, base: draft ? draft.base : template?.source });
     setFault(undefined);
   };
-  async function save({ text }: Fields) {
+  async function save({ text, checked }: Fields) {
+    const name = text("name").trim();
+    const exists = (await all((page) => get("templates", page))).some((other) => other.name === name);
+    const stored = exists ? await get("templates/{name}", { name }) : undefined;
+    const isSeen = name === template?.name && stored?.source === (draft ? draft.base : template.source);
+    if (stored && !isSeen && !(checked("replace") && stored.source === clash?.source && name === clash?.name)) {
+      setClash(stored);
+      throw new Error(
+        name === template?.name
+          ? `${name} has been changed elsewhere since you began. Replace that version?`
+          : `There is already a template ${name}. Replace it, or choose another name?`,
+      );
+    }
     try {
-      const saved = await post("templates", { body: { name: text("name"), source, file } });
+      const saved = await post("templates", { body: { name, source, file } });
+      setDraft(undefined);
       toast(`Saved ${saved.name}.`);
       go("workflows");
     } catch (error) {
@@ -102,9 +122,16 @@ function Editor({ template }: { template?: Schemas["Template"] }) {
       <Split aside={<Reference />}>
         <Card>
           {may("owner") ? (
-            <Form submit="Save" run={save} beside={<small>TOML or JSON. It is checked as you save.</small>}>
+            <Form
+              submit="Save"
+              draft={template?.name}
+              run={save}
+              beside={<small>TOML or JSON. It is checked as you save.</small>}
+            >
               <Input label="Name" name="name" initial={template?.name} required />
               <Source text={source} fault={fault} onInput={edit} />
+              {clash && <pre>{clash.source}</pre>}
+              {clash && <Check key={clash.source} label={`Replace this version of ${clash.name}`} name="replace" />}
             </Form>
           ) : (
             <Source text={source} />

@@ -37,7 +37,7 @@ export function Workflows() {
   const live = useLive(() => get("workflows", { after, limit: pageSize }), { on: ["workflow."], inputs: [after] });
   const empty = (
     <Empty icon={Workflow} title="No runs yet">
-      A workflow runs a template's steps in turn, each as a job.
+      A workflow runs a template's steps, each as a job.
     </Empty>
   );
   return (

@@ -6,10 +6,13 @@ import { may } from "../../lib/session";
 import { Action, Confirm } from "../../ui/action";
 import { Card, code, Facts, Page, path, Split, Tabs } from "../../ui/layout";
 import { Loaded, Notice } from "../../ui/notice";
+import { Markdown, Printed } from "../../ui/rich";
 import { State, toneOf } from "../../ui/state";
 import { Time } from "../../ui/time";
 import { describePause } from "../overview/provider";
-import { Changes, Clean, fateFacts, Merge } from "../workspace";
+import { Changes, Clean, Fate, fateFacts, Merge } from "../workspace";
+import { Attempts, attemptsOf } from "./attempts";
+import { Graph, itemsOf } from "./graph";
 import { mayRun } from "./templates";
 
 type Run = Schemas["Workflow"];
@@ -50,9 +53,28 @@ function Controls({ run }: { run: Run }) {
   );
 }
 
+/** An item of a step, or one of its earlier rounds. */
+function Part({
+  name,
+  part: { state, job_id, error, reason, result },
+}: {
+  name: string;
+  part: Schemas["WorkflowItem"] | Schemas["WorkflowStep"];
+}) {
+  return (
+    <div class="spread">
+      <span class="clip">
+        {job_id && may("jobs:read") ? <a href={href("jobs", job_id)}>{name}</a> : name}{" "}
+        <small>{error?.message ?? reason ?? result?.text}</small>
+      </span>
+      <State of={state} />
+    </div>
+  );
+}
+
 function Step({ run, step, number }: { run: Run; step: Schemas["WorkflowStep"]; number: number }) {
   const tone = toneOf(step.state);
-  const approvable = step.state === "awaiting_approval" && awaitsApproval(run) && mayRun(run.steps);
+  const approvable = step.state === "awaiting_approval" && run.state !== "canceled" && mayRun(run.steps);
   return (
     <li>
       <span class={`marker ${tone}`}>{tone === "good" ? <Check /> : tone === "bad" ? <X /> : number}</span>
@@ -78,8 +100,20 @@ function Step({ run, step, number }: { run: Run; step: Schemas["WorkflowStep"]; 
             )}
           </div>
         </div>
-        {step.result && <p class="text quote">{step.result.text}</p>}
-        {step.id === run.step && <Notice tone="bad" text={run.error?.message} />}
+        {run.earlier_rounds?.map(
+          (earlier) =>
+            earlier.id === step.id && <Part key={earlier.round} name={`Round ${earlier.round}`} part={earlier} />,
+        )}
+        {itemsOf(run, step).map((item) => (
+          <Part key={item.number} name={item.item} part={item} />
+        ))}
+        {step.result?.text && (
+          <div class="quote">
+            {step.run ? <Printed text={step.result.text} /> : <Markdown text={step.result.text} />}
+          </div>
+        )}
+        {step.reason && <small class="text">{step.reason}</small>}
+        <Notice tone="bad" text={(step.error ?? (step.id === run.step ? run.error : undefined))?.message} />
       </div>
     </li>
   );
@@ -96,9 +130,10 @@ function Details({ run }: { run: Run }) {
             Template: run.template,
             Node: run.node,
             Started: <Time at={run.created_at} />,
-            Branch: code(run.branch),
+            Check: run.check && <State of={run.check.state} />,
+            Branch: !run.cleaned && code(run.branch),
             ...fateFacts(run),
-            Workspace: path(run.workspace),
+            Workspace: !run.cleaned && path(run.workspace),
           }}
         />
       </Card>
@@ -117,17 +152,29 @@ function Details({ run }: { run: Run }) {
 }
 
 function RunDetail({ run, tab }: { run: Run; tab?: string }) {
-  const hasChanges = run.steps.some((step) => step.execution === "agent" && step.job_id);
-  const current = hasChanges && tab === "diff" ? "Diff" : "Steps";
+  const hasChanges =
+    !run.cleaned &&
+    run.steps.some(
+      (step) =>
+        ["agent", "command"].includes(step.execution) && step.state !== "pending" && step.state !== "awaiting_approval",
+    );
+  const hasAttempts = may("jobs:read") && attemptsOf(run).length > 0;
+  const current = hasChanges && tab === "diff" ? "Diff" : hasAttempts && tab === "attempts" ? "Attempts" : "Steps";
   const tabs = [
     { name: "Steps", href: href("workflows", run.id) },
     ...(hasChanges ? [{ name: "Diff", href: href("workflows", run.id, "diff") }] : []),
+    ...(hasAttempts ? [{ name: "Attempts", href: href("workflows", run.id, "attempts") }] : []),
   ];
   return (
     <Page
       title={run.name || run.template}
       under="Workflows"
-      badge={<State of={run.state} />}
+      badge={
+        <>
+          <State of={run.state} />
+          <Fate {...run} />
+        </>
+      }
       actions={may("workflows:run") && <Controls run={run} />}
     >
       {!awaitsApproval(run) && <Notice text={describePause(run.pause)} />}
@@ -135,9 +182,10 @@ function RunDetail({ run, tab }: { run: Run; tab?: string }) {
       <Split aside={<Details run={run} />}>
         <Card flush>
           <Tabs current={current} tabs={tabs} />
-          {current === "Diff" ? (
-            <Changes of="workflows" id={run.id} />
-          ) : (
+          {current === "Diff" && <Changes of="workflows" id={run.id} />}
+          {current === "Attempts" && <Attempts run={run} />}
+          {current === "Steps" && <Graph run={run} />}
+          {current === "Steps" && (
             <ol class="steps">
               {run.steps.map((step, index) => (
                 <Step key={step.id} run={run} step={step} number={index + 1} />
@@ -151,6 +199,6 @@ function RunDetail({ run, tab }: { run: Run; tab?: string }) {
 }
 
 export function WorkflowPage({ id, tab }: { id: string; tab?: string }) {
-  const live = useLive(() => get("workflows/{id}", { id }), { on: ["workflow.", "job.state"] });
+  const live = useLive(() => get("workflows/{id}", { id }), { on: ["workflow.", "job.state", "landing."] });
   return <Loaded live={live}>{(run) => <RunDetail run={run} tab={tab} />}</Loaded>;
 }

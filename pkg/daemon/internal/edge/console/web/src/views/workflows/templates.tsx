@@ -22,7 +22,10 @@ export const mayRun = (steps: { execution: string }[]) =>
 function Start({ template: { name, inputs } }: { template: Template }) {
   async function start(fields: Fields) {
     const values = Object.fromEntries(inputs.map((key) => [key, fields.text(`input.${key}`)]));
-    const run = await post("workflows", { body: { template: name, inputs: values, ...readPlace(fields) } });
+    const run = await post("workflows", {
+      idempotencyKey: fields.idempotencyKey,
+      body: { template: name, inputs: values, ...readPlace(fields) },
+    });
     go("workflows", run.id);
   }
   return (
