@@ -285,6 +285,7 @@ test("send a message, read it in a terminal, and see its receipt advance", async
   await cue("signal");
   await seeState("read", receipt);
   await see("Escape it first", page.locator(".reply"));
+  await seeState("unread", page.locator(".reply"));
   await see(markup, region("Messages"));
   await inspect("bus-run");
   await press("Mark read");

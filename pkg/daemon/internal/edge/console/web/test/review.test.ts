@@ -130,6 +130,7 @@ test("a graph with a failed item, and the attempts of a best-of", async () => {
   );
   await see("There it is", region("Attempt 2"));
   await seeState("succeeded");
+  await seeState("kept", region("Attempt 1"));
   await inspect("attempts");
   excuse(/status of 4\d\d/); // A fork's diff may be asked for as the fork goes.
 });
@@ -177,6 +178,10 @@ test("an interrupted job needs attention", async () => {
 
 test("drafts outlast Esc and leaving, and a lost reply makes no second job", async () => {
   await visit("Playground");
+  assert.equal(await field("Model").inputValue(), "bridge/codex");
+  await firefly("scheduler", "pause");
+  await see("The scheduler is paused");
+  await firefly("scheduler", "resume");
   await field("Message").fill("Hello");
   await press("Send");
   await page.keyboard.type("thanks");
@@ -241,6 +246,25 @@ test("a terminal takes Shift+Enter and the wheel, comes back, and shows a crash"
   await visit("Nodes");
   await visit("Terminals");
   await see("got-", tile);
+
+  // What is typed while a message is on its way stays, and so does a draft when the last agent ends.
+  await visit("Bus");
+  await follow("day", page.getByRole("main"));
+  await field("shell").check();
+  await field("Message").fill("First.");
+  await page.route(
+    "**/messages",
+    async (route) => {
+      await field("Message").fill("First.Second.");
+      await route.continue();
+    },
+    { times: 1 },
+  );
+  await press("Send");
+  await see("It waits in the inbox");
+  await page.waitForFunction(() => document.querySelector("textarea")?.value === "Second.");
+  await visit("Terminals");
+  await see("got-", tile);
   await type("shell", "kill -9 $$");
   await seeState("crashed", tile);
   await visit("Attention");
@@ -248,7 +272,15 @@ test("a terminal takes Shift+Enter and the wheel, comes back, and shows a crash"
   await see(/It crashed|SIGKILL|killed/, page.locator(".notice.bad"));
   await button("Remove").waitFor();
 
+  await press("Clean");
+  await press("Clean", dialog);
+  await see("Merge that first, or tick the box", dialog);
+  await press("Go back");
+  excuse(/status of 4\d\d/);
+
   await follow("day");
+  await see("Every agent in this run has ended");
+  assert.equal(await field("Message").inputValue(), "Second.");
   await confirm("Close run");
   await press("Archive");
   await see("may have unmerged work", dialog);

@@ -65,6 +65,7 @@ test("the list costs the same with 100,000 jobs as with 100", async (t) => {
 
   await follow("Older");
   await row("Stored job 99950").waitFor();
+  assert.equal(await page.evaluate(() => scrollY), 0);
   assert.equal(await page.locator("tbody tr").count(), 50);
 });
 

@@ -180,6 +180,19 @@ test("the page says when it is disconnected, and catches up after a restart", as
   excuse(offline);
 });
 
+test("the news that Firefly cannot be reached goes once it is back", async () => {
+  await follow("meanwhile");
+  await button("Export audit").waitFor();
+  await cue("stop");
+  await press("Export audit");
+  await see("cannot be reached", page.locator(".toast"));
+  await cue("serve");
+  await gone(page.locator(".toast"));
+  await visit("Jobs");
+  await row("meanwhile").waitFor();
+  excuse(offline);
+});
+
 test("a hidden tab lets go of its stream, and catches up when it is shown", async () => {
   const setHidden = (value: boolean) =>
     page.evaluate((value) => {

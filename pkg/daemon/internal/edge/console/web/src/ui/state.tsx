@@ -2,7 +2,7 @@ import { words } from "../lib/format";
 
 /** Work under way is busy, and what waits for a person is held. Any other state is grey. */
 const statesByTone = {
-  good: ["succeeded", "ready", "connected", "read", "included", "open", "active", "passed", "landed", "merged"],
+  good: ["succeeded", "ready", "connected", "read", "included", "open", "active", "passed", "landed", "merged", "kept"],
   busy: [
     "running",
     "working",

@@ -19,6 +19,8 @@ import { toast } from "../../ui/toast";
 import { Changes, Fate } from "../workspace";
 import { readWork, unlanded, type Work } from "./work";
 
+type Next = (isDecided?: boolean) => void;
+
 function Queue() {
   const live = useLive(async () => (await get("landings")).data, { on: ["landing."] });
   return (
@@ -62,7 +64,7 @@ const Projects = ({ works }: { works: Work[] }) =>
   ));
 
 /** Each decision moves on to the next piece of work. */
-function Decisions({ work: { of, id, name, branch = "" }, next }: { work: Work; next: () => void }) {
+function Decisions({ work: { of, id, name, branch = "" }, next }: { work: Work; next: Next }) {
   const [mayKeep, mayDiscard] =
     of === "agents"
       ? [may("agents:execute"), may("agents:stop")]
@@ -71,7 +73,7 @@ function Decisions({ work: { of, id, name, branch = "" }, next }: { work: Work; 
         : [may("jobs:submit"), may("jobs:control")];
   const done = (news: string) => {
     toast(news);
-    next();
+    next(true);
   };
   async function discard() {
     const { saved } = await post(`${of}/{id}/clean`, { id, body: { force: true } });
@@ -114,7 +116,7 @@ function Decisions({ work: { of, id, name, branch = "" }, next }: { work: Work; 
   );
 }
 
-function Detail({ work, next }: { work: Work; next: () => void }) {
+function Detail({ work, next }: { work: Work; next: Next }) {
   const { of, id, name, state, check, landing, merged, cleaned } = work;
   const underWay =
     ["queued", "running", "paused", "launching"].includes(state ?? "") ||
@@ -122,7 +124,7 @@ function Detail({ work, next }: { work: Work; next: () => void }) {
   const actions = (
     <>
       {!underWay && !cleaned && !merged && <Decisions work={work} next={next} />}
-      <Button label="Next" icon={ArrowRight} shortcut="]" onClick={next} />
+      <Button label="Next" icon={ArrowRight} shortcut="]" onClick={() => next()} />
     </>
   );
   const badge = (
@@ -150,7 +152,7 @@ function Detail({ work, next }: { work: Work; next: () => void }) {
   );
 }
 
-function Chosen({ id, next }: { id: string; next: () => void }) {
+function Chosen({ id, next }: { id: string; next: Next }) {
   const live = useLive(() => readWork(id), {
     on: ["job.state", "job.check", "workflow.", "agent.state", "landing."],
     subject: id,
@@ -163,8 +165,16 @@ export function Review({ id }: { id?: string }) {
   const read = useMemo(unlanded, []);
   const live = useLive(async () => items && read(items), { inputs: [items] });
   const works = [...Map.groupBy(live.value ?? [], (work) => work.project).values()].flat();
-  const next = () => {
-    const following = works[works.findIndex((work) => work.id === id) + 1] ?? works.find((work) => work.id !== id);
+  // The list learns of a decision only a moment later.
+  const decided = useMemo(() => new Set<string | undefined>(), []);
+  const next = (isDecided = false) => {
+    if (isDecided) {
+      decided.add(id);
+    }
+    const at = works.findIndex((work) => work.id === id);
+    const following = [...works.slice(at + 1), ...works.slice(0, Math.max(at, 0))].find(
+      (work) => !id || !decided.has(work.id),
+    );
     go("review", ...(following ? [following.id] : []));
   };
   if (id && (live.value || live.error)) {
@@ -180,7 +190,9 @@ export function Review({ id }: { id?: string }) {
   return (
     <Page
       title="Review"
-      actions={works.length > 0 && <Button label="Start reviewing" look="primary" shortcut="]" onClick={next} />}
+      actions={
+        works.length > 0 && <Button label="Start reviewing" look="primary" shortcut="]" onClick={() => next()} />
+      }
     >
       <Loaded live={live}>{() => (works.length ? <Projects works={works} /> : nothing)}</Loaded>
       {may("owner") && <Queue />}

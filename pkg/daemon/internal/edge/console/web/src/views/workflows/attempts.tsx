@@ -18,7 +18,7 @@ function Attempt({ id, number }: { id: string; number: number }) {
   return (
     <Loaded live={live}>
       {(job) => (
-        <Card title={`Attempt ${number}`} actions={<State of={job.state} />}>
+        <Card title={`Attempt ${number}`} actions={<State of={job.merged ? "kept" : job.state} />}>
           <small class="row">
             <a href={href("jobs", id)}>{job.profile}</a>
             {job.change && <Size {...job.change} />}
