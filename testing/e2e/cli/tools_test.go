@@ -129,8 +129,9 @@ func TestEveryToolRefusesWhatItsRESTTwinRefuses(t *testing.T) {
 	t.Parallel()
 	s := suite.Start(t, codexOnly())
 	s.Run(t, "scheduler", "pause")
-	// Nobody but the owner may know of this job.
+	// Only the owner and a watcher may know of this job. It has ended, so that the watcher does not wait for it.
 	others := s.Run(t, "job", "submit", "--scratch", "not yours")
+	s.Run(t, "job", "cancel", others)
 	owner := s.Token(t, api.ScopeOwner)
 	operations, tools := twins(t, s, owner), listTools(t, open(t, overHTTP(s, owner)))
 

@@ -60,9 +60,7 @@ type Operation struct {
 // define completes a row with the function that does its work.
 func define[In, Out any](op Operation, run func(context.Context, In) (Out, error)) Operation {
 	guarded := func(ctx context.Context, in *In) (out Out, err error) {
-		if op.Effect == Reads {
-			ctx = auth.WithPrincipal(ctx, auth.Caller(ctx).Reading())
-		}
+		ctx = auth.WithPrincipal(ctx, op.Caller(ctx))
 		if err := auth.Caller(ctx).Require(op.Scopes...); err != nil {
 			return out, err
 		}
@@ -87,6 +85,14 @@ func define[In, Out any](op Operation, run func(context.Context, In) (Out, error
 		})
 	}
 	return op
+}
+
+// Caller returns the principal of ctx, with the authority that it has for this operation.
+func (op Operation) Caller(ctx context.Context) auth.Principal {
+	if op.Effect == Reads {
+		return auth.Caller(ctx).Reading()
+	}
+	return auth.Caller(ctx)
 }
 
 func (op Operation) described() huma.Operation {

@@ -18,7 +18,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/compat"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/edge/rest"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/ops"
@@ -92,7 +91,7 @@ func offerUsable(tools []*tool) mcp.Middleware {
 			}
 			var usable []*mcp.Tool
 			for _, t := range tools {
-				if auth.Caller(ctx).Has(t.Scopes...) {
+				if t.Caller(ctx).Has(t.Scopes...) {
 					usable = append(usable, t.definition)
 				}
 			}
