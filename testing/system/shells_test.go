@@ -19,7 +19,7 @@ func TestEachShellCompletesCommandsFlagsAndJobs(t *testing.T) {
 		for _, shell := range []string{"bash", "zsh", "fish"} {
 			g.dev(fmt.Sprintf("tmux -L shells new -d -s %[1]s -c ~ %[1]s", shell))
 			for typed, want := range map[string]string{
-				"firefly sched":            "firefly scheduler",
+				"firefly docto":            "firefly doctor",
 				"firefly job submit --scr": "firefly job submit --scratch",
 				"firefly job show night":   "firefly job show nightly-docs",
 			} {
