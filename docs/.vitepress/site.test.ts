@@ -86,7 +86,10 @@ test("search finds a page, whose placeholders are text", async (t) => {
   await page.waitForFunction("document.querySelector('#app').__vue_app__");
   await page.getByRole("button", { name: "Search" }).click();
   await page.getByRole("searchbox").fill("write a template");
-  await page.getByRole("link", { name: /Write a template/ }).first().click();
+  await page
+    .getByRole("link", { name: /Write a template/ })
+    .first()
+    .click();
   await page.getByText("{{run.diff}}").first().waitFor();
   await page.screenshot({ path: `${screenshots}/site-page.png`, animations: "disabled" });
 });
