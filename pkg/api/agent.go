@@ -159,14 +159,18 @@ type Agent struct {
 	Name  string     `json:"name"`
 	State AgentState `json:"state"`
 	// Profile and Run are IDs. An agent from a [LaunchCLI] has no Profile, and its ProfileName is the CLI's.
-	Profile     string  `json:"profile"`
-	ProfileName string  `json:"profile_name"`
-	Run         string  `json:"run"`
-	RunName     string  `json:"run_name"`
-	Node        string  `json:"node"`
-	Adapter     Adapter `json:"adapter"`
-	Version     string  `json:"version"`
-	Workspace   string  `json:"workspace"`
+	Profile     string `json:"profile"`
+	ProfileName string `json:"profile_name"`
+	Run         string `json:"run"`
+	RunName     string `json:"run_name"`
+	Node        string `json:"node"`
+	// LastSeen is set for an agent that had not ended when its node was lost. State is then as of that time.
+	LastSeen time.Time `json:"last_seen,omitzero"`
+	// StopRequested is set from a stop until the agent's node has carried it out.
+	StopRequested bool    `json:"stop_requested,omitempty"`
+	Adapter       Adapter `json:"adapter"`
+	Version       string  `json:"version"`
+	Workspace     string  `json:"workspace"`
 	// Project is the checkout that the workspace belongs to.
 	Project string `json:"project,omitempty"`
 	Branch  string `json:"branch,omitempty"`

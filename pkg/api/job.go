@@ -99,6 +99,8 @@ type Job struct {
 	Approval *Approval `json:"approval,omitempty"`
 	// TakeOver is set while a person has the job's session. No attempt runs meanwhile.
 	TakeOver *TakeOver `json:"take_over,omitempty"`
+	// LastSeen is set for a job that was at work when its node was lost. State is then as of that time.
+	LastSeen time.Time `json:"last_seen,omitzero"`
 	// Wait says what a queued job waits for.
 	Wait *Pause `json:"wait,omitempty"`
 	// Usage is summed over all attempts. The job pauses once its total reaches Budget, if there is one.

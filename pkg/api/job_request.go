@@ -7,11 +7,13 @@ import (
 
 // Place says where agent work runs. The zero value is a private folder.
 type Place struct {
-	Workspace string `json:"workspace,omitempty" doc:"Absolute path of the directory to work in. Default: a private folder."`
-	Worktree  bool   `json:"worktree,omitempty" doc:"Work in a new git worktree of the workspace, on a branch firefly/NAME."`
-	Base      string `json:"base,omitempty" doc:"The git revision that the worktree starts from. Default: HEAD at submission."`
-	Node      string `json:"node,omitempty" doc:"The machine to run on. Default: local."`
-	Branch    string `json:"branch,omitempty" doc:"The branch that the worktree starts from and lands on. Default: the one that is checked out."`
+	Workspace   string `json:"workspace,omitempty" doc:"Absolute path of the directory to work in. Default: a private folder."`
+	Worktree    bool   `json:"worktree,omitempty" doc:"Work in a new git worktree of the workspace, on a branch firefly/NAME."`
+	Base        string `json:"base,omitempty" doc:"The git revision that the worktree starts from. Default: HEAD at submission."`
+	Node        string `json:"node,omitempty" doc:"The machine to run on. Default: local."`
+	Branch      string `json:"branch,omitempty" doc:"The branch that the worktree starts from and lands on. Default: the one that is checked out."`
+	From        string `json:"from,omitempty" doc:"With a node: a directory in a git checkout on this machine. A worktree with no workspace is made from its code, which is sent to the node. With a workspace, Firefly warns if the two start from different commits."`
+	WaitForNode bool   `json:"wait_for_node,omitempty" doc:"Queue the work even if its node is not connected. A workspace on that node cannot be named then."`
 }
 
 // SubmitJob asks for a new job. Only Prompt is required.
@@ -53,6 +55,7 @@ type ResumeJob struct {
 // RetryJob says where a job is to run again.
 type RetryJob struct {
 	Profile string `json:"profile,omitempty" doc:"Hand the job over to this profile, in the same workspace."`
+	Node    string `json:"node,omitempty" doc:"Move the job to this node, with its worktree's commits."`
 }
 
 // JobFilter selects jobs. They are listed newest first.
@@ -63,6 +66,7 @@ type JobFilter struct {
 	Search string    `query:"search" json:"search,omitempty" doc:"Only jobs whose ID, name or prompt's beginning has this text, in any letter case. A page may be short, or empty, and still have a next one."`
 	Text   string    `query:"text" json:"text,omitempty" maxLength:"1000" doc:"Only jobs with these words in a row in a prompt, an answer or a tool's output."`
 	Group  string    `query:"group" json:"group,omitempty" doc:"Only jobs of this group."`
+	Node   string    `query:"node" json:"node,omitempty" doc:"Only agent jobs and commands on this node."`
 	Page
 }
 

@@ -23,6 +23,8 @@ type Node struct {
 	State NodeState `json:"state"`
 	// Since is when the node entered its state.
 	Since time.Time `json:"since"`
+	// LastSeen is when a node that is not connected last was.
+	LastSeen time.Time `json:"last_seen,omitzero"`
 	// SSH is the destination that OpenSSH is given. The local node has none.
 	SSH string `json:"ssh,omitempty"`
 	// HostKeys are the types and fingerprints of the pinned host keys.
@@ -34,6 +36,34 @@ type Node struct {
 	Error *Error `json:"error,omitempty"`
 	// Warnings name what the node lacks, such as tmux or linger, and the fix.
 	Warnings []string `json:"warnings,omitempty"`
+	// Running and Queued count its agent jobs and commands. Slots is its setting, or 0 if it has none.
+	// Only lists and the status have these, and CLIs.
+	Running int64 `json:"running,omitempty"`
+	Queued  int64 `json:"queued,omitempty"`
+	Slots   int   `json:"slots,omitempty"`
+	// CLIs says, for a connected node, whether each profile can run jobs there.
+	CLIs []NodeCLI `json:"clis,omitempty"`
+}
+
+// NodeCLI is a profile's CLI on one node.
+type NodeCLI struct {
+	Profile string `json:"profile"`
+	// Listed says that the profile's nodes include this one.
+	Listed bool `json:"listed,omitempty"`
+	// Error says why the node gets none of the profile's jobs, such as a missing sign-in.
+	Error *Error `json:"error,omitempty"`
+}
+
+// NodeWork is a job, a workflow run or an agent that has not ended on a node, or whose files are only there.
+type NodeWork struct {
+	ID   string `json:"id"`
+	Name string `json:"name,omitempty"`
+	// Kind is "job", "workflow" or "agent".
+	Kind  string `json:"kind"`
+	State string `json:"state"`
+	// Unfinished is unset for work that has ended, and has not been merged or cleaned.
+	Unfinished bool   `json:"unfinished,omitempty"`
+	Workspace  string `json:"workspace"`
 }
 
 // AddNode asks for a machine to be enrolled.

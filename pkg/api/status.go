@@ -19,6 +19,8 @@ type Status struct {
 	Profiles       []ProfileStatus  `json:"profiles" nullable:"false"`
 	Providers      []ProviderStatus `json:"providers" nullable:"false"`
 	Scheduler      Scheduler        `json:"scheduler"`
+	// Nodes is set once another machine is enrolled.
+	Nodes []Node `json:"nodes,omitempty"`
 	// Jobs counts the caller's jobs in each state.
 	Jobs map[JobState]int64 `json:"jobs"`
 	// Attention counts what waits for the caller, by kind.

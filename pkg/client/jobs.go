@@ -34,6 +34,9 @@ func jobQuery(filter api.JobFilter) url.Values {
 	if filter.State != "" {
 		query.Set("state", string(filter.State))
 	}
+	if filter.Node != "" {
+		query.Set("node", filter.Node)
+	}
 	if !filter.Since.IsZero() {
 		query.Set("since", filter.Since.UTC().Format(time.RFC3339Nano))
 	}

@@ -14,6 +14,11 @@ func (c *Client) Nodes(ctx context.Context) iter.Seq2[api.Node, error] {
 	return all[api.Node](ctx, c, route("nodes"), nil)
 }
 
+// NodeWork lists what would be out of reach if a node were forgotten.
+func (c *Client) NodeWork(ctx context.Context, name string) iter.Seq2[api.NodeWork, error] {
+	return all[api.NodeWork](ctx, c, route("nodes", name, "work"), nil)
+}
+
 // AddNode enrolls a machine. Like every change to a node, it needs the control socket.
 func (c *Client) AddNode(ctx context.Context, node api.AddNode, options ...Option) (api.Node, error) {
 	return post[api.Node](ctx, c, route("nodes"), node, options...)

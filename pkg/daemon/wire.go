@@ -83,7 +83,8 @@ func (d *daemon) wireQueue() {
 	d.gates = gates.New(d.events)
 	d.queue = jobs.NewQueue(d.events, d.gates, d.limits)
 	d.scheduler = scheduler.New(scheduler.Config{
-		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log, Offline: d.fleet.Offline,
+		Store: d.store, Queue: d.queue, Gates: d.gates, Events: d.events, Log: d.log, Fleet: d.fleet,
+		Slots:   func(node string) int { return d.settings.Load().Nodes[node].Slots },
 		Profile: d.profiles.Get, Limits: d.limits,
 		MayEnter: func(profile *profiles.Profile, job jobs.Job) error { return d.ops.MayEnter(profile, job) },
 	})
@@ -138,7 +139,7 @@ func (d *daemon) wireAgentWork() {
 
 func (d *daemon) wireWorkflows() {
 	d.workflows = &workflow.Runner{Config: workflow.Config{
-		Store: d.store, Queue: d.queue, Events: d.events, Limits: d.limits,
+		Store: d.store, Queue: d.queue, Events: d.events, Limits: d.limits, Spread: d.scheduler.Spread,
 		Diff: func(ctx context.Context, name string, request nodeproto.DiffRequest) (api.Diff, error) {
 			node, err := d.fleet.Get(name)
 			if err != nil {

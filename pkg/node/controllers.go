@@ -9,6 +9,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
 
 // folders is where each controller has a folder of its own.
@@ -76,5 +77,18 @@ func on[T, In, Out any](partOf func(controller string) (T, error), call method[T
 			return none, err
 		}
 		return call(part, ctx, request.Args)
+	}
+}
+
+// streamOn is [on] for a stream.
+func streamOn[T, In any](
+	partOf func(controller string) (T, error), serve func(T, context.Context, In, transport.Upgrade) error,
+) func(context.Context, nodeproto.Request[In], transport.Upgrade) error {
+	return func(ctx context.Context, request nodeproto.Request[In], upgrade transport.Upgrade) error {
+		part, err := partOf(request.Controller)
+		if err != nil {
+			return err
+		}
+		return serve(part, ctx, request.Args, upgrade)
 	}
 }

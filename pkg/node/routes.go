@@ -60,6 +60,7 @@ func (s *server) Close() error { return errors.Join(s.dispatchers.Close(), s.spo
 func (s *server) handler(lifetime context.Context) http.Handler {
 	mux := http.NewServeMux()
 	nodeproto.FindCLIsMethod.Handle(mux, s.findCLIs)
+	nodeproto.CheckCLIMethod.Handle(mux, s.checkCLI)
 	nodeproto.PrepareCLIMethod.Handle(mux, s.prepareCLI)
 	nodeproto.DeleteSessionsMethod.Handle(mux, s.deleteSessions)
 	nodeproto.ReadAgentFilesMethod.Handle(mux, readAgentFiles)
@@ -75,6 +76,7 @@ func (s *server) handler(lifetime context.Context) http.Handler {
 	nodeproto.DiffMethod.Handle(mux, on(s.area, workspace.Area.Diff))
 	nodeproto.MergeMethod.Handle(mux, on(s.area, workspace.Area.Merge))
 	nodeproto.MergeForkMethod.Handle(mux, on(s.area, workspace.Area.MergeFork))
+	nodeproto.MergeFarForkMethod.Handle(mux, on(s.area, workspace.Area.MergeFarFork))
 	nodeproto.CleanMethod.Handle(mux, on(s.area, workspace.Area.Clean))
 	nodeproto.FurnishMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.Furnish)))
 	nodeproto.SettleWorkMethod.Handle(mux, on(s.area, workspace.Area.Settle))
@@ -91,6 +93,18 @@ func (s *server) handler(lifetime context.Context) http.Handler {
 	nodeproto.ExportMethod.Handle(mux, on(s.area, workspace.Area.Export))
 	nodeproto.ImportMethod.Handle(mux, on(s.area, workspace.Area.Import))
 	nodeproto.NoteMergedMethod.Handle(mux, on(s.area, workspace.Area.NoteMerged))
+	nodeproto.HoldMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.Hold)))
+	nodeproto.DropFetchedMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.DropFetched)))
+
+	nodeproto.LayoutMethod.Handle(mux, on(s.area, workspace.Area.Layout))
+	nodeproto.IsMadeMethod.Handle(mux, on(s.area, workspace.Area.IsMade))
+	nodeproto.DescribeOriginMethod.Handle(mux, on(s.area, workspace.Area.DescribeOrigin))
+	nodeproto.ReadIncludedMethod.Handle(mux, on(s.area, workspace.Area.ReadIncluded))
+	nodeproto.OpenMirrorMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.OpenMirror)))
+	nodeproto.PointMirrorMethod.Handle(mux, on(s.area, noAnswer(workspace.Area.PointMirror)))
+	nodeproto.FindMissingMethod.Handle(mux, on(s.area, workspace.Area.FindMissing))
+	nodeproto.PackStream.Handle(mux, streamOn(s.area, workspace.Area.Pack))
+	nodeproto.UnpackStream.Handle(mux, streamOn(s.area, workspace.Area.Unpack))
 
 	nodeproto.OpenSpoolMethod.Handle(mux, on(s.spools.get, (*spool.Set).Open))
 	nodeproto.PushMethod.Handle(mux, on(s.spools.get, (*spool.Set).Push))
@@ -111,6 +125,10 @@ func (s *server) handler(lifetime context.Context) http.Handler {
 
 func (s *server) findCLIs(ctx context.Context, _ nodeproto.Request[transport.None]) (nodeproto.Inventory, error) {
 	return s.prober.Find(ctx), nil
+}
+
+func (s *server) checkCLI(ctx context.Context, request nodeproto.Request[nodeproto.CLISpec]) (transport.None, error) {
+	return transport.None{}, s.prober.Check(ctx, request.Args)
 }
 
 func (s *server) prepareCLI(ctx context.Context, request nodeproto.Request[nodeproto.CLISpec]) (nodeproto.Installation, error) {

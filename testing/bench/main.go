@@ -46,6 +46,7 @@ func sections() []section {
 		{name: "limits", run: (*rig).limits, once: true},
 		{name: "crowd", run: (*rig).crowd, once: true},
 		{name: "landing", run: (*rig).landing, once: true},
+		{name: "nodes", run: (*rig).nodes, once: true},
 		{name: "graph", run: (*rig).graph, once: true},
 		{name: "spending", run: (*rig).spending, once: true},
 		{name: "search", run: (*rig).search, once: true},
@@ -53,7 +54,7 @@ func sections() []section {
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,landing,graph,spending,search,queue,bus,delivery", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,landing,nodes,graph,spending,search,queue,bus,delivery", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")

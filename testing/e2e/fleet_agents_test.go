@@ -285,6 +285,17 @@ func TestAgentOnANodeOutlivesItsLinkAndHoldsTheNode(t *testing.T) {
 	w.await(t, "30 100")
 	_, _ = w.WriteString("echo still $word\r")
 	w.await(t, "still quince")
+
+	far.Cut(t)
+	far.Await(t, api.NodeDisconnected)
+	c.refused("the node far is disconnected", "agent", "reconcile", "desk")
 	c.Run(t, "agent", "stop", "desk")
+	c.Restart(t)
+	assert.Mentions(t, c.Run(t, "agent", "list"), "last seen running", "is stopped once the node is back")
+	far.Mend(t)
+	suite.Eventually(t, "the stop to be carried out", func() bool {
+		agent, err := c.Client.Agent(t.Context(), id)
+		return err == nil && agent.State == api.AgentStopped
+	})
 	c.Run(t, "node", "forget", "far")
 }

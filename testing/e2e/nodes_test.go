@@ -167,9 +167,84 @@ func TestAProfileSpreadsJobsOverItsNodes(t *testing.T) {
 	assert.NoError(t, far.Home.SignOut(scripted.Codex))
 	s.Run(t, "scheduler", "resume")
 	suite.Eventually(t, "the job on far to pause", func() bool { return jobNamed(t, s, "a").State == api.JobPaused })
+	assert.Mentions(t, jobNamed(t, s, "a").Pause.Message, "on the node far, Codex is not signed in")
 	s.Run(t, "job", "wait", "b")
-	s.Run(t, "job", "pause", "a")
+	s.Run(t, "job", "cancel", "a")
 	submit("d", "local", "--scratch", "--wait")
+	wantFailure(t, s, "job submit --node far --scratch hello", "on the node far, Codex is not signed in; run `codex login`")
+	for _, command := range []string{"node list", "status", "doctor"} {
+		assert.Mentions(t, s.Try(t, strings.Fields(command)...).Stdout, "codex (signed out)", "on the node far, Codex is not signed in")
+	}
+}
+
+func TestEachNodeHasSlotsOfItsOwn(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, suite.Options{Providers: []scripted.Provider{scripted.Codex}, Config: "[profiles.codex]\nconcurrency = 1\n[nodes.far]\nslots = 2"})
+	far := s.AddNode(t, "far", scripted.Codex)
+	stuck := s.Model.Script(scripted.Hang())
+	for _, name := range []string{"a", "b", "c"} {
+		s.Run(t, "job", "submit", "--name", name, "--node", "far", "--scratch", stuck.Marker)
+	}
+	if wait := jobNamed(t, s, "c").Wait; wait == nil || wait.Reason != api.WaitSlot || jobNamed(t, s, "b").State != api.JobRunning {
+		t.Errorf("the third job waits for %+v", wait)
+	}
+	assert.Mentions(t, s.Run(t, "node", "list"), "2 of 2 running, 1 queued")
+
+	far.Cut(t)
+	far.Await(t, api.NodeDisconnected)
+	done := s.Model.Script(scripted.Text("done")).Marker
+	s.Run(t, "job", "submit", "--name", "here", "--scratch", "--wait", done)
+	assert.Mentions(t, s.Run(t, "status"), "far: last seen")
+	listed := s.Run(t, "job", "list", "--node", "far")
+	if assert.Mentions(t, listed, "NODE", "a was running: last seen", "c waits for: node"); strings.Contains(listed, "here") {
+		t.Errorf("the jobs of far are:\n%s", listed)
+	}
+
+	// What the controller has to know of the node outlasts a restart.
+	s.Run(t, "job", "cancel", "a", "b", "c")
+	s.Restart(t)
+	wantFailure(t, s, "job submit --node far --scratch hello", "--wait-for-node")
+	s.Run(t, "job", "submit", "--name", "patient", "--node", "far", "--scratch", "--wait-for-node", done)
+	far.Mend(t)
+	s.Run(t, "job", "wait", "patient")
+
+	wantFailure(t, s, "node upgrade far", "systemd does not run Firefly on it", "firefly serve")
+	wantFailure(t, s, "node forget far", jobNamed(t, s, "patient").ID, "succeeded, not merged", "--yes")
+	s.Run(t, "node", "forget", "--yes", "far")
+}
+
+func TestANodeKeepsTimeWhileItsLinkIsDown(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, onlyCLIs(scripted.Codex))
+	far := s.AddNode(t, "far", scripted.Codex)
+	const timeout = 12 * time.Second // starting two CLIs on a busy machine must fit in it
+	dir := filepath.Join(far.Home.Dir, "work")
+	assert.NoError(t, os.Mkdir(dir, 0o700))
+	gate := barrier{t, dir}
+	quick, endless := s.Model.Script(scripted.Shell(gate.command()), scripted.Text("done")), s.Model.Script(scripted.Hang())
+	s.Run(t, "job", "submit", "--name", "quick", "--node", "far", "--workspace", dir, "--timeout", timeout.String(), "--check", "true", quick.Marker)
+	s.Run(t, "job", "submit", "--name", "plain", "--node", "far", "--scratch", "--timeout", timeout.String(), endless.Marker)
+	gate.reached()
+	waiting := endless.Request(t, 0)
+
+	far.Cut(t)
+	gate.open()
+	quick.Request(t, 1)
+	answered := time.Now()
+	waiting.Abandoned(t)
+	ended := time.Now()
+	time.Sleep(3 * time.Second) // so that the time of the reconnection cannot pass for either
+	far.Mend(t)
+
+	wantFailure(t, s, "job wait plain", "past its deadline of 12s")
+	if job := jobNamed(t, s, "plain"); job.EndedAt.After(ended.Add(2*time.Second)) || job.EndedAt.Sub(job.StartedAt) < timeout {
+		t.Errorf("the job started at %v and ended by %v, and is recorded to have ended at %v", job.StartedAt, ended, job.EndedAt)
+	}
+	// The wait for the controller is not the job's time, so its check still runs.
+	s.Run(t, "job", "wait", "quick")
+	if job := jobNamed(t, s, "quick"); job.Check.State != api.CheckPassed || job.WorkedSeconds > (job.EndedAt.Sub(job.StartedAt)-ended.Sub(answered)).Seconds() {
+		t.Errorf("the job answered at %v, and is %+v", answered, job)
+	}
 }
 
 func TestAQuotaMetOnANodeHoldsEveryNode(t *testing.T) {

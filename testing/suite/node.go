@@ -1,6 +1,8 @@
 package suite
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -56,24 +58,41 @@ func (s *Suite) StartNode(tb testing.TB, name string, opts Options) *Remote {
 	providers := opts.Providers
 	opts.Providers = []scripted.Provider{}
 	r := &Remote{Name: name, controller: s, Suite: Start(tb, opts)}
-	r.Home.ModelURL = s.Home.ModelURL
-	if err := r.Home.Add(tb.Context(), providers...); err != nil {
+	if err := r.connect(tb.Context(), providers); err != nil {
 		tb.Fatal(err)
 	}
+	tb.Cleanup(func() { r.Cut(tb) })
+	return r
+}
+
+// LaunchNode is [Suite.AddNode] for a program that is no test. The caller closes the node.
+func (s *Suite) LaunchNode(ctx context.Context, name string, providers ...scripted.Provider) (*Remote, error) {
+	node, err := Launch(ctx, Options{Providers: []scripted.Provider{}})
+	if err != nil {
+		return nil, err
+	}
+	r := &Remote{Name: name, controller: s, Suite: node}
+	if err = r.connect(ctx, providers); err == nil {
+		_, err = s.Client.AddNode(ctx, api.AddNode{Name: name, SSH: name})
+	}
+	if err != nil {
+		return nil, errors.Join(err, node.Close())
+	}
+	return r, nil
+}
+
+// connect gives the node its CLIs, and the controller an ssh that reaches it.
+func (r *Remote) connect(ctx context.Context, providers []scripted.Provider) error {
+	r.Home.ModelURL = r.controller.Home.ModelURL
 	words := []string{"#!/bin/sh\nexec env -i"}
 	for _, entry := range append(slices.Clone(r.Env), "PATH="+r.Bin+":/usr/bin:/bin") {
 		words = append(words, realcli.Quote(entry))
 	}
-	for path, script := range map[string]string{
-		filepath.Join(s.Home.Bin(), "ssh"): standInSSH,
-		r.script():                         strings.Join(words, " ") + ` sh -c "$1"` + "\n",
-	} {
-		if err := realcli.WriteExecutable(path, script); err != nil {
-			tb.Fatal(err)
-		}
-	}
-	tb.Cleanup(func() { r.Cut(tb) })
-	return r
+	return errors.Join(
+		r.Home.Add(ctx, providers...),
+		realcli.WriteExecutable(filepath.Join(r.controller.Home.Bin(), "ssh"), standInSSH),
+		realcli.WriteExecutable(r.script(), strings.Join(words, " ")+` sh -c "$1"`+"\n"),
+	)
 }
 
 func (r *Remote) script() string { return filepath.Join(r.controller.Home.Dir, "hosts", r.Name) }

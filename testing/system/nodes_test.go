@@ -3,12 +3,14 @@
 package system
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -147,6 +149,39 @@ func TestANodeThatShutsDownInterruptsItsJob(t *testing.T) {
 		h.mend()
 		if job := g.awaitJob("task"); job.State != api.JobInterrupted || job.AttemptCount != 1 {
 			t.Errorf("job = %+v, error %v", job, job.Error)
+		}
+	})
+}
+
+func TestTenTasksFromOneMachineAreCheckedOnTwoAndLand(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.start()
+		alpha, beta := g.addNode("alpha", keyInFile, scripted.Codex), g.addNode("beta", keyInFile, scripted.Codex)
+		var tasks strings.Builder
+		for n := range 10 {
+			fmt.Fprintf(&tasks, "Task %d %s\n", n, g.model.Script(scripted.Shell(fmt.Sprintf("id -un > file%d", n)), scripted.Text("done")).Marker)
+		}
+		// The check fails on the controller, whose account is dev.
+		g.dev(`mkdir -p ~/.config/firefly; printf '[profiles.codex]\nnodes = ["alpha", "beta"]\n[nodes.alpha]\nslots = 2\n[nodes.beta]\nslots = 2\n' >>~/.config/firefly/config.toml
+			firefly reload; git config --global user.name Dev; git config --global user.email dev@example.test
+			git init -q -b main app; cd app; echo 'check = "test $(id -un) != dev"' > .firefly.toml; git add .; git commit -qm Start; firefly project trust
+			printf %s ` + realcli.Quote(tasks.String()) + ` | firefly job submit --worktree --land --each - --group ten`)
+
+		suite.Eventually(t, "a first task to land", func() bool { return g.dev("ls app") != "" })
+		alpha.cut()
+		alpha.await(api.NodeDisconnected, "")
+		if left := g.dev(`firefly job list --node alpha --json | jq '[.data[] | select(.landing.state != "landed")] | length'`); left == "0" {
+			t.Error("the link was cut only after its node had finished")
+		}
+		suite.Eventually(t, "the other node's tasks to land meanwhile", func() bool { return g.dev("cat app/file* | grep -c "+beta.name+" || true") == "5" })
+		alpha.mend()
+		g.dev("firefly job wait --group ten")
+
+		const want = "5 alpha\n5 beta\n11 Dev\n10 passed"
+		got := g.dev(`cd app; { sort file*; git log --format=%an; firefly job list --group ten --json | jq -r '.data[].check.state'; } | uniq -c | awk '{print $1, $2}'
+			git status --short; git for-each-ref | grep firefly || true`)
+		if got != want {
+			t.Errorf("the checkout shows:\n%s\nwant:\n%s", got, want)
 		}
 	})
 }

@@ -44,6 +44,7 @@ func (c *checker) config(cfg *Config) {
 		c.enabledProfile("default_profile", cfg, cfg.DefaultProfile)
 	}
 	cfg.EmbeddingsURL = c.embeddings(strings.TrimSpace(cfg.EmbeddingsURL))
+	c.nodes(cfg.Nodes)
 	c.aliases(cfg)
 	c.limits(cfg.Limits)
 	c.receivers(cfg.Notify)
@@ -113,6 +114,16 @@ func (c *checker) fallback(cfg *Config, name string) {
 	}
 	if c.enabledProfile(key, cfg, profile.Fallback).Provider == profile.Provider {
 		c.fail(key, "%q shares this profile's quota; name a profile of the other provider", profile.Fallback)
+	}
+}
+
+func (c *checker) nodes(nodes map[string]Node) {
+	for _, name := range slices.Sorted(maps.Keys(nodes)) {
+		table := document.Path("nodes").Key(name)
+		if !NodeName.MatchString(name) {
+			c.fail(table, "a node's name is up to 32 lower-case letters, digits, hyphens and underscores; see `firefly node list`")
+		}
+		c.atLeast(table.Key("slots"), int64(nodes[name].Slots), 1)
 	}
 }
 

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"regexp"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -21,6 +22,7 @@ type Config struct {
 	// Retention is how long ended work keeps its content. Zero means for good.
 	Retention Duration           `toml:"retention"`
 	Profiles  map[string]Profile `toml:"profiles"`
+	Nodes     map[string]Node    `toml:"nodes"`
 	Aliases   map[string]string  `toml:"aliases"`
 	Limits    Limits             `toml:"limits"`
 	Notify    []Receiver         `toml:"notify"`
@@ -52,7 +54,7 @@ type Profile struct {
 	Command []string `toml:"command"`
 	// Model is the CLI's own default when empty.
 	Model string `toml:"model"`
-	// Concurrency bounds inference and agent jobs each, so neither starves the other.
+	// Concurrency bounds inference, and the agent jobs on each node, so neither starves the other.
 	Concurrency int    `toml:"concurrency"`
 	Mode        string `toml:"mode"`
 	Stream      string `toml:"stream"`
@@ -106,6 +108,15 @@ type Profile struct {
 	// MaxTurns bounds the model calls for one message. Zero means no bound.
 	MaxTurns int `toml:"max_turns"`
 }
+
+// Node has the settings of one machine.
+type Node struct {
+	// Slots bounds the agent jobs and commands of all profiles together. Zero leaves that to each profile's Concurrency.
+	Slots int `toml:"slots"`
+}
+
+// NodeName matches what a node may be called.
+var NodeName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
 // Subagent is an agent that a Claude job may delegate to.
 type Subagent struct {

@@ -28,6 +28,8 @@ type Description struct {
 	Provider Provider
 	// Title is the name by which people know the CLI, and Install the command that installs it.
 	Title, Install string
+	// SignIn is the command that makes LoginFile, for a CLI that cannot work without.
+	SignIn string
 
 	// HomeVariable names the CLI's own folder, which is otherwise Home, in the user's home.
 	// LoginFile lies in that folder.
@@ -69,7 +71,7 @@ type Description struct {
 
 // descriptions are in order of preference as the default.
 var descriptions = []Description{{
-	Provider: Codex, Title: "Codex", Install: "npm install -g @openai/codex",
+	Provider: Codex, Title: "Codex", Install: "npm install -g @openai/codex", SignIn: "codex login",
 	HomeVariable: "CODEX_HOME", Home: ".codex", LoginFile: "auth.json",
 	Settings:          []string{"DO_NOT_TRACK"},
 	Certificates:      []string{"CODEX_CA_CERTIFICATE"},
@@ -81,7 +83,7 @@ var descriptions = []Description{{
 	Options:           []string{"sandbox", "inherit"},
 	Defaults:          Profile{Sandbox: SandboxWorkspaceWrite},
 }, {
-	Provider: Claude, Title: "Claude Code", Install: "npm install -g @anthropic-ai/claude-code",
+	Provider: Claude, Title: "Claude Code", Install: "npm install -g @anthropic-ai/claude-code", SignIn: "claude auth login",
 	HomeVariable: "CLAUDE_CONFIG_DIR", Home: ".claude", LoginFile: ".credentials.json", LoginVariable: "CLAUDE_CODE_OAUTH_TOKEN",
 	Certificates: []string{"CLAUDE_CODE_CERT_STORE", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY", "CLAUDE_CODE_CLIENT_KEY_PASSPHRASE"},
 	Settings: []string{

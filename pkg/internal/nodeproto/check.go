@@ -19,14 +19,18 @@ const CheckoutVariable = "FIREFLY_CHECKOUT"
 // Furnishings are what a trusted project has put into each of its worktrees.
 type Furnishings struct {
 	// Include copies the ignored files that the checkout's .worktreeinclude names.
-	Include    bool `json:"include,omitempty"`
-	Submodules bool `json:"submodules,omitempty"`
+	Include bool `json:"include,omitempty"`
+	// IncludeOnNodes lets those files leave the controller, for a worktree that is made from a mirror.
+	IncludeOnNodes bool `json:"include_on_nodes,omitempty"`
+	Submodules     bool `json:"submodules,omitempty"`
 }
 
 // FurnishRequest readies a workspace that no agent has been in.
 type FurnishRequest struct {
 	Workspace Workspace `json:"workspace"`
 	Furnishings
+	// Included is filled in by the client.
+	Included []IncludedFile `json:"included,omitempty"`
 	// Protect has the state of these files noted, in a workspace that has no commit to compare them with.
 	Protect []string `json:"protect,omitempty"`
 	// Step is the job that the note is for, if it answers only for its own changes in a workspace that it shares.
@@ -76,8 +80,10 @@ type Confinement struct {
 }
 
 // Furnish may be repeated until an agent has run.
-func (c *Client) Furnish(ctx context.Context, request FurnishRequest) error {
-	_, err := call(ctx, c, FurnishMethod, request)
+func (c *Client) Furnish(ctx context.Context, request FurnishRequest) (err error) {
+	if request.Included, err = c.included(ctx, request.Workspace, request.Furnishings); err == nil {
+		_, err = call(ctx, c, FurnishMethod, request)
+	}
 	return err
 }
 

@@ -1,11 +1,13 @@
 package nodeproto
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/keylock"
 	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -19,6 +21,7 @@ type Request[T any] struct {
 // The methods. [Client] describes each.
 const (
 	FindCLIsMethod       transport.Method[Request[transport.None], Inventory]             = "/v1/clis/find"
+	CheckCLIMethod       transport.Method[Request[CLISpec], transport.None]               = "/v1/clis/check"
 	PrepareCLIMethod     transport.Method[Request[CLISpec], Installation]                 = "/v1/clis/prepare"
 	DeleteSessionsMethod transport.Method[Request[DeleteSessionsRequest], transport.None] = "/v1/clis/sessions/delete"
 
@@ -40,6 +43,11 @@ const retries = 5
 type Client struct {
 	rpc        *transport.Client
 	controller string
+
+	// node and home are set for another machine: its name, and the controller's own helper.
+	node      string
+	home      *Client
+	supplying keylock.Locks
 }
 
 // NewClient returns a client that connects on first use.
@@ -47,10 +55,13 @@ func NewClient(dial transport.Dialer, controller string) *Client {
 	return &Client{rpc: transport.NewClient(transport.Node, dial), controller: controller}
 }
 
-// NewRemoteClient is [NewClient] for another machine, which its refusals name.
-func NewRemoteClient(node string, dial transport.Dialer, controller string) *Client {
-	return &Client{rpc: transport.NewRemoteClient(node, transport.Node, dial), controller: controller}
+// NewRemoteClient is [NewClient] for another machine, which its refusals name. Home is the
+// controller's own helper. Between the two, the client carries whatever a mirrored worktree needs.
+func NewRemoteClient(node string, dial transport.Dialer, controller string, home *Client) *Client {
+	return &Client{rpc: transport.NewRemoteClient(node, transport.Node, dial), controller: controller, node: node, home: home}
 }
+
+func (c *Client) isRemote() bool { return c.home != nil }
 
 // CheckPulse fails if the helper is stuck.
 func (c *Client) CheckPulse(ctx context.Context) error { return c.rpc.CheckPulse(ctx) }
@@ -61,6 +72,14 @@ func (c *Client) Close() { c.rpc.CloseIdleConnections() }
 // FindCLIs forgets what the helper has learned of the machine, and searches again.
 func (c *Client) FindCLIs(ctx context.Context) (Inventory, error) {
 	return call(ctx, c, FindCLIsMethod, transport.None{})
+}
+
+// CheckCLI refuses if a CLI is missing or has no sign-in. It runs nothing. A node that is too old to tell refuses nothing.
+func (c *Client) CheckCLI(ctx context.Context, spec CLISpec) error {
+	if _, err := call(ctx, c, CheckCLIMethod, spec); !transport.IsOutdated(err) {
+		return err
+	}
+	return nil
 }
 
 // PrepareCLI makes a CLI ready to start. It runs the CLI only if that has changed.
@@ -76,7 +95,11 @@ func (c *Client) DeleteSessions(ctx context.Context, request DeleteSessionsReque
 
 // ListWorkspaces returns the worktrees and private folders that have not been cleaned.
 func (c *Client) ListWorkspaces(ctx context.Context) ([]Workspace, error) {
-	return call(ctx, c, ListWorkspacesMethod, transport.None{})
+	workspaces, err := call(ctx, c, ListWorkspacesMethod, transport.None{})
+	for i := range workspaces {
+		workspaces[i].Origin = "" // only the controller names a checkout of its own
+	}
+	return workspaces, err
 }
 
 // ResolveWorkspace checks a place and pins what it means. It changes nothing.
@@ -85,6 +108,7 @@ func (c *Client) ResolveWorkspace(ctx context.Context, request ResolveRequest) (
 	if err == nil && resolved.Workspace.ID != request.ID { // the daemon keys its own records by this
 		return Resolved{}, api.Errorf(api.CodeProtocolMismatch, "%s answered for a workspace that it was not asked about", transport.Node)
 	}
+	resolved.Workspace.Origin = "" // only the controller names a checkout of its own
 	if branch := strings.TrimSpace(request.Place.Branch); err == nil && branch != "" && resolved.Workspace.Target != branch {
 		return Resolved{}, api.Errorf(api.CodeProtocolMismatch, "the node is too old to start from a named branch; run `firefly node upgrade` on it")
 	}
@@ -94,7 +118,13 @@ func (c *Client) ResolveWorkspace(ctx context.Context, request ResolveRequest) (
 // PrepareWorkspace creates the workspace on first use, and afterwards leaves its
 // files alone. Call it before each attempt.
 func (c *Client) PrepareWorkspace(ctx context.Context, workspace Workspace) (Prepared, error) {
-	return call(ctx, c, PrepareMethod, workspace)
+	sent, err := c.supplyStart(ctx, workspace)
+	if err != nil {
+		return Prepared{}, err
+	}
+	prepared, err := call(ctx, c, PrepareMethod, workspace)
+	prepared.Sent = sent
+	return prepared, err
 }
 
 // NoteSetup says that whatever is new in a worktree was made by setup or by a check, and is not the
@@ -128,12 +158,30 @@ func (c *Client) DiffWorkspace(ctx context.Context, request DiffRequest) (api.Di
 
 // MergeWorkspace merges a worktree into the checkout it came from, or changes nothing.
 func (c *Client) MergeWorkspace(ctx context.Context, request MergeRequest) (api.MergeReport, error) {
+	if request.IsMirrored() {
+		return c.MergeInto(ctx, request, request.Origin)
+	}
 	return call(ctx, c, MergeMethod, request)
 }
 
-// CleanWorkspace removes what was made for the work. Without Force it loses nothing.
+// CleanWorkspace removes what was made for the work, on the controller too. Without Force it loses nothing.
 func (c *Client) CleanWorkspace(ctx context.Context, request CleanRequest) (api.CleanReport, error) {
-	return call(ctx, c, CleanMethod, request)
+	ws := request.Workspace
+	removed, err := call(ctx, c, CleanMethod, request)
+	if api.HasCode(err, api.CodeUnmergedWork) && ws.IsMirrored() { // the user may have merged it by hand
+		if _, unsent := c.supply(ctx, ws); unsent == nil {
+			removed, err = call(ctx, c, CleanMethod, request)
+		}
+	}
+	if err == nil && ws.Kind == Worktree && (c.isRemote() || ws.Moves > 0) {
+		_, err = call(ctx, cmp.Or(c.home, c), DropFetchedMethod, ws.ID)
+	}
+	return removed, err
+}
+
+// Vacate removes the workspace that work has moved away from, and saves what was in it as a forced clean does.
+func (c *Client) Vacate(ctx context.Context, workspace Workspace) (api.CleanReport, error) {
+	return call(ctx, c, CleanMethod, CleanRequest{Workspace: workspace, Force: true})
 }
 
 func call[In, Out any](ctx context.Context, c *Client, method transport.Method[Request[In], Out], args In) (Out, error) {

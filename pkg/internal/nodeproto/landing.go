@@ -2,6 +2,7 @@ package nodeproto
 
 import (
 	"context"
+	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
@@ -66,6 +67,8 @@ type LayOutRequest struct {
 	Workspace Workspace `json:"workspace"`
 	Commit    string    `json:"commit"`
 	Furnishings
+	// Included is filled in by the client.
+	Included []IncludedFile `json:"included,omitempty"`
 }
 
 // AdvanceRequest asks for a branch to move from a stack's tip to its last layer.
@@ -97,26 +100,75 @@ type ProposeRequest struct {
 	Body      string    `json:"body"`
 	// Checked is the commit that Body gives a check's result for, if any. If the work has changed since, Body says so.
 	Checked string `json:"checked,omitempty"`
+	// Fetched is filled in by the client, for work that it has brought from a mirror.
+	Fetched string `json:"fetched,omitempty"`
 }
 
 // Stack changes neither the branch nor the user's files.
 func (c *Client) Stack(ctx context.Context, request StackRequest) (Stack, error) {
-	return call(ctx, c, StackMethod, request)
+	if _, err := c.supply(ctx, request.Candidates[0].Workspace); err != nil {
+		return Stack{}, err
+	}
+	stack, err := call(ctx, c, StackMethod, request)
+	// What a layer is to land on, and with which message, is not for a node to say.
+	for n, layer := range stack.Layers {
+		asked := slices.IndexFunc(request.Candidates, func(candidate Candidate) bool { return candidate.Workspace.ID == layer.Workspace.ID })
+		wellFormed := IsObjectID(stack.Tip) && IsObjectID(layer.Work) && IsObjectID(layer.Commit) && IsObjectID(layer.Tree)
+		if asked < 0 || !wellFormed || n > 0 && stack.Layers[0].Commit == stack.Tip {
+			return Stack{}, c.nonsense()
+		}
+		stack.Layers[n].Candidate = request.Candidates[asked]
+	}
+	return stack, err
 }
 
 // LayOut replaces the one folder that a branch's queue has, and returns it.
-func (c *Client) LayOut(ctx context.Context, request LayOutRequest) (Workspace, error) {
+func (c *Client) LayOut(ctx context.Context, request LayOutRequest) (_ Workspace, err error) {
+	if request.Included, err = c.included(ctx, request.Workspace, request.Furnishings); err != nil {
+		return Workspace{}, err
+	}
 	return call(ctx, c, LayOutMethod, request)
 }
 
 // Seal makes a stack's commits again with the same trees, signed if the user's git signs.
+// A mirror's stack is fetched, and sealed on the controller.
 func (c *Client) Seal(ctx context.Context, stack Stack) (Stack, error) {
-	return call(ctx, c, SealMethod, stack)
+	top := stack.Layers[len(stack.Layers)-1]
+	if !top.Workspace.IsMirrored() {
+		return call(ctx, c, SealMethod, stack)
+	}
+	if err := c.fetch(ctx, top.Workspace, top.Commit); err != nil {
+		return stack, err
+	}
+	sealed, err := call(ctx, c.home, SealMethod, stack.atOrigin())
+	for n := range sealed.Layers {
+		sealed.Layers[n].Candidate = stack.Layers[n].Candidate
+	}
+	return sealed, err
 }
 
 // Advance moves the branch, and the files of a checkout that has it, or changes nothing.
 func (c *Client) Advance(ctx context.Context, request AdvanceRequest) (Advanced, error) {
-	return call(ctx, c, AdvanceMethod, request)
+	stack := request.Stack
+	if !stack.Layers[0].Workspace.IsMirrored() {
+		return call(ctx, c, AdvanceMethod, request)
+	}
+	request.Stack = stack.atOrigin()
+	advanced, err := call(ctx, c.home, AdvanceMethod, request)
+	if advanced.Landed {
+		for _, layer := range stack.Layers {
+			c.noteMerged(ctx, layer.Workspace, layer.Work)
+		}
+	}
+	return advanced, err
+}
+
+func (s Stack) atOrigin() Stack {
+	s.Layers = slices.Clone(s.Layers)
+	for n, layer := range s.Layers {
+		s.Layers[n].Workspace = layer.Workspace.atOrigin()
+	}
+	return s
 }
 
 // Clear removes what [Client.LayOut] made for the queue of a candidate's workspace.
@@ -127,10 +179,25 @@ func (c *Client) Clear(ctx context.Context, workspace Workspace) error {
 
 // BringIn returns the files that conflict. The worktree's next commit concludes the merge.
 func (c *Client) BringIn(ctx context.Context, request BringInRequest) ([]string, error) {
+	if _, err := c.supply(ctx, request.Workspace, request.Commit); err != nil {
+		return nil, err
+	}
 	return call(ctx, c, BringInMethod, request)
 }
 
-// Propose runs the user's own git and gh.
+// Propose runs the user's own git and gh, on the machine that has the user's checkout.
 func (c *Client) Propose(ctx context.Context, request ProposeRequest) (api.PullRequest, error) {
-	return call(ctx, c, ProposeMethod, request)
+	ws := request.Workspace
+	if !ws.IsMirrored() {
+		return call(ctx, c, ProposeMethod, request)
+	}
+	committed, err := c.CommitWorkspace(ctx, CommitRequest{Workspace: ws})
+	if err == nil {
+		err = c.fetch(ctx, ws, committed.Head)
+	}
+	if err != nil {
+		return api.PullRequest{}, err
+	}
+	request.Workspace, request.Fetched = ws.atOrigin(), committed.Head
+	return call(ctx, c.home, ProposeMethod, request)
 }

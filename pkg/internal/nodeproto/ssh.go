@@ -49,6 +49,8 @@ type Hello struct {
 	HasTmux  bool   `json:"has_tmux"`
 	// EndsAtLogout is set when systemd runs the services, for a user without linger.
 	EndsAtLogout bool `json:"ends_at_logout"`
+	// NoSystemd is set when `firefly serve` runs the services.
+	NoSystemd bool `json:"no_systemd,omitempty"`
 	// Problem says why the machine's services cannot be reached, if they cannot.
 	Problem string `json:"problem,omitempty"`
 }

@@ -39,6 +39,26 @@ type Workspace struct {
 	Target string `json:"target,omitempty"`
 	// AgentsBase says that Base has an agent's commits, which no branch of the user's has.
 	AgentsBase bool `json:"agents_base,omitempty"`
+	// Origin is set if the user's checkout is on the controller, and the work is not. Checkout is then its mirror.
+	Origin string `json:"origin,omitempty"`
+	// Moves counts the times that the work has changed machines, and Start is the commit that it had reached by the last.
+	Moves int    `json:"moves,omitempty"`
+	Start string `json:"start,omitempty"`
+}
+
+// IsMirrored reports whether the worktree is made from a mirror of the user's checkout.
+func (w Workspace) IsMirrored() bool { return w.Origin != "" }
+
+// UserCheckout is the checkout that the work came from, and is to land in.
+func (w Workspace) UserCheckout() string { return cmp.Or(w.Origin, w.Checkout) }
+
+// FirstCommit is where a new worktree's branch begins.
+func (w Workspace) FirstCommit() string { return cmp.Or(w.Start, w.Base) }
+
+// atOrigin is a mirrored worktree as the controller's helper is told of it.
+func (w Workspace) atOrigin() Workspace {
+	w.Checkout = w.Origin
+	return w
 }
 
 // Subfolder is the way from the top of a worktree to Dir.
@@ -55,7 +75,7 @@ func (w Workspace) LiesIn(id string) bool {
 
 // Folders returns the names of the folders that lead to the workspace. A worktree or a
 // private folder is named after its ID.
-func (w Workspace) Folders() []string { return strings.Split(w.Dir+w.Checkout, "/") }
+func (w Workspace) Folders() []string { return strings.Split(w.Dir+w.UserCheckout(), "/") }
 
 // ResolveRequest asks what a place means right now.
 type ResolveRequest struct {
@@ -66,13 +86,17 @@ type ResolveRequest struct {
 	Place api.Place `json:"place"`
 	// Roots are the only trees that Place may name. Empty means any.
 	Roots []string `json:"roots,omitempty"`
+	// ForMirror refuses a checkout whose files another machine could not make from its commits.
+	ForMirror bool `json:"for_mirror,omitempty"`
 }
 
 // Resolved is a checked place. Nothing has been created yet.
 type Resolved struct {
 	Workspace Workspace `json:"workspace"`
 	// Project is the content of the checkout's [api.ProjectFile], or nil if it has none.
-	Project  *[]byte  `json:"project,omitempty"`
+	Project *[]byte `json:"project,omitempty"`
+	// Includes says that the checkout names ignored files for its worktrees.
+	Includes bool     `json:"includes,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 }
 
@@ -86,6 +110,8 @@ type Prepared struct {
 	WritableRoots []string `json:"writable_roots,omitempty"`
 	// GitDir is the repository's common folder, if the workspace lies in a checkout.
 	GitDir string `json:"git_dir,omitempty"`
+	// Sent is the size in bytes of the git objects that the machine had to be given.
+	Sent int64 `json:"-"`
 	// Restored says that the folder was made again, without what setup had made.
 	Restored bool `json:"restored,omitempty"`
 	// AgentsMD and ClaudeMD are the project's instructions for Codex and for

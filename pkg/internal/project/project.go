@@ -28,6 +28,8 @@ type Settings struct {
 	Repairs    int         `toml:"repairs"`
 	Protect    []string    `toml:"protect"`
 	Submodules bool        `toml:"submodules"`
+	// IncludeOnNodes lets the files that .worktreeinclude names go to other machines.
+	IncludeOnNodes bool `toml:"include_on_nodes"`
 }
 
 // Parse reads the text of a file. An error names the file and the line.

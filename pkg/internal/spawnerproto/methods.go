@@ -1,6 +1,10 @@
 package spawnerproto
 
-import "github.com/firefly-bridge/firefly/pkg/internal/transport"
+import (
+	"time"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/transport"
+)
 
 // The arguments that make firefly-spawner do one thing and exit.
 const (
@@ -51,6 +55,8 @@ type Input struct {
 	Data []byte `json:"data,omitempty"`
 	// Close ends stdin after Data.
 	Close bool `json:"close,omitempty"`
+	// TimeLimit, unless it is zero, replaces the worker's and counts from now.
+	TimeLimit time.Duration `json:"time_limit,omitempty"`
 }
 
 // SendRequest gives input to a spooled worker.
@@ -70,6 +76,10 @@ type Chunk struct {
 	Data []byte `json:"data,omitempty"`
 	// Exit is set once nothing follows Data.
 	Exit *Exit `json:"exit,omitempty"`
+	// SinceOutput is how long ago the worker last wrote, and SinceExit how long ago it ended. Unlike
+	// times, they mean the same on a machine whose clock is wrong.
+	SinceOutput time.Duration `json:"since_output,omitempty"`
+	SinceExit   time.Duration `json:"since_exit,omitempty"`
 }
 
 // ListRequest asks for one controller's spooled workers.

@@ -30,6 +30,8 @@ type Spec struct {
 	Grace time.Duration `json:"grace,omitempty"`
 	// MaxOutput ends a spooled worker that writes more bytes. Zero means no bound.
 	MaxOutput int64 `json:"max_output,omitempty"`
+	// TimeLimit ends a spooled worker after so long, whether or not its client is there. Zero means no bound.
+	TimeLimit time.Duration `json:"time_limit,omitempty"`
 }
 
 // Limits bound a worker and its descendants together. Zero means no bound. Each
@@ -52,6 +54,7 @@ const (
 	Stopped     Cause = "stopped"
 	OutOfMemory Cause = "out_of_memory"
 	OutputLimit Cause = "output_limit"
+	TimeLimit   Cause = "time_limit"
 	// Lost means that its shim was killed, or that the machine, the user's session
 	// or all of Firefly was shut down under it.
 	Lost Cause = "lost"
@@ -85,6 +88,8 @@ func (e Exit) Failure(program string) *api.Error {
 		return api.Errorf(api.CodeOutOfMemory, "%s was killed for lack of memory; raise the profile's `memory_max`, or free some memory", program)
 	case OutputLimit:
 		return api.Errorf(api.CodeOutputTooLarge, "%s wrote more than `limits.attempt_output` allows", program)
+	case TimeLimit:
+		return api.Errorf(api.CodeJobTimedOut, "%s ran past its deadline", program)
 	case Lost:
 		return api.Errorf(api.CodeWorkerFailed, "%s was lost: its supervisor was killed or shut down%s", program, e.evidence())
 	case Stopped:

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -55,6 +56,11 @@ func TestPullRequestIsOpenedWithTheUsersGh(t *testing.T) {
 	u.sh("git init -q --bare ~/hub; git remote add origin http://github.localhost/team/app.git; git config url.$HOME/hub.pushInsteadOf http://github.localhost/team/app.git")
 	u.want("firefly job pr docs; firefly job pr docs", pullURL+"\n"+pullURL)
 	u.want("git -C ~/hub ls-tree --name-only firefly/docs", "guide\nstory.txt")
+
+	// Work on a node is pushed from here, where the keys are.
+	u.AddNode(t, "far", scripted.Codex)
+	u.finish("remote", "--node far", "touch remote")
+	u.want("firefly job pr remote >/dev/null 2>&1; git -C ~/hub ls-tree --name-only firefly/remote", "remote\nstory.txt")
 	github.mu.Lock()
 	defer github.mu.Unlock()
 	if len(github.pulls) != 1 {

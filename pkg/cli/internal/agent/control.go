@@ -14,7 +14,8 @@ func stopCommand(env *command.Env) *cobra.Command {
 		Use:   "stop [flags] ID...",
 		Short: "End agents and their processes",
 		Long: `End agents, and every process that they started. Each keeps its last screen, and
-what it left uncommitted in a worktree is committed.`,
+what it left uncommitted in a worktree is committed. An agent whose node is not
+connected is stopped once the node is back.`,
 		Example:           `  firefly agent stop build review`,
 		ValidArgsFunction: completeAgents(env, isLive),
 	}, (*client.Client).StopAgent, reportState(env))
@@ -55,6 +56,8 @@ func reportState(env *command.Env) func(api.Agent) {
 		env.Out.Linef("%s %s", agent.ID, render.State(agent.State))
 		if agent.Error != nil {
 			env.Warnf("%s", agent.Error.Message)
+		} else if agent.StopRequested {
+			env.Warnf("%s", stopPending(agent))
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/render"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/workspace"
 	"github.com/firefly-bridge/firefly/pkg/client"
@@ -51,6 +52,9 @@ func printAgents(env *command.Env, agents []api.Agent) {
 }
 
 func state(agent api.Agent) any {
+	if !agent.LastSeen.IsZero() {
+		return render.Warn("last seen " + string(agent.State))
+	}
 	if agent.Crashed {
 		return render.Bad(string(agent.State) + " (crashed)")
 	}
@@ -59,7 +63,7 @@ func state(agent api.Agent) any {
 
 func activity(agent api.Agent) any {
 	switch {
-	case agent.State != api.AgentRunning:
+	case agent.State != api.AgentRunning || !agent.LastSeen.IsZero():
 		return ""
 	case agent.Activity == api.ActivityNeedsInput:
 		return render.Warn(string(agent.Activity))
@@ -86,6 +90,10 @@ func concern(agent api.Agent) string {
 		return fmt.Sprintf("it crashed (%s); see its last screen with: firefly agent show %s", exit(agent.Exit), agent.ID)
 	case agent.State.Ended():
 		return ""
+	case agent.StopRequested:
+		return stopPending(agent)
+	case !agent.LastSeen.IsZero():
+		return progress.LastSeen(agent.Node, agent.LastSeen, time.Now())
 	case agent.Activity == api.ActivityNeedsInput:
 		return "it waits for your answer; see the question with: firefly agent attach " + agent.ID
 	case agent.Grant.Lapsed != "":
@@ -94,6 +102,10 @@ func concern(agent api.Agent) string {
 		return "direct delivery is " + direct(agent.Direct)
 	}
 	return ""
+}
+
+func stopPending(agent api.Agent) string {
+	return fmt.Sprintf("the node %s is not connected, so %s is stopped once the node is back", agent.Node, agent.Name)
 }
 
 func direct(d *api.DirectDelivery) string {

@@ -1,6 +1,9 @@
 package command
 
 import (
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -19,7 +22,8 @@ func (f *PlaceFlags) Add(cmd *cobra.Command) {
 	flags.BoolVar(&f.scratch, "scratch", false, "work in a new, private folder")
 	flags.BoolVar(&f.place.Worktree, "worktree", false, "work in a new git worktree, on a branch firefly/NAME")
 	flags.StringVar(&f.place.Base, "base", "", "start the worktree from `REF` (default: HEAD)")
-	flags.StringVar(&f.place.Node, "node", "", "run on the machine `NODE` (default: local)")
+	flags.StringVar(&f.place.Node, "node", "", "run on the machine `NODE`; with --worktree, your code is sent there (default: one of the profile's nodes, or local)")
+	flags.BoolVar(&f.place.WaitForNode, "wait-for-node", false, "queue the work even if its node is not connected")
 	CompleteFlag(cmd, "workspace", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 }
 
@@ -39,7 +43,12 @@ func (f *PlaceFlags) Place(env *Env) (api.Place, error) {
 	case f.scratch:
 		return place, nil
 	}
-	var err error
-	place.Workspace, err = env.Dir(place.Workspace, "give --workspace an absolute path on the machine that does the work, or use --scratch")
+	dir, err := env.Dir(place.Workspace, "give --workspace an absolute path on the machine that does the work, or use --scratch")
+	if node := strings.TrimSpace(place.Node); node != "" && node != "local" && env.URL == "" {
+		place.From, _ = os.Getwd() // if it is gone, the error above has said so, or it would only have served for a warning
+	}
+	if place.Workspace != "" || place.From == "" || !place.Worktree {
+		place.Workspace = dir
+	}
 	return place, err
 }

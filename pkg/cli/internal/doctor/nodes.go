@@ -1,9 +1,11 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/cli/internal/progress"
 	"github.com/firefly-bridge/firefly/pkg/client"
 )
 
@@ -21,7 +23,11 @@ func nodeChecks(ctx context.Context, c *client.Client) []check {
 		case node.State != api.NodeConnected:
 			checks = append(checks, warn(name, string(node.State), "try again in a moment"))
 		default:
-			checks = append(checks, pass(name, "connected to %s, Firefly %s", node.Account, node.Version))
+			checks = append(checks, pass(name, "connected to %s, Firefly %s; %s; %s",
+				node.Account, node.Version, progress.NodeLoad(node), cmp.Or(progress.NodeCLIs(node), "its CLIs are not known")))
+		}
+		for _, fault := range progress.NodeFaults(node) {
+			checks = append(checks, warn(name, fault, ""))
 		}
 		for _, warning := range node.Warnings {
 			checks = append(checks, warn(name, warning, ""))

@@ -65,11 +65,17 @@ func retryCommand(env *command.Env) *cobra.Command {
 and nothing is rolled back, so first check what the earlier attempt did.
 
 With --profile, another profile takes the job over. Its agent is told the task,
-the turns so far and the state of the work.`,
-		Example:           `  firefly job audit --tools docs && firefly job retry docs`,
+the turns so far and the state of the work.
+
+With --node, the job moves to another machine, with the commits of its worktree.
+If its own node is lost, it starts again without the work that it did there.`,
+		Example: `  firefly job audit --tools docs && firefly job retry docs
+  firefly job retry --node local docs`,
 		ValidArgsFunction: env.CompleteJobs(func(job api.Job) bool { return job.State.Ended() }),
 	})
 	handOverFlag(env, cmd, &retry.Profile)
+	cmd.Flags().StringVar(&retry.Node, "node", "", "move the job to the machine `NODE`")
+	command.CompleteFlag(cmd, "node", env.CompleteNodes())
 	return cmd
 }
 

@@ -60,6 +60,8 @@ it has three letters or more.`,
 	command.ChoiceFlag(cmd, &opts.Filter.State, "state", api.JobStates(), "only jobs in this `STATE`, such as running or failed")
 	cmd.Flags().Var(&opts.Since, "since", "only jobs submitted within this `DURATION`, such as 12h or 7d")
 	cmd.Flags().StringVar(&opts.Filter.Group, "group", "", "only the jobs of `GROUP`")
+	cmd.Flags().StringVar(&opts.Filter.Node, "node", "", "only the jobs on the machine `NODE`")
+	command.CompleteFlag(cmd, "node", env.CompleteNodes())
 	cmd.Flags().StringVar(&opts.Filter.Text, "text", "", "only jobs with `TEXT` in a prompt, an answer or a tool's output")
 	cmd.Flags().BoolVar(&opts.Filter.All, "all", false, "include inference requests")
 	cmd.Flags().Uint32Var(&opts.Limit, "limit", 0, "list at most `N` jobs (default: 30 on a terminal, otherwise all)")
@@ -117,7 +119,12 @@ func newest(ctx context.Context, c *client.Client, filter api.JobFilter, limit i
 }
 
 func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
-	columns := workColumns()
+	columns := append(workColumns(), column{"NODE", func(job api.Job) render.Styled {
+		if job.Node == "local" && out.IsTerminal() && !slices.ContainsFunc(jobs, isRemote) {
+			return render.Styled{}
+		}
+		return render.Plain(job.Node)
+	}})
 	// A pipe always gets the same columns. A terminal needs the room for the prompt.
 	if out.IsTerminal() {
 		columns = slices.DeleteFunc(columns, func(c column) bool {
@@ -134,7 +141,11 @@ func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
 		if job.Omitted != "" {
 			prompt = "(" + string(job.Omitted) + ")"
 		}
-		row := []any{job.ID, job.Name, render.State(job.State), job.Profile, render.Duration(now.Sub(job.CreatedAt))}
+		state := render.State(job.State)
+		if !job.LastSeen.IsZero() && out.IsTerminal() {
+			state = render.Warn("last seen " + string(job.State))
+		}
+		row := []any{job.ID, job.Name, state, job.Profile, render.Duration(now.Sub(job.CreatedAt))}
 		for _, c := range columns {
 			row = append(row, c.cell(job))
 		}
@@ -142,6 +153,8 @@ func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
 	}
 	table.Print()
 }
+
+func isRemote(job api.Job) bool { return job.Node != "" && job.Node != "local" }
 
 // printNotes accounts for each job that did not simply succeed.
 func printNotes(out *render.Output, jobs []api.Job, now time.Time) {
@@ -151,7 +164,11 @@ func printNotes(out *render.Output, jobs []api.Job, now time.Time) {
 		out.Linef("%s %s: %s", cmp.Or(job.Name, job.ID), label, text)
 	}
 	for _, job := range jobs {
-		if job.Approval != nil {
+		if !job.LastSeen.IsZero() {
+			note(job, render.Warn("was "+string(job.State)), progress.LastSeen(job.Node, job.LastSeen, now))
+		} else if job.Wait != nil && job.Wait.Reason != api.WaitSlot {
+			note(job, render.Warn("waits for"), progress.Pause(job.Wait, now))
+		} else if job.Approval != nil {
 			note(job, render.Warn("asks"), progress.Request(*job.Approval))
 		} else if job.Pause != nil {
 			note(job, render.State(job.State), progress.Pause(job.Pause, now))

@@ -74,6 +74,7 @@ func printJob(out *render.Output, job api.Job, now time.Time) {
 	out.Field("Group", job.Group)
 	out.Field("State", render.State(job.State))
 	out.Field("Paused for", progress.Pause(job.Pause, now))
+	out.Field("Unknown", render.Warn(progress.LastSeen(job.Node, job.LastSeen, now)))
 	out.Field("Waits for", progress.Pause(job.Wait, now))
 	if job.Approval != nil {
 		progress.PrintApproval(out, *job.Approval)

@@ -22,7 +22,7 @@ func Command(env *command.Env) *cobra.Command {
 needs Firefly installed and a CLI signed in, and is reached through your own ssh
 and ssh config. Its work runs under its own systemd, and outlives the connection.`,
 		Example: `  firefly node add build --ssh me@build.example.org
-  firefly job submit --node build --workspace '~/src/app' "Fix the failing test"`,
+  firefly job submit --node build --worktree "Add a --quiet flag"`,
 	},
 		addCommand(env),
 		listCommand(env),
@@ -89,30 +89,12 @@ func upgradeCommand(env *command.Env) *cobra.Command {
 node, and restart its services on them. That needs no root, but the same kind of
 processor. If the node's own package has those very programs, it goes back to them.
 
-A node with active or uncertain work is refused.`,
+A node with unfinished work is refused. So is a node that has no systemd: install
+the new version there, and restart its "firefly serve".`,
 		Example: `  firefly node upgrade build`,
 	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
 		return c.UpgradeNode(ctx, name, api.UpgradeNode{AuthSock: authSock()})
 	}, func(node api.Node) { printConnected(env, node) })
-}
-
-func forgetCommand(env *command.Env) *cobra.Command {
-	var how api.ForgetNode
-	cmd := change(env, &cobra.Command{
-		Use:   "forget [flags] NAME",
-		Short: "Remove a node from the fleet",
-		Long: `Remove a node from the fleet. Nothing on the machine is changed, and enrolling it
-again under the same name finds its worktrees and sessions.
-
-A node with active or uncertain work, or an interrupted job, is refused. --force
-gives up interrupted jobs. On a disconnected node that will not come back it gives
-up all the work, and running jobs become interrupted.`,
-		Example: `  firefly node forget build`,
-	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
-		return c.ForgetNode(ctx, name, how)
-	}, func(node api.Node) { env.Out.Linef("%s forgotten", node.Name) })
-	cmd.Flags().BoolVar(&how.Force, "force", false, "give up interrupted jobs, and all the work of a disconnected node")
-	return cmd
 }
 
 // change completes cmd as a command that changes one node.

@@ -88,6 +88,10 @@ func report(env *command.Env, fetch func(*client.Client, context.Context) (api.S
 		now := time.Now()
 		printService(env.Out, status, now)
 		printProfiles(env.Out, status)
+		if len(status.Nodes) > 0 {
+			env.Out.Linef("")
+			progress.PrintNodes(env.Out, status.Nodes, now, []string{"NODE", "STATE"}, func(api.Node) []any { return nil })
+		}
 		printQuotas(env.Out, status.Providers, now)
 		return nil
 	}

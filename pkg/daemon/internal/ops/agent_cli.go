@@ -50,7 +50,7 @@ func (o *Ops) cliProfile(ctx context.Context, place api.CLIPlace) (none api.Agen
 	if place.Workspace == "" {
 		return none, api.Errorf(api.CodeInvalidRequest, "an agent needs a workspace; give a directory on its node").WithParam("workspace")
 	}
-	node, err := o.deps.Fleet.Get(strings.TrimSpace(place.Node))
+	node, err := o.deps.Fleet.Reach(strings.TrimSpace(place.Node))
 	if err != nil {
 		return none, err
 	}

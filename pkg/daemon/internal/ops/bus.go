@@ -212,7 +212,7 @@ func (o *Ops) readOutbox(ctx context.Context, in outboxInput) (list api.List[api
 	if err != nil {
 		return list, err
 	}
-	node, err := o.deps.Fleet.Get(member.Node)
+	node, err := o.deps.Fleet.Reach(member.Node)
 	if err != nil {
 		return list, err
 	}

@@ -64,7 +64,7 @@ func (o *Ops) StartExec(ctx context.Context, in ExecRequest) (*Exec, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, err := o.deps.Fleet.Get(job.Node)
+	node, err := o.deps.Fleet.Reach(job.Node)
 	if err != nil {
 		return nil, err
 	}

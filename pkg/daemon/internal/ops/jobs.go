@@ -49,7 +49,7 @@ func (o *Ops) jobOperations() []Operation {
 		}, o.resumeJob),
 		define(Operation{
 			Name: "job_retry", Route: "POST /jobs/{id}/retry", Scopes: control, Effect: Starts, Tool: true,
-			Summary: "Run a job's latest turn again in a new session, on its own profile or another, undoing nothing",
+			Summary: "Run a job's latest turn again in a new session, on its own profile and node or others, undoing nothing",
 		}, o.retryJob),
 		define(Operation{
 			Name: "job_cancel", Route: "POST /jobs/{id}/cancel", Scopes: scopes(api.ScopeJobsControl, api.ScopeInfer), Effect: Destroys, Tool: true,
@@ -83,9 +83,18 @@ func readJob[T any](ctx context.Context, o *Ops, ref string, read func(context.C
 func (o *Ops) viewJob(ctx context.Context, tx *store.Tx, job jobs.Job) (api.Job, error) {
 	view, err := jobs.View(ctx, tx, job)
 	if err == nil {
-		view.Wait, err = o.deps.Scheduler.Explain(ctx, tx, job)
+		err = o.explain(ctx, tx, job, &view)
 	}
 	return view, err
+}
+
+// explain adds to a job's public form what its record does not have.
+func (o *Ops) explain(ctx context.Context, tx *store.Tx, job jobs.Job, view *api.Job) (err error) {
+	if job.State.Live() {
+		view.LastSeen = o.deps.Fleet.Link(job.Line().Node).LastSeen
+	}
+	view.Wait, err = o.deps.Scheduler.Explain(ctx, tx, job)
+	return err
 }
 
 // viewFresh shows a job as it was admitted, which is queued. It says what the job waits for only if it does not run by now.
@@ -104,7 +113,7 @@ func (o *Ops) getJob(ctx context.Context, in Ref) (api.Job, error) {
 
 func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job], error) {
 	caller := auth.Caller(ctx)
-	filter := jobs.Filter{Principal: ownOnly(caller), Group: strings.TrimSpace(in.Group), State: in.State, Since: in.Since}
+	filter := jobs.Filter{Principal: ownOnly(caller), Group: strings.TrimSpace(in.Group), Node: strings.TrimSpace(in.Node), State: in.State, Since: in.Since}
 	readsJobs := caller.Has(api.ScopeJobsRead)
 	filter.Executions = jobs.Executions(func(kind jobs.Kind) bool { return kind.HasEffects == readsJobs || readsJobs && in.All })
 	if in.Text != "" {
@@ -124,7 +133,7 @@ func (o *Ops) listJobs(ctx context.Context, in api.JobFilter) (api.List[api.Job]
 			summaries := make([]api.Job, len(page))
 			for i, job := range page {
 				if summaries[i] = job.Summary(); err == nil {
-					summaries[i].Wait, err = o.deps.Scheduler.Explain(ctx, tx, job)
+					err = o.explain(ctx, tx, job, &summaries[i])
 				}
 			}
 			return summaries, next, err

@@ -122,7 +122,7 @@ func (o *Ops) completeRecipe(ctx context.Context, work *landing.Work) error {
 	if earlier != nil && earlier.Distrust == "" && (earlier.HasCheck() || earlier.Asked.NoCheck) && work.Place.Target != "" {
 		return nil
 	}
-	project, now, err := o.readProject(ctx, api.ProjectRef{Node: work.Node, Workspace: work.Place.Checkout})
+	project, now, err := o.readProject(ctx, api.ProjectRef{Node: projects.NodeOf(work.Node, work.Place), Workspace: work.Place.UserCheckout()})
 	if err != nil {
 		return err
 	}

@@ -48,17 +48,19 @@ var (
 // resolver returns the ID that a reference stands for.
 type resolver func(ctx context.Context, tx *store.Tx, principal, ref string) (string, error)
 
+func namesakeOf(job jobs.Job) namesake {
+	n := namesake{
+		Fate: job.Fate, untouched: job.Fence == 0 || job.Change != nil && job.Change.Files == 0,
+		ended: job.State.Ended(), succeeded: job.State == api.JobSucceeded, cancelable: !job.State.Ended() || job.IsLanding(),
+	}
+	if job.Workflow == "" {
+		n.workspace = job.Place.Kind
+	}
+	return n
+}
+
 func (v verb) job(ctx context.Context, tx *store.Tx, principal, ref string) (string, error) {
-	job, err := jobs.FindSole(ctx, tx, principal, ref, v.name, func(job jobs.Job) bool {
-		n := namesake{
-			Fate: job.Fate, untouched: job.Fence == 0 || job.Change != nil && job.Change.Files == 0,
-			ended: job.State.Ended(), succeeded: job.State == api.JobSucceeded, cancelable: !job.State.Ended() || job.IsLanding(),
-		}
-		if job.Workflow == "" {
-			n.workspace = job.Place.Kind
-		}
-		return v.actsOn(n)
-	})
+	job, err := jobs.FindSole(ctx, tx, principal, ref, v.name, func(job jobs.Job) bool { return v.actsOn(namesakeOf(job)) })
 	return job.ID, err
 }
 

@@ -3,20 +3,27 @@ package ops
 import (
 	"context"
 	"net/http"
-	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 )
 
+func nodeReaders() []api.Scope {
+	return scopes(api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead)
+}
+
 func (o *Ops) nodeOperations() []Operation {
 	owner := scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "node_list", Route: "GET /nodes", Scopes: scopes(api.ScopeJobsRead, api.ScopeWorkflowsRead, api.ScopeAgentsRead), Effect: Reads, Tool: true,
-			Summary: "List the machines that work can run on, and whether each is connected",
+			Name: "node_list", Route: "GET /nodes", Scopes: nodeReaders(), Effect: Reads, Tool: true,
+			Summary: "List the machines that work can run on, with each one's connection, load and CLIs",
 		}, o.listNodes),
+		define(Operation{
+			Name: "node_work", Route: "GET /nodes/{id}/work", Scopes: owner, Effect: Reads,
+			Summary: "List the unfinished and the unmerged work on a node, which forgetting it would strand",
+		}, o.listNodeWork),
 		define(Operation{
 			Name: "node_add", Route: "POST /nodes", Status: http.StatusCreated, Scopes: owner, Effect: Sets, ControlOnly: true,
 			Summary: "Enroll a machine through the owner's OpenSSH, and pin its host key",
@@ -37,8 +44,11 @@ func (o *Ops) nodeOperations() []Operation {
 }
 
 func (o *Ops) listNodes(ctx context.Context, page api.Page) (api.List[api.Node], error) {
-	caller := auth.Caller(ctx)
-	return pageOf(slices.DeleteFunc(o.deps.Fleet.List(), func(node api.Node) bool { return caller.RequireNode(node.Name) != nil }), page)
+	listed, err := o.surveyNodes(ctx)
+	if err != nil {
+		return api.List[api.Node]{}, err
+	}
+	return pageOf(listed, page)
 }
 
 type addNodeInput struct {

@@ -60,9 +60,11 @@ func (o *Ops) orphans(ctx context.Context) (orphans []place, warnings []string, 
 	}
 	err = o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, at := range places {
+			job, noJob := jobs.Find(ctx, tx, "", at.workspace.ID)
+			hasMoved := noJob == nil && job.Place.Moves > 0 && job.Node != at.node
 			if owned, err := isOnRecord(ctx, tx, at.workspace.ID); err != nil {
 				return err
-			} else if !owned {
+			} else if !owned || hasMoved {
 				orphans = append(orphans, at)
 			}
 		}

@@ -27,7 +27,7 @@ func (o *Ops) projectOperations() []Operation {
 
 // readProject has a node read the file of the checkout around a directory.
 func (o *Ops) readProject(ctx context.Context, ref api.ProjectRef) (projects.Project, nodeproto.Resolved, error) {
-	node, err := o.deps.Fleet.Get(ref.Node)
+	node, err := o.deps.Fleet.Reach(ref.Node)
 	if err != nil {
 		return projects.Project{}, nodeproto.Resolved{}, err
 	}
@@ -36,7 +36,7 @@ func (o *Ops) readProject(ctx context.Context, ref api.ProjectRef) (projects.Pro
 		err = api.Errorf(api.CodeInvalidWorkspace, "%q is not in a git checkout; name a directory in one", ref.Workspace).WithParam("workspace")
 	}
 	if err != nil {
-		return projects.Project{}, resolved, onNode(node, err)
+		return projects.Project{}, resolved, node.Blame(err)
 	}
 	project, err := o.projectOf(ctx, node, resolved)
 	if err != nil {
@@ -47,7 +47,7 @@ func (o *Ops) readProject(ctx context.Context, ref api.ProjectRef) (projects.Pro
 	if transport.IsOutdated(err) && project.Trust != api.ProjectMissing {
 		return project, resolved, nil
 	} else if err != nil {
-		return project, resolved, onNode(node, err)
+		return project, resolved, node.Blame(err)
 	}
 	err = o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error { return project.AddAgentFiles(ctx, tx, files) })
 	return project, resolved, err
@@ -106,6 +106,10 @@ func (o *Ops) draftProving(ctx context.Context, node *nodes.Node, resolved nodep
 	if p.recipe.Distrust != "" {
 		p.warnings = []string{p.recipe.Distrust}
 	}
+	if place.IsMirrored() && resolved.Includes && p.recipe.Include && !p.recipe.IncludeOnNodes {
+		p.warnings = append(p.warnings, "the files that .worktreeinclude names are not sent to the node "+node.Name+
+			"; if the work needs them, set include_on_nodes = true in "+api.ProjectFile+", and trust that")
+	}
 	switch {
 	case land == nil:
 		return p, nil
@@ -122,8 +126,8 @@ func (o *Ops) draftProving(ctx context.Context, node *nodes.Node, resolved nodep
 
 func noTarget(node *nodes.Node, place nodeproto.Workspace) error {
 	advice := ""
-	if !node.IsLocal() {
+	if !node.IsLocal() && !place.IsMirrored() {
 		advice = ", or run `firefly node upgrade " + node.Name + "` if it is"
 	}
-	return api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch, so there is none to land on; check one out%s", place.Checkout, advice).WithParam("land")
+	return api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch, so there is none to land on; check one out%s", place.UserCheckout(), advice).WithParam("land")
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/projects"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
@@ -51,13 +52,24 @@ type retryJobInput struct {
 
 func (o *Ops) retryJob(ctx context.Context, in retryJobInput) (api.Job, error) {
 	asked := cmp.Or(in.Body, &api.RetryJob{})
-	return o.controlJob(func(ctx context.Context, tx *store.Tx, job jobs.Job, actor string) (jobs.Job, error) {
-		job, err := o.handOver(ctx, tx, job, asked.Profile)
-		if err != nil || job.State == api.JobQueued && asked.Profile != "" {
+	move, err := o.planMove(ctx, in.ID, *asked)
+	if err != nil {
+		return api.Job{}, err
+	}
+	job, err := o.controlJob(func(ctx context.Context, tx *store.Tx, job jobs.Job, actor string) (jobs.Job, error) {
+		job, err := move.apply(ctx, tx, job, actor)
+		if err == nil {
+			job, err = o.handOver(ctx, tx, job, asked.Profile)
+		}
+		if err != nil || job.State == api.JobQueued && (asked.Profile != "" || asked.Node != "") {
 			return job, err
 		}
 		return o.deps.Queue.Retry(ctx, tx, job, actor)
 	}, mayRun)(ctx, in.Ref)
+	if err == nil {
+		move.vacate(context.WithoutCancel(ctx))
+	}
+	return job, err
 }
 
 // handOver moves a job to the named profile, unless that is none or its own.
@@ -86,13 +98,13 @@ func (o *Ops) MayEnter(profile *profiles.Profile, job jobs.Job) error {
 	if profile == nil || len(profile.Config.WorkspaceRoots) == 0 || job.Place.Kind == nodeproto.Private || job.Place.Dir == "" {
 		return nil
 	}
-	node, err := o.deps.Fleet.Get(job.Node)
+	node, err := o.deps.Fleet.Get(projects.NodeOf(job.Node, job.Place))
 	if err != nil {
 		return err
 	}
 	folder := job.Place.Dir
 	if job.Place.Kind == nodeproto.Worktree {
-		folder = job.Place.Checkout
+		folder = job.Place.UserCheckout()
 	}
 	if slices.ContainsFunc(node.Paths(profile.Config.WorkspaceRoots), func(root string) bool { return strings.HasPrefix(folder+"/", strings.TrimSuffix(root, "/")+"/") }) {
 		return nil

@@ -99,7 +99,7 @@ func (o *Ops) storeSchedule(ctx context.Context, key idempotency.Key, request ap
 	}
 	if place := work.Place(); place.Worktree {
 		if place.Branch = draft.place.Target; place.Branch == "" && place.Base == "" {
-			return "", api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch, so each start would have none to begin from; check one out, or give a base", draft.place.Checkout)
+			return "", api.Errorf(api.CodeInvalidWorkspace, "%s is not on a branch, so each start would have none to begin from; check one out, or give a base", draft.place.UserCheckout())
 		}
 	}
 	creator := auth.Caller(ctx)

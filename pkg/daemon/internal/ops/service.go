@@ -65,6 +65,12 @@ func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
 		Jobs:           map[api.JobState]int64{},
 	}
 	o.probe(ctx, usable, &status)
+	if len(o.deps.Fleet.List()) > 1 && slices.ContainsFunc(nodeReaders(), func(scope api.Scope) bool { return caller.Has(scope) }) {
+		var err error
+		if status.Nodes, err = o.surveyNodes(ctx); err != nil {
+			return status, err
+		}
+	}
 	err := o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, account := range profiles.Accounts(usable) {
 			gate, err := o.deps.Gates.Status(ctx, tx, account)

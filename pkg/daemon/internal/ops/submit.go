@@ -28,6 +28,7 @@ func (o *Ops) submitJob(ctx context.Context, in submitJobInput) (api.Job, error)
 	if err != nil {
 		return api.Job{}, err
 	}
+	in.Body.Place = keyed(in.Body.Place)
 	key, err := in.key(ctx, "job_submit", in.Body)
 	if err != nil {
 		return api.Job{}, err
@@ -130,7 +131,11 @@ func (o *Ops) draftAwaitedJob(ctx context.Context, profile *profiles.Profile, re
 	if jobs.KindOf(request.Execution).RunsOnNode {
 		placedBy = profile
 	}
-	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (jobs.Job, error) { return o.draftJobOn(ctx, node, profile, request) })
+	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node, passedOver []string) (jobs.Job, error) {
+		draft, err := o.draftJobOn(ctx, node, profile, request)
+		draft.Warnings = slices.Concat(passedOver, draft.Warnings)
+		return draft, err
+	})
 }
 
 func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profiles.Profile, request api.SubmitJob) (jobs.Job, error) {
@@ -140,16 +145,17 @@ func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profile
 	usualTimeout, _ := kind.Timeout(o.Limits())
 	draft.Node, draft.Timeout = node.Name, cmp.Or(time.Duration(request.TimeoutSeconds)*time.Second, usualTimeout)
 	resolve := nodeproto.ResolveRequest{ID: draft.ID, Name: draft.Name, Place: request.Place}
+	var cli *profiles.Profile
 	if profile != nil {
-		draft.Profile, resolve.Roots = profile.Name, node.Paths(profile.Config.WorkspaceRoots)
+		draft.Profile, resolve.Roots = profile.Name, profile.Config.WorkspaceRoots
 		if kind.UsesCLI {
-			draft.Provider, draft.Model = profile.Config.Provider, profile.Config.Model
+			cli, draft.Provider, draft.Model = profile, profile.Config.Provider, profile.Config.Model
 		}
 	}
 	if err := mayRun(caller, draft); err != nil {
 		return jobs.Job{}, err
 	}
-	hasPlace := request.Place != api.Place{Node: request.Node}
+	hasPlace := request.Place != api.Place{Node: request.Node, WaitForNode: request.WaitForNode}
 	switch {
 	case !kind.RunsOnNode && (request.Checking != api.Checking{} || request.Land != nil):
 		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest, `only an agent job is checked or landed; leave that out, or set the execution to "agent"`).WithParam("execution")
@@ -168,7 +174,10 @@ func (o *Ops) draftJobOn(ctx context.Context, node *nodes.Node, profile *profile
 		return jobs.Job{}, api.Errorf(api.CodeInvalidRequest,
 			"a host works where it is, so Firefly makes no worktree for it; name a workspace alone").WithParam("worktree")
 	case kind.RunsOnNode || hasPlace:
-		resolved, err := node.Helper.ResolveWorkspace(ctx, resolve)
+		if err := o.checkNode(ctx, node, cli, request.WaitForNode); err != nil {
+			return draft, err
+		}
+		resolved, err := o.resolve(ctx, node, resolve)
 		if err != nil {
 			return draft, err
 		}

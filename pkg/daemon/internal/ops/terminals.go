@@ -107,7 +107,7 @@ func (o *Ops) getTerminal(ctx context.Context, in Ref) (api.Terminal, error) {
 }
 
 func askTerminal[T any](ctx context.Context, o *Ops, name string, ask func(context.Context, *spawnerproto.Client) (T, error)) (answer T, err error) {
-	node, err := o.deps.Fleet.Get(name)
+	node, err := o.deps.Fleet.Reach(name)
 	if err != nil {
 		return answer, err
 	}

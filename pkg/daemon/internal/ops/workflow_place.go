@@ -37,7 +37,7 @@ func (o *Ops) findEndedRunPlace(verb string) placeFinder {
 		if err == nil {
 			err = workflow.RequireEnded(ctx, tx, run, verb)
 		}
-		return place{node: run.Node, workspace: run.Place, fate: run.Fate, setFate: func(ctx context.Context, fate api.Fate) error {
+		return place{node: run.Node, workspace: run.Place, hasFarForks: len(run.Elsewhere) > 0, fate: run.Fate, setFate: func(ctx context.Context, fate api.Fate) error {
 			return o.deps.Workflows.SetFate(ctx, tx, run, fate)
 		}}, err
 	}

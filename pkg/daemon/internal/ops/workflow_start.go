@@ -23,7 +23,9 @@ type startWorkflowInput struct {
 }
 
 func (o *Ops) startWorkflow(ctx context.Context, in startWorkflowInput) (api.Workflow, error) {
-	key, err := in.key(ctx, "workflow_start", in.Body)
+	asked := in.Body
+	asked.Place = keyed(asked.Place)
+	key, err := in.key(ctx, "workflow_start", asked)
 	if err != nil {
 		return api.Workflow{}, err
 	}
@@ -89,7 +91,7 @@ func (o *Ops) draftRun(ctx context.Context, request api.StartWorkflow) (draft dr
 		return draft, err
 	}
 	// Even inference can be shown a named workspace's files, through the diff.
-	if request.Workspace != "" {
+	if request.Workspace != "" || request.From != "" {
 		if err := caller.Require(api.ScopeJobsSubmit); err != nil {
 			return draft, err
 		}
@@ -98,11 +100,12 @@ func (o *Ops) draftRun(ctx context.Context, request api.StartWorkflow) (draft dr
 	if i := slices.IndexFunc(draft.from.Steps, func(step api.TemplateStep) bool { return jobs.KindOf(step.Execution).RunsOnNode }); i >= 0 {
 		placedBy, _ = o.deps.Profiles.Get(cmp.Or(draft.from.Steps[i].Profile, draft.request.Profile)) // drafting the step reports the error
 	}
-	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node) (draftedRun, error) {
+	return onSomeNode(ctx, o, request.Node, placedBy, func(node *nodes.Node, passedOver []string) (draftedRun, error) {
 		draft.Run = workflow.Draft(draft.from, strings.TrimSpace(request.Name), caller.ID)
 		draft.Budget = request.Budget
 		d := runDrafter{Ops: o, node: node, draftedRun: draft, resolved: map[string]nodeproto.Resolved{}}
 		err := d.complete(ctx)
+		d.Warnings = slices.Concat(passedOver, d.Warnings)
 		return d.draftedRun, err
 	})
 }
@@ -134,6 +137,7 @@ func (d *runDrafter) complete(ctx context.Context) error {
 	if !workflow.HasDiff(d.Place) && slices.ContainsFunc(d.from.Steps, func(step api.TemplateStep) bool { return template.UsesDiff(step.Prompt + step.Stdin) }) {
 		d.Warnings = append(d.Warnings, d.Place.Dir+" is not in a git checkout, so no step will be shown a diff")
 	}
+	d.planSpread(ctx)
 	return d.shareRecipes(ctx, resolved)
 }
 
@@ -142,7 +146,7 @@ func (d *runDrafter) resolve(ctx context.Context, roots []string) (resolved node
 	key := strings.Join(roots, "\x00")
 	resolved, known := d.resolved[key]
 	if !known {
-		resolved, err = d.node.Helper.ResolveWorkspace(ctx, nodeproto.ResolveRequest{ID: d.ID, Name: d.Name, Place: d.request.Place, Roots: d.node.Paths(roots)})
+		resolved, err = d.Ops.resolve(ctx, d.node, nodeproto.ResolveRequest{ID: d.ID, Name: d.Name, Place: d.request.Place, Roots: roots})
 	}
 	if err == nil {
 		d.resolved[key], d.resolved[""] = resolved, resolved
@@ -195,7 +199,7 @@ func (d *runDrafter) knownItems(step api.TemplateStep) (_ []string, known bool) 
 }
 
 func (d *runDrafter) draftStepJob(ctx context.Context, step api.TemplateStep, profileName string) (jobs.Job, error) {
-	request := api.SubmitJob{Profile: profileName, Execution: step.Execution, TimeoutSeconds: step.TimeoutSeconds, Place: api.Place{Node: d.node.Name}}
+	request := api.SubmitJob{Profile: profileName, Execution: step.Execution, TimeoutSeconds: step.TimeoutSeconds, Place: api.Place{Node: d.node.Name, WaitForNode: d.request.WaitForNode}}
 	profile, err := d.profileFor(request)
 	if err != nil {
 		return jobs.Job{}, err

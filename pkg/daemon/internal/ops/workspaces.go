@@ -37,6 +37,8 @@ type place struct {
 	workspace nodeproto.Workspace
 	// jobID is the job whose audit trail records a change. The others have none.
 	jobID string
+	// hasFarForks is set for a run whose forks may be on other nodes.
+	hasFarForks bool
 	// fate is as it was found, and setFate changes it within the same transaction.
 	fate    api.Fate
 	setFate func(context.Context, api.Fate) error
@@ -130,21 +132,21 @@ func (o *Ops) mergeWorkspace(find placeFinder) func(context.Context, mergeInput)
 }
 
 func (o *Ops) merge(ctx context.Context, at place, helper *nodeproto.Client, options api.MergeOptions) (api.MergeReport, error) {
-	local, request := o.deps.Fleet.Local().Helper, nodeproto.MergeRequest{Workspace: at.workspace}
+	request := nodeproto.MergeRequest{Workspace: at.workspace}
 	if check := at.fate.Check; check != nil && !options.Force && at.workspace.Kind == nodeproto.Worktree {
 		if request.Checked = check.Commit; check.State != api.CheckPassed && check.State != api.CheckSkipped {
 			return api.MergeReport{}, api.Errorf(api.CodeUncheckedWork,
 				"%s has not passed its check, whose state is %s; have the agent go on, or merge with --force", at.workspace.ID, check.State)
 		}
 	}
-	if helper == local || options.FetchInto == "" {
+	if helper == o.deps.Fleet.Local().Helper || at.workspace.IsMirrored() || options.FetchInto == "" {
 		return helper.MergeWorkspace(ctx, request)
 	}
 	// No profile's workspace_roots has vouched for that checkout.
 	if err := auth.Caller(ctx).Require(api.ScopeOwner); err != nil {
 		return api.MergeReport{}, err
 	}
-	return local.MergeFrom(ctx, at.node, helper, request, options.FetchInto)
+	return helper.MergeInto(ctx, request, options.FetchInto)
 }
 
 type cleanInput struct {
@@ -161,6 +163,11 @@ func (o *Ops) cleanWorkspace(find placeFinder) func(context.Context, cleanInput)
 		defer release()
 		ctx = context.WithoutCancel(ctx)
 		force := in.Body != nil && in.Body.Force
+		if at.hasFarForks {
+			if err := o.cleanFarForks(ctx, at.workspace.ID, force); err != nil {
+				return api.CleanReport{}, err
+			}
+		}
 		removed, err := helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: at.workspace, Force: force})
 		if err != nil || at.workspace.Kind == nodeproto.Directory || at.fate.Cleaned != nil {
 			return removed, err

@@ -33,7 +33,7 @@ agent_timeout = "6h"
 `
 
 func tables() []table {
-	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), acpJobs(), mcpServers(), subagents(), receivers(), limits()}
+	return []table{service(), profiles(), agentJobs(), codexJobs(), claudeJobs(), acpJobs(), mcpServers(), subagents(), nodes(), receivers(), limits()}
 }
 
 func service() table {
@@ -53,6 +53,7 @@ func service() table {
 			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without it, for good. With an `M`, which could mean minutes or months, nothing is pruned."},
 			{"aliases", "Further model names, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`. In a name, `*` stands for any text."},
 			{"profiles", "One table for each profile, described below."},
+			{"nodes", "One table for each node that has settings, described below."},
 			{"notify", "One `[[notify]]` table for each receiver of notifications, described below."},
 			{"limits", "Bounds on callers and workers, described below."},
 		},
@@ -71,7 +72,7 @@ func profiles() table {
 			{"enabled", "Whether the profile is served."},
 			{"executable", "The CLI's path, or a name to search for. Without it, `PATH` and the usual install folders are searched."},
 			{"model", "The model of a request that names none. Without it, the CLI chooses."},
-			{"concurrency", "How many inference requests run at once, and how many agent jobs. Neither kind takes the other's slots."},
+			{"concurrency", "How many inference requests run at once, and how many agent jobs on each node that has no `slots`. Neither kind takes the other's slots."},
 			{"mode", "`native` passes the history and functions as what they are, through CLI features that are marked experimental. " +
 				"`envelope` uses documented features only."},
 			{"stream", "`live` sends text as it comes. `buffered` holds the whole answer until it is validated. `eager` is `live`, and also sends JSON output before it is validated."},
@@ -177,6 +178,17 @@ func receivers() table {
 			{"secret", "The webhook's signing key: `whsec_` and then base64. Without it, Firefly makes one, and `firefly notify test` names its file."},
 			{"events", "The types of notification to send, such as `job.failed` or `workflow.*`. Without it, all."},
 			{"content", "Whether a notification includes the prompt, the answer, and the text of an error or a request."},
+		},
+	}
+}
+
+func nodes() table {
+	return table{
+		title:    "Nodes",
+		about:    "A table `[nodes.NAME]` has the settings of one node. This machine's is `[nodes.local]`.",
+		defaults: config.Node{},
+		entries: []entry{
+			{"slots", "How many agent jobs and command steps run on the node at once, of all profiles together. Without it, each profile runs up to its `concurrency` there."},
 		},
 	}
 }

@@ -149,7 +149,7 @@ func (j Job) readTrusted(got *nodeproto.Inherited) (project share, err error) {
 		switch {
 		case !j.uses(file.Path):
 		case file.Problem != "" && source.guards():
-			return project, j.unreadable(filepath.Join(j.Workspace.Checkout, file.Path), file.Problem, ", run `"+j.TrustCommand+"`")
+			return project, j.unreadable(filepath.Join(j.Workspace.UserCheckout(), file.Path), file.Problem, ", run `"+j.TrustCommand+"`")
 		case file.Problem != "":
 			got.Warnings = append(got.Warnings, "the project's "+file.Path+" is not inherited, as it "+file.Problem)
 		case source.form == settingsFile:
@@ -163,7 +163,7 @@ func (j Job) readTrusted(got *nodeproto.Inherited) (project share, err error) {
 		return project, nil
 	}
 	copies, err := scripts.lay(j.Store)
-	pinner{j.Workspace.Checkout, func(script string) string { return filepath.Join(copies, script) }}.settings(project.settings)
+	pinner{j.Workspace.UserCheckout(), func(script string) string { return filepath.Join(copies, script) }}.settings(project.settings)
 	return project, err
 }
 

@@ -15,10 +15,18 @@ import (
 // restriction matches a rule of Codex's that stops a command.
 var restriction = regexp.MustCompile(`decision\s*=\s*["'](?:forbidden|prompt)`)
 
+// projectTop is where the project's present files are. A mirror has none, so there only the committed ones can be seen.
+func (j Job) projectTop() string {
+	if ws := j.Workspace; ws.IsMirrored() {
+		return strings.TrimSuffix(ws.Dir, "/"+ws.Subfolder())
+	}
+	return j.Workspace.Checkout
+}
+
 // skipped says what the project has that the job does without.
 func (j Job) skipped() (warnings []string) {
 	ws := j.Workspace
-	top, dir := cmp.Or(ws.Checkout, ws.Dir), ws.Dir
+	top, dir := cmp.Or(j.projectTop(), ws.Dir), ws.Dir
 	if ws.Kind == nodeproto.Worktree {
 		dir = filepath.Join(top, ws.Subfolder())
 	}
@@ -87,8 +95,11 @@ func (j Job) changed() []string {
 		}
 		return found
 	}
-	now, trusted := digests(ReadProject(j.Workspace.Checkout, append([]Layout{j.Layout}, j.Others...)...)), digests(j.Trusted)
-	paths := slices.AppendSeq(slices.Collect(maps.Keys(now)), maps.Keys(trusted))
+	now, trusted := digests(ReadProject(j.projectTop(), append([]Layout{j.Layout}, j.Others...)...)), digests(j.Trusted)
+	paths := slices.Collect(maps.Keys(now))
+	if !j.Workspace.IsMirrored() {
+		paths = slices.AppendSeq(paths, maps.Keys(trusted))
+	}
 	slices.Sort(paths)
 	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool { return now[path] == trusted[path] })
 }

@@ -6,6 +6,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -79,11 +80,32 @@ func (p *Prober) Find(ctx context.Context) nodeproto.Inventory {
 	found := nodeproto.Inventory{CLIs: map[config.Provider]nodeproto.FoundCLI{}}
 	for _, provider := range config.Providers() {
 		if executable, _ := p.search(path, string(provider)); executable != "" {
-			_, err := os.Stat(loginFile(env, provider))
-			found.CLIs[provider] = nodeproto.FoundCLI{Executable: executable, HasLogin: err == nil || env.Get(provider.Describe().LoginVariable) != ""}
+			found.CLIs[provider] = nodeproto.FoundCLI{Executable: executable, HasLogin: hasLogin(env, provider)}
 		}
 	}
 	return found
+}
+
+func hasLogin(env *userenv.Env, provider config.Provider) bool {
+	_, err := os.Stat(loginFile(env, provider))
+	return err == nil || env.Get(provider.Describe().LoginVariable) != ""
+}
+
+// Check refuses if a profile's CLI is missing, or plainly has no sign-in. It runs nothing.
+func (p *Prober) Check(ctx context.Context, spec nodeproto.CLISpec) error {
+	env, cli := p.source.Env(ctx), spec.Provider.Describe()
+	if _, err := p.locate(env.Path(), spec); err != nil {
+		return err
+	}
+	own := readSettings(env, spec)
+	if own.refusal != nil {
+		return own.refusal
+	}
+	mayHaveAnother := spec.AllowAPIBilling || spec.AgentEnv[cli.HomeVariable] != "" || spec.AgentEnv[cli.LoginVariable] != ""
+	if cli.SignIn == "" || mayHaveAnother || hasLogin(env, spec.Provider) {
+		return nil
+	}
+	return api.Errorf(api.CodeCLINotSignedIn, "%s", cmp.Or(own.advice, fmt.Sprintf("%s is not signed in; run `%s`", cli.Title, cli.SignIn)))
 }
 
 // Prepare makes a profile's CLI ready, keeping its private files in dir.

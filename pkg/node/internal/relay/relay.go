@@ -43,7 +43,7 @@ func introduce(ctx context.Context, where paths.Paths) nodeproto.Hello {
 	defer cancel()
 	hello := describe()
 	managed, err := startSockets(ctx, where)
-	hello.EndsAtLogout = managed && !usermanager.Lingers()
+	hello.EndsAtLogout, hello.NoSystemd = managed && !usermanager.Lingers(), !managed
 	if err != nil {
 		hello.Problem = err.Error()
 		return hello

@@ -21,6 +21,8 @@ import (
 // Folder is where the copies lie, under the home directory.
 const Folder = ".local/lib/firefly"
 
+var errNoSystemd = errors.New("systemd does not run Firefly on this node, so it cannot be upgraded from the controller")
+
 // programs maps each program to the unit that runs it.
 func programs() map[string]string {
 	return map[string]string{"firefly-node": usermanager.NodeUnit, "firefly-spawner": usermanager.SpawnerUnit}
@@ -73,13 +75,13 @@ func Install(ctx context.Context, where paths.Paths) error {
 	defer os.RemoveAll(arrived) //nolint:errcheck // the next upgrade starts by removing it
 	manager, err := usermanager.Connect(ctx)
 	if err != nil {
-		return err
+		return errNoSystemd
 	}
 	defer manager.Close()
 	units := filepath.Join(filepath.Dir(filepath.Dir(where.Config)), "systemd", "user")
 	for name, unit := range programs() {
 		if !manager.Installed(ctx, unit) {
-			return fmt.Errorf("%s is not installed", unit)
+			return errNoSystemd
 		}
 		if err := place(filepath.Join(arrived, name), filepath.Join(dir, name), filepath.Join(units, unit+".d", "upgrade.conf")); err != nil {
 			return err

@@ -65,7 +65,7 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	stdout := &capped{limit: cmp.Or(c.MaxOutput, defaultMaxOutput), full: func() { cancel(ErrTooMuchOutput) }}
-	err := c.run(ctx, bytes.NewReader(c.Stdin), stdout)
+	err := c.Stream(ctx, bytes.NewReader(c.Stdin), stdout)
 	return stdout.data.Bytes(), err
 }
 
@@ -86,7 +86,7 @@ func (c Command) Converse(ctx context.Context, talk func(stdin io.WriteCloser, s
 	defer cancel()
 	var running sync.WaitGroup
 	running.Go(func() {
-		err = c.run(ctx, itsIn, itsOut)
+		err = c.Stream(ctx, itsIn, itsOut)
 		_, _ = itsIn.Close(), itsOut.Close()
 		// A descendant that has left the process group may hold the other ends.
 		_, _ = stdin.SetDeadline(time.Now()), stdout.SetDeadline(time.Now().Add(exitGrace))
@@ -98,7 +98,8 @@ func (c Command) Converse(ctx context.Context, talk func(stdin io.WriteCloser, s
 	return err
 }
 
-func (c Command) run(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+// Stream runs the command on an input and an output of any size.
+func (c Command) Stream(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
 	stderr := &capped{limit: maxStderr, full: func() {}}
 	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...)
 	cmd.Env = append([]string{}, c.Env...) // never nil, which would inherit

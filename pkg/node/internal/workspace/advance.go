@@ -21,13 +21,17 @@ func (a Area) lockStack(ctx context.Context, stack nodeproto.Stack) (_ *worktree
 		return nil, nil, err
 	}
 	w, err := a.loadWorktree(ws)
-	if err = cmp.Or(err, checkUnmoved(ws.Checkout)); err != nil {
+	if err = cmp.Or(err, checkUnmoved(ws.Checkout)); err == nil && ws.IsMirrored() { // the record is on its node
+		w.Repository, err = a.repositoryNow(ctx, ws.Checkout)
+	}
+	if err != nil {
 		unlock()
 	}
 	return w, unlock, err
 }
 
-// Seal signs only what has passed, since each signature may need the user's touch.
+// Seal signs only what has passed, since each signature may need the user's touch. Of the
+// commits that a node has made it keeps only the files, whether or not it signs.
 func (a Area) Seal(ctx context.Context, stack nodeproto.Stack) (nodeproto.Stack, error) {
 	w, unlock, err := a.lockStack(ctx, stack)
 	if err != nil {
@@ -38,12 +42,19 @@ func (a Area) Seal(ctx context.Context, stack nodeproto.Stack) (nodeproto.Stack,
 	if err != nil {
 		return stack, err
 	}
-	if signs, err := g.optional(ctx, "config", "--type=bool", "commit.gpgSign"); signs != "true" || stack.Layers[0].Commit == stack.Tip {
+	signs, err := g.optional(ctx, "config", "--type=bool", "commit.gpgSign")
+	if err != nil || signs != "true" && !w.ws.IsMirrored() || stack.Layers[0].Commit == stack.Tip {
 		return stack, err
+	}
+	var flags []string
+	if signs == "true" {
+		flags = []string{"-S"}
 	}
 	g, below := a.withCredentials(ctx, g).withConfig(map[string]string{"core.fsync": "committed"}), stack.Tip
 	for n, layer := range stack.Layers {
-		if below, err = g.commitTreeWith(ctx, []string{"-S"}, layer.Tree, layer.Message, parentsOf(layer, below)); err != nil {
+		if below, err = g.commitTreeWith(ctx, flags, layer.Tree, layer.Message, parentsOf(layer, below)); err != nil && flags == nil {
+			return stack, err
+		} else if err != nil {
 			return stack, api.Errorf(api.CodeGitFailed, "your git signs its commits, and could not sign this one (%s); unlock the key, then land the work again", complaint(err))
 		}
 		stack.Layers[n].Commit = below

@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -22,32 +23,52 @@ func (a Area) MergeFork(ctx context.Context, request nodeproto.MergeForkRequest)
 	if err != nil {
 		return "", err
 	}
-	err = a.withInspection(ctx, request.Workspace, keepObjects, func(i *inspection) error {
-		done, err := i.work(ctx, leftoversMessage)
-		if err := cmp.Or(err, done.refusal()); err != nil {
-			return err
-		}
-		tree, conflicts, err := i.mergeTrees(ctx, done.commit, theirs)
-		if len(conflicts) > 0 {
-			return api.Errorf(api.CodeMergeConflict, "the fork %s conflicts with the run's work in %s; run `git merge %s` in %s, commit that, then retry the workflow",
-				request.Fork.ID, listed(conflicts), i.w.Branch, a.folder(request.Fork.ID))
-		} else if err != nil {
-			return err
-		}
-		if done.commit, err = i.commitIfChanged(ctx, tree, request.Message, done.commit); err != nil {
-			return err
-		}
-		if err := i.publish(ctx, done, returnToBranch); err != nil {
+	err = a.withInspection(ctx, request.Workspace, keepObjects, func(i *inspection) (err error) {
+		if commit, err = i.squash(ctx, request, theirs, fmt.Sprintf("`git merge %s` in %s", i.w.Branch, a.folder(request.Fork.ID))); err != nil {
 			return err
 		}
 		fork, err := a.loadWorktree(request.Fork)
 		if err != nil {
 			return err
 		}
-		commit, fork.MergedAs, fork.MergedElsewhere = done.commit, done.commit, theirs
+		fork.MergedAs, fork.MergedElsewhere = commit, theirs
 		return fork.save()
 	})
 	return commit, err
+}
+
+// MergeFarFork is [Area.MergeFork] for a fork on another machine, whose work has been sent here.
+func (a Area) MergeFarFork(ctx context.Context, request nodeproto.MergeForkRequest) (commit string, err error) {
+	if w, err := a.loadWorktree(request.Workspace); err != nil || w.FarForks[request.Fork.ID] != "" || request.Head == "" {
+		return w.FarForks[request.Fork.ID], err
+	}
+	err = a.withInspection(ctx, request.Workspace, keepObjects, func(i *inspection) (err error) {
+		if commit, err = i.squash(ctx, request, request.Head, fmt.Sprintf("`git merge %s` in %s", request.Head, i.w.top)); err != nil {
+			return err
+		}
+		i.w.FarForks = union(i.w.FarForks, map[string]string{request.Fork.ID: commit})
+		return i.w.save()
+	})
+	return commit, err
+}
+
+// squash puts a fork's commit on the worktree's branch. Remedy is the command that resolves a conflict by hand.
+func (i *inspection) squash(ctx context.Context, request nodeproto.MergeForkRequest, theirs, remedy string) (string, error) {
+	done, err := i.work(ctx, leftoversMessage)
+	if err := cmp.Or(err, done.refusal()); err != nil {
+		return "", err
+	}
+	tree, conflicts, err := i.mergeTrees(ctx, done.commit, theirs)
+	if len(conflicts) > 0 {
+		return "", api.Errorf(api.CodeMergeConflict, "the fork %s conflicts with the run's work in %s; run %s, commit that, then retry the workflow",
+			request.Fork.ID, listed(conflicts), remedy)
+	} else if err != nil {
+		return "", err
+	}
+	if done.commit, err = i.commitIfChanged(ctx, tree, request.Message, done.commit); err != nil {
+		return "", err
+	}
+	return done.commit, i.publish(ctx, done, returnToBranch)
 }
 
 // forks returns those that are left, as after a run that failed or was canceled.

@@ -32,13 +32,14 @@ func (a Area) Furnish(ctx context.Context, request nodeproto.FurnishRequest) err
 	if err != nil {
 		return err
 	}
-	if w.Included, err = w.furnish(ctx, request.Furnishings); err != nil {
+	if w.Included, err = w.furnish(ctx, request.Furnishings, request.Included); err != nil {
 		return err
 	}
 	return w.save()
 }
 
-func (w *worktree) furnish(ctx context.Context, wanted nodeproto.Furnishings) (included []string, _ error) {
+// furnish is sent the included files if the checkout that has them is on another machine.
+func (w *worktree) furnish(ctx context.Context, wanted nodeproto.Furnishings, sent []nodeproto.IncludedFile) (included []string, _ error) {
 	g, err := w.area.checkoutGit(ctx, w.Repository)
 	if err != nil {
 		return nil, err
@@ -50,6 +51,9 @@ func (w *worktree) furnish(ctx context.Context, wanted nodeproto.Furnishings) (i
 		if err := inside.run(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--checkout"); err != nil {
 			return nil, err
 		}
+	}
+	if len(sent) > 0 {
+		return writeIncluded(w.top, sent)
 	}
 	if !wanted.Include || !exists(filepath.Join(w.ws.Checkout, includeFile)) {
 		return nil, nil
@@ -64,9 +68,37 @@ func (w *worktree) furnish(ctx context.Context, wanted nodeproto.Furnishings) (i
 		return err
 	})
 	if err != nil {
-		return nil, api.Errorf(api.CodeSetupFailed, "a file that %s names cannot be copied: %v", includeFile, err)
+		return nil, notCopied(err)
 	}
 	return included, nil
+}
+
+func notCopied(cause error) error {
+	return api.Errorf(api.CodeSetupFailed, "a file that %s names cannot be copied: %v", includeFile, cause)
+}
+
+// writeIncluded leaves out a file if something is in its place.
+func writeIncluded(top string, files []nodeproto.IncludedFile) (paths []string, _ error) {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	for _, file := range files {
+		paths = append(paths, file.Path)
+		if _, vacancy := root.Lstat(file.Path); !errors.Is(vacancy, fs.ErrNotExist) {
+			continue
+		}
+		if err = root.MkdirAll(filepath.Dir(file.Path), 0o777); err == nil && file.Mode.IsRegular() {
+			err = root.WriteFile(file.Path, file.Data, file.Mode.Perm())
+		} else if err == nil {
+			err = root.Symlink(string(file.Data), file.Path)
+		}
+		if err != nil {
+			return nil, notCopied(err)
+		}
+	}
+	return paths, nil
 }
 
 // includedFiles returns the files of a checkout that git ignores, and that its include file names.

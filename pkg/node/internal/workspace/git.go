@@ -100,9 +100,13 @@ func (g git) output(ctx context.Context, args ...string) (string, error) {
 	defer cancel()
 	out, err := g.command(args...).Output(ctx)
 	if err != nil {
-		err = &gitError{api.Errorf(api.CodeGitFailed, "`git %s` failed in %s: %v", args[0], g.dir, err), err}
+		err = g.explain(args[0], err)
 	}
 	return string(out), err
+}
+
+func (g git) explain(command string, failure error) error {
+	return &gitError{api.Errorf(api.CodeGitFailed, "`git %s` failed in %s: %v", command, g.dir, failure), failure}
 }
 
 // gitError reads as its explanation, and keeps the exit status for callers to

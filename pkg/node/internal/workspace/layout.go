@@ -47,7 +47,7 @@ func (a Area) LayOut(ctx context.Context, request nodeproto.LayOutRequest) (node
 	if err := errors.Join(trial.Repository.shareFilterKeys(trial.GitDir), trial.makeDir()); err != nil {
 		return trial.ws, err
 	}
-	_, err = trial.furnish(ctx, request.Furnishings)
+	_, err = trial.furnish(ctx, request.Furnishings, request.Included)
 	return trial.ws, err
 }
 

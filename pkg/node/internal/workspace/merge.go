@@ -86,11 +86,7 @@ func (m *Manager) target(ctx context.Context, checkout string, known *repository
 		return t, err
 	}
 	if known == nil {
-		g, err := m.git(ctx, checkout)
-		if err != nil {
-			return t, err
-		}
-		now, err := readRepository(ctx, g)
+		now, err := m.repositoryNow(ctx, checkout)
 		if err != nil {
 			return t, err
 		}

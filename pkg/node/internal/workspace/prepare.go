@@ -3,6 +3,7 @@ package workspace
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -44,6 +45,11 @@ func (a Area) prepareWorktree(ctx context.Context, ws nodeproto.Workspace, prepa
 	if err != nil {
 		return err
 	}
+	if w.isLeftOver() {
+		if prepared.Warnings, err = w.makeWay(ctx); err != nil {
+			return err
+		}
+	}
 	switch unready := w.checkReady(); {
 	case w.Stage == unmade || w.Stage == creating:
 		err = w.create(ctx)
@@ -68,6 +74,26 @@ func (a Area) prepareWorktree(ctx context.Context, ws nodeproto.Workspace, prepa
 			"git does not know who you are, so this work is committed as Firefly; set user.name and user.email with `git config --global`")
 	}
 	return nil
+}
+
+// isLeftOver reports whether the worktree is from before its work moved to another machine, and back.
+func (w *worktree) isLeftOver() bool { return w.Stage != unmade && w.Workspace.Moves < w.ws.Moves }
+
+// makeWay saves and removes such a worktree, and leaves its place free for a new one.
+func (w *worktree) makeWay(ctx context.Context) (warnings []string, _ error) {
+	if w.Stage == ready || w.Stage == restoring {
+		if err := w.rescue(ctx); err != nil {
+			return nil, err
+		}
+		warnings = []string{fmt.Sprintf("what the job had done here before it moved is saved as commit %s in %s", w.Saved, w.SavedIn)}
+	}
+	if w.Stage != cleaned {
+		if _, err := w.remove(ctx); err != nil {
+			return nil, err
+		}
+	}
+	w.record = record{}
+	return warnings, nil
 }
 
 // checkUnmoved makes sure that a path is still what was checked at submission. A

@@ -18,20 +18,21 @@ func (a Area) Propose(ctx context.Context, request nodeproto.ProposeRequest) (pu
 	if !found {
 		return pull, api.Errorf(api.CodePullRequestFailed, "gh is not installed; install it, for example with `apt install gh`, and run `gh auth login`")
 	}
-	var branch string
-	err := a.withWork(ctx, ws, func(i *inspection, done work, _ string) error {
-		if i.requireChecked(ctx, done, request.Checked) != nil {
-			request.Body += "\n\n**The branch has changed since that check.**"
-		}
-		changed, err := i.changedBy(ctx, done)
-		if branch, pull.Commit = i.w.Branch, done.commit; err == nil && len(changed) == 0 {
-			return api.Errorf(api.CodeNothingToLand, "%s has changed nothing, so there is nothing to propose", ws.ID)
-		}
-		return err
-	})
-	if err != nil {
-		return pull, err
+	offer := a.offerWork
+	if request.Fetched != "" {
+		offer = a.offerFetched
 	}
+	work, err := offer(ctx, request)
+	switch {
+	case err != nil:
+		return pull, err
+	case work.isEmpty:
+		return pull, api.Errorf(api.CodeNothingToLand, "%s has changed nothing, so there is nothing to propose", ws.ID)
+	case work.isUnchecked:
+		request.Body += "\n\n**The branch has changed since that check.**"
+	}
+	branch := work.branch
+	pull.Commit = work.commit
 	if err := a.push(ctx, ws, branch, pull.Commit); err != nil {
 		return pull, err
 	}
@@ -55,6 +56,38 @@ func (a Area) Propose(ctx context.Context, request nodeproto.ProposeRequest) (pu
 	}
 	pull.URL, err = gh(request.Body, args...)
 	return pull, err
+}
+
+// offer is the work that a pull request would have.
+type offer struct {
+	branch, commit       string
+	isEmpty, isUnchecked bool
+}
+
+func (a Area) offerWork(ctx context.Context, request nodeproto.ProposeRequest) (o offer, err error) {
+	err = a.withWork(ctx, request.Workspace, func(i *inspection, done work, _ string) error {
+		changed, err := i.changedBy(ctx, done)
+		o = offer{i.w.Branch, done.commit, len(changed) == 0, i.requireChecked(ctx, done, request.Checked) != nil}
+		return err
+	})
+	return o, err
+}
+
+func (a Area) offerFetched(ctx context.Context, request nodeproto.ProposeRequest) (offer, error) {
+	ws := request.Workspace
+	o := offer{branch: ws.Branch, commit: request.Fetched}
+	if !strings.HasPrefix(ws.Branch, branchFolder+"/") { // the node has had the last word on that name
+		return o, api.Errorf(api.CodeGitFailed, "%q is no branch of Firefly's, so it is not pushed", ws.Branch)
+	}
+	g, err := a.repositoryOf(ctx, ws.Checkout)
+	if err != nil {
+		return o, err
+	}
+	differs := func(other string) bool {
+		return g.run(ctx, "diff-tree", "--quiet", "--end-of-options", other, o.commit) != nil
+	}
+	o.isEmpty, o.isUnchecked = !differs(ws.Base), request.Checked != "" && differs(request.Checked)
+	return o, nil
 }
 
 // push sends a branch where git would send the target. It runs the user's pre-push hook, which Git LFS needs.

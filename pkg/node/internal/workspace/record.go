@@ -43,6 +43,8 @@ type record struct {
 	MergedElsewhere string `json:"merged_elsewhere,omitempty"`
 	// MergedAs is the commit that a fork's work became in the worktree that it was forked from.
 	MergedAs string `json:"merged_as,omitempty"`
+	// FarForks has that commit for each fork that was on another machine, by the fork's ID.
+	FarForks map[string]string `json:"far_forks,omitempty"`
 	// Settled is where Firefly last left the branch, and Bases are the bases that it had
 	// then. Both stay true when the references that told whose commits are whose have gone.
 	Settled string   `json:"settled,omitempty"`

@@ -58,6 +58,15 @@ func readRepository(ctx context.Context, g git) (repository, error) {
 	return repo, err
 }
 
+// repositoryNow is for a checkout in whose repository no agent has run.
+func (m *Manager) repositoryNow(ctx context.Context, checkout string) (repository, error) {
+	g, err := m.git(ctx, checkout)
+	if err != nil {
+		return repository{}, err
+	}
+	return readRepository(ctx, g)
+}
+
 func readIdentity(ctx context.Context, g git) userenv.Vars {
 	identity := userenv.Vars{}
 	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {

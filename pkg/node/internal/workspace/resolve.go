@@ -49,7 +49,8 @@ func (a Area) Resolve(ctx context.Context, request nodeproto.ResolveRequest) (no
 	} else if resolved, err = a.resolveWorktree(ctx, request, dir); err != nil {
 		return resolved, err
 	}
-	resolved.Project = readProjectFile(resolved.Workspace.Checkout)
+	checkout := resolved.Workspace.Checkout
+	resolved.Project, resolved.Includes = readProjectFile(checkout), checkout != "" && exists(filepath.Join(checkout, includeFile))
 	return resolved, ctx.Err()
 }
 
@@ -144,6 +145,11 @@ func (a Area) resolveWorktree(ctx context.Context, request nodeproto.ResolveRequ
 	// The agent gets all of the repository, and a merge may change any of it.
 	if err := checkRoots(checkout, request.Roots); err != nil {
 		return none, err
+	}
+	if request.ForMirror {
+		if err := checkMirrorable(ctx, g); err != nil {
+			return none, err
+		}
 	}
 	target, revision := strings.TrimSpace(request.Place.Branch), request.Place.Base
 	if target != "" {

@@ -23,8 +23,8 @@ func (a Area) Stack(ctx context.Context, request nodeproto.StackRequest) (stack 
 	if err != nil {
 		return stack, err
 	}
-	if stack.Tip, err = g.commit(ctx, heads+ws.Target); stack.Tip == "" {
-		return stack, cmp.Or[error](err, api.Errorf(api.CodeInvalidWorkspace, "%s no longer has the branch %s; make it again, or merge the work into another", ws.Checkout, ws.Target))
+	if stack.Tip, err = g.commit(ctx, ws.TargetRef()); stack.Tip == "" {
+		return stack, cmp.Or[error](err, api.Errorf(api.CodeInvalidWorkspace, "%s no longer has the branch %s; make it again, or merge the work into another", ws.UserCheckout(), ws.Target))
 	}
 	if stack.TipTree, err = g.tree(ctx, stack.Tip); err != nil {
 		return stack, err

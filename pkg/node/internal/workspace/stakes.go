@@ -106,21 +106,35 @@ func (i *inspection) unmerged(ctx context.Context, tip string, kept ...string) (
 // wasSquashed reports whether a commit has changes, and the checkout has all of them
 // already. If that cannot be worked out, it says no.
 func (i *inspection) wasSquashed(ctx context.Context, commit string) bool {
-	into, err := i.manager.target(ctx, i.w.ws.Checkout, &i.w.Repository)
-	if err != nil || into.branch == i.w.Branch {
+	head := i.usersHead(ctx)
+	if head == "" {
 		return false
 	}
-	fork, err := i.line(ctx, "merge-base", into.head, commit)
+	fork, err := i.line(ctx, "merge-base", head, commit)
 	if err != nil {
 		return false
 	}
 	if changes, err := i.changes(ctx, "diff-tree", fork, commit); err != nil || len(changes) == 0 {
 		return false
 	}
-	before, err := i.tree(ctx, into.head)
+	before, err := i.tree(ctx, head)
 	if err != nil {
 		return false
 	}
-	after, _, err := i.mergeTrees(ctx, into.head, commit)
+	after, _, err := i.mergeTrees(ctx, head, commit)
 	return err == nil && after == before
+}
+
+// usersHead returns the commit that the user's checkout is at, as far as a mirror knows. It is ""
+// if that is unknown, or is on the work's own branch.
+func (i *inspection) usersHead(ctx context.Context) string {
+	if i.w.ws.IsMirrored() {
+		head, _ := i.refs.commit(ctx, i.w.ws.TargetRef())
+		return head
+	}
+	into, err := i.manager.target(ctx, i.w.ws.Checkout, &i.w.Repository)
+	if err != nil || into.branch == i.w.Branch {
+		return ""
+	}
+	return into.head
 }

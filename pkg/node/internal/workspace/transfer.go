@@ -3,7 +3,6 @@ package workspace
 import (
 	"context"
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,8 +11,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 )
-
-var objectID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
 
 // checkoutAround returns git, run at the top of the checkout that dir lies in.
 func (a Area) checkoutAround(ctx context.Context, dir string) (git, error) {
@@ -37,30 +34,12 @@ func (a Area) ListCommits(ctx context.Context, request nodeproto.ListCommitsRequ
 	if err != nil {
 		return nil, err
 	}
-	recent, err := g.words(ctx, "rev-list", "--all", "--max-count=2000")
+	recent, err := g.landmarks(ctx)
 	if err != nil {
 		return nil, err
 	}
 	base, err := g.existing(ctx, []string{request.Base})
 	return append(recent, base...), err
-}
-
-// existing returns those of the IDs that are commits here.
-func (g git) existing(ctx context.Context, ids []string) ([]string, error) {
-	var query strings.Builder
-	for _, id := range ids {
-		if objectID.MatchString(id) {
-			query.WriteString(id + "\n")
-		}
-	}
-	answers, err := g.withInput(query.String()).output(ctx, "cat-file", "--batch-check=%(objecttype) %(objectname)")
-	var commits []string
-	for answer := range strings.Lines(answers) {
-		if id, ok := strings.CutPrefix(strings.TrimSpace(answer), "commit "); ok {
-			commits = append(commits, id)
-		}
-	}
-	return commits, err
 }
 
 // Export commits what is left in a worktree, and packs what the other side lacks.
@@ -95,7 +74,7 @@ func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (node
 func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.MergeReport, error) {
 	export := request.Export
 	name, ours := strings.CutPrefix(export.Branch, branchFolder+"/")
-	malformed := slices.ContainsFunc(append([]string{export.Head}, export.Bases...), func(id string) bool { return !objectID.MatchString(id) })
+	malformed := slices.ContainsFunc(append([]string{export.Head}, export.Bases...), func(id string) bool { return !nodeproto.IsObjectID(id) })
 	if !ours || strings.Contains(name, "/") || malformed || checkID(request.Node) != nil {
 		return api.MergeReport{}, api.Errorf(api.CodeGitFailed, "the node %s sent something other than a branch of Firefly's", request.Node)
 	}
@@ -118,7 +97,7 @@ func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.
 		return api.MergeReport{}, err
 	}
 	branch := request.Node + "/" + export.Branch
-	if err := into.git.run(ctx, "update-ref", "--no-deref", "-m", "firefly: fetch", "refs/remotes/"+branch, export.Head+"^{commit}"); err != nil {
+	if err := a.keepFetched(ctx, into.git, request.ID, "refs/remotes/"+branch, export.Head); err != nil {
 		return api.MergeReport{}, err
 	}
 	merge, err := into.merge(ctx, branch, work{commit: export.Head, bases: export.Bases}, "")

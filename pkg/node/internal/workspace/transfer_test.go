@@ -30,7 +30,7 @@ func TestABranchIsCarriedToAnotherCheckout(t *testing.T) {
 	carry := func(ws nodeproto.Workspace) (api.MergeReport, error) {
 		export, err := f.export(ws, clone+"/src")
 		assert.NoError(t, err)
-		return f.Import(t.Context(), nodeproto.ImportRequest{Dir: clone + "/src", Node: "far", Export: export})
+		return f.Import(t.Context(), nodeproto.ImportRequest{ID: "job_far", Dir: clone + "/src", Node: "far", Export: export})
 	}
 
 	good := f.worktree("good", `echo three >> src/a.txt`)
@@ -80,7 +80,7 @@ func TestANodeCannotMoveOtherBranchesOrWriteIntoDotGit(t *testing.T) {
 		{Branch: sound.Branch, Head: sound.Head, Pack: sound.Pack[:len(sound.Pack)/2]},
 		{Branch: sound.Branch, Head: intoDotGit, Pack: []byte(pack)},
 	} {
-		_, err := f.Import(t.Context(), nodeproto.ImportRequest{Dir: clone, Node: "far", Export: export})
+		_, err := f.Import(t.Context(), nodeproto.ImportRequest{ID: "job_far", Dir: clone, Node: "far", Export: export})
 		f.refused(err, api.CodeGitFailed)
 	}
 	f.expect(clone, everything, before)

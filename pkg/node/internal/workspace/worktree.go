@@ -89,13 +89,13 @@ func (w *worktree) create(ctx context.Context) error {
 		return err
 	}
 	// git names a worktree's folder in the repository after the worktree.
-	w.GitDir, w.Tip = filepath.Join(w.Repository.CommonDir, "worktrees", w.ws.ID), w.ws.Base
+	w.GitDir, w.Tip = filepath.Join(w.Repository.CommonDir, "worktrees", w.ws.ID), w.ws.FirstCommit()
 	w.Workspace = w.ws
 	if err := w.enter(creating); err != nil {
 		return err
 	}
-	w.Origin = w.ws.Base
-	return w.checkOut(ctx, "--no-track", "-b", w.Branch, "--", w.top, w.ws.Base)
+	w.Origin = w.ws.FirstCommit()
+	return w.checkOut(ctx, "--no-track", "-b", w.Branch, "--", w.top, w.ws.FirstCommit())
 }
 
 // restore makes the folder again from the branch.

@@ -3,6 +3,7 @@ package shim
 import (
 	"context"
 	"io"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -46,12 +47,15 @@ func (q *inputQueue) add(ctx context.Context, input spawnerproto.Input) error {
 }
 
 // feed writes until ctx ends. Input for a closed stdin is dropped, so no sender waits for ever.
-func (q *inputQueue) feed(ctx context.Context, stdin io.WriteCloser) {
+func (q *inputQueue) feed(ctx context.Context, stdin io.WriteCloser, deadline *time.Timer) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case input := <-q.queue:
+			if input.TimeLimit > 0 {
+				deadline.Reset(input.TimeLimit)
+			}
 			if _, err := stdin.Write(input.Data); err != nil || input.Close {
 				_ = stdin.Close()
 			}

@@ -1,9 +1,11 @@
 package shim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"os"
@@ -63,8 +65,10 @@ func runSpooled(o order, control *os.File) error {
 		return err
 	}
 	acknowledge(control, nil)
+	deadline := time.AfterFunc(cmp.Or(o.Spec.TimeLimit, math.MaxInt64), func() { s.stop(spawnerproto.TimeLimit) })
+	defer deadline.Stop()
 	return s.serve(listener, func(ended context.Context) spawnerproto.Exit {
-		feeding.Go(func() { s.input.feed(ended, pipes.In) })
+		feeding.Go(func() { s.input.feed(ended, pipes.In, deadline) })
 		return s.spoolToEnd(pipes)
 	})
 }

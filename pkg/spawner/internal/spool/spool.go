@@ -101,6 +101,15 @@ func (d Dir) ReadOutput(offset, limit int64) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(output, offset, limit))
 }
 
+// SinceOutput is how long ago the output last grew, or 0 if that is not known.
+func (d Dir) SinceOutput() time.Duration {
+	info, err := os.Stat(d.path(outputName))
+	if err != nil {
+		return 0
+	}
+	return time.Since(info.ModTime())
+}
+
 // Remove deletes the folder. The record goes first, so that what an interruption
 // leaves behind is never taken for a lost worker.
 func (d Dir) Remove() error {

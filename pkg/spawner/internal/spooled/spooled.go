@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -120,7 +121,11 @@ func (ws *Workers) Read(ctx context.Context, request spawnerproto.ReadRequest) (
 			exit = nil
 		}
 		if err != nil || len(data) > 0 || exit != nil {
-			return spawnerproto.Chunk{Data: data, Exit: exit}, err
+			chunk := spawnerproto.Chunk{Data: data, Exit: exit, SinceOutput: dir.SinceOutput()}
+			if exit != nil && !exit.EndedAt.IsZero() {
+				chunk.SinceExit = time.Since(exit.EndedAt)
+			}
+			return chunk, err
 		}
 	}
 }

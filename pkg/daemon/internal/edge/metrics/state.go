@@ -32,13 +32,13 @@ type state struct {
 	Sources
 	all []*prometheus.Desc
 
-	jobs, queueDepth, schedulerPaused             *prometheus.Desc
-	gateClosed, gateReopens, quotaUsed            *prometheus.Desc
-	poolTurns, workers, workerStarts, workerBytes *prometheus.Desc
-	agents, agentActivity, landingQueue           *prometheus.Desc
-	attention, unsent, schedules                  *prometheus.Desc
-	usedTokens, requests, unknownRequests         *prometheus.Desc
-	mirrorLag, deliveries, nodeConnected          *prometheus.Desc
+	jobs, queueDepth, schedulerPaused              *prometheus.Desc
+	gateClosed, gateReopens, quotaUsed             *prometheus.Desc
+	poolTurns, workers, workerStarts, workerBytes  *prometheus.Desc
+	agents, agentActivity, landingQueue            *prometheus.Desc
+	attention, unsent, schedules                   *prometheus.Desc
+	usedTokens, requests, unknownRequests          *prometheus.Desc
+	mirrorLag, deliveries, nodeConnected, nodeJobs *prometheus.Desc
 }
 
 func newState(sources Sources) *state {
@@ -68,6 +68,7 @@ func newState(sources Sources) *state {
 	s.agents = describe("agents", "Agents of runs that are not archived, by state.", "state")
 	s.agentActivity = describe("agent_activity", "Running agents, by activity: working, idle, needs-input or unknown.", "activity")
 	s.nodeConnected = describe("node_connected", "1 while a node is connected.", "node")
+	s.nodeJobs = describe("node_jobs", "Agent jobs and commands of a node, by state: queued or running.", "node", "state")
 	s.deliveries = describe("bus_deliveries", "Deliveries to agents whose run is not archived, by state.", "state")
 	s.mirrorLag = describe("journal_lag_entries", "Audit entries not yet mirrored to the journal. 0 where there is no journal.")
 	return s
@@ -83,10 +84,9 @@ func (s *state) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	s.collectWorkers(out)
-	s.collectNodes(out)
 	err := s.DB.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, collect := range []func(context.Context, *store.Tx, sink) error{
-			s.collectJobs, s.collectLandings, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror, s.collectAttention, s.collectSchedules, s.collectUsage,
+			s.collectJobs, s.collectNodes, s.collectLandings, s.collectGates, s.collectAgents, s.collectBus, s.collectMirror, s.collectAttention, s.collectSchedules, s.collectUsage,
 		} {
 			if err := collect(ctx, tx, out); err != nil {
 				return err
@@ -117,10 +117,15 @@ func (out sink) flag(desc *prometheus.Desc, set bool, labels ...string) {
 	}
 }
 
-func (s *state) collectNodes(out sink) {
+func (s *state) collectNodes(ctx context.Context, tx *store.Tx, out sink) error {
+	counts, err := jobs.ActiveCounts(ctx, tx)
 	for _, node := range s.Nodes() {
+		running, queued := jobs.LoadOf(counts, node.Name)
 		out.flag(s.nodeConnected, node.State == api.NodeConnected, node.Name)
+		out.gauge(s.nodeJobs, float64(running), node.Name, string(api.JobRunning))
+		out.gauge(s.nodeJobs, float64(queued), node.Name, string(api.JobQueued))
 	}
+	return err
 }
 
 func (s *state) collectWorkers(out sink) {

@@ -66,6 +66,8 @@ type Agent struct {
 	// Launcher is the authority that the launch bound, and Revoked says that the owner has ended it.
 	Launcher auth.Principal `json:"launcher"`
 	Revoked  bool           `json:"revoked,omitempty"`
+	// StopBy is who has asked for a stop that the node has yet to carry out.
+	StopBy string `json:"stop_by,omitempty"`
 	// LaunchToken is the ID of the token that launched it, if one did.
 	LaunchToken string `json:"launch_token,omitempty"`
 	// ScreenHash is the payload that holds the last screen.

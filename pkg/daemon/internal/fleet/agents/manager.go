@@ -63,7 +63,11 @@ func (m *Manager) apply(ctx context.Context, tx *store.Tx, id string, mv move) (
 		mv.edit(&agent)
 	}
 	if mv.to.Ended() {
-		agent.EndedAt, agent.Activity, agent.Direct = tx.Now, api.ActivityUnknown, nil
+		// The node's own time counts if it can be right, as the agent may have ended during an outage.
+		if agent.EndedAt.Before(agent.CreatedAt) || agent.EndedAt.After(tx.Now) {
+			agent.EndedAt = tx.Now
+		}
+		agent.Activity, agent.Direct, agent.StopBy = api.ActivityUnknown, nil, ""
 		if err := m.Bus.Leave(ctx, tx, id); err != nil {
 			return agent, err
 		}

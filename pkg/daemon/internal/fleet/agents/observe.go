@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,8 +9,10 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/clip"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
 
@@ -19,12 +22,26 @@ const (
 	maxWordBytes   = 32
 )
 
-// Stop ends an agent and all that it started. Stopping it again changes nothing.
+// Stop ends an agent and all that it started. Stopping it again changes nothing. If its node
+// cannot be reached, the request is kept, and [Manager.Watch] carries it out.
 func (m *Manager) Stop(ctx context.Context, agent Agent, actor string) (Agent, error) {
 	if agent.State == api.AgentExited {
 		return agent, api.Errorf(api.CodeInvalidState, "%s has ended already; see how with: firefly agent show %s", agent.Name, agent.ID)
 	}
-	return m.ask(context.WithoutCancel(ctx), agent, actor, (*spawnerproto.Client).StopTerminal)
+	ctx = context.WithoutCancel(ctx)
+	stopped, err := m.ask(ctx, agent, actor, (*spawnerproto.Client).StopTerminal)
+	if !retry.IsOutage(err) || agent.Node == nodes.LocalName {
+		return stopped, err
+	}
+	return store.Change(ctx, m.Store, func(ctx context.Context, tx *store.Tx) (Agent, error) {
+		agent, err := Get(ctx, tx, agent.ID)
+		if err != nil || agent.State.Ended() || agent.StopBy != "" {
+			return agent, err
+		}
+		agent.StopBy = actor
+		tx.AfterCommit(m.changed.Notify)
+		return agent, cmp.Or(record(ctx, tx, "agent.stop_request", actor, agent, payloads.Payload{}), m.save(ctx, tx, agent))
+	})
 }
 
 // Reconcile asks the node what became of an agent, and of its direct messages. It starts nothing, and leaves the grant as it is.
@@ -45,9 +62,9 @@ func (m *Manager) ask(ctx context.Context, agent Agent, actor string, call termi
 	if agent.State == api.AgentLaunching {
 		return agent, api.Errorf(api.CodeInvalidState, "%s is still being launched; try again in a moment", agent.Name)
 	}
-	node, err := m.Fleet.Get(agent.Node)
+	node, err := m.Fleet.Reach(agent.Node)
 	if api.HasCode(err, api.CodeNotFound) {
-		failure := api.Errorf(api.CodeNotFound, "the node %s was forgotten, so Firefly has lost track of %s; if it still runs there, end it with: firefly stop --all",
+		failure := api.Errorf(api.CodeNotFound, "the node %s was forgotten, so Firefly has lost track of %s; if it still runs there, enrolling the node again under that name ends it",
 			agent.Node, agent.Name)
 		return m.commit(ctx, agent.ID, move{to: api.AgentExited, actor: actor, failure: failure})
 	}
@@ -91,6 +108,7 @@ func (m *Manager) ended(ctx context.Context, node *nodes.Node, agent Agent, acto
 	mv := move{to: api.AgentExited, actor: actor, edit: func(a *Agent) {
 		a.Exit = &api.AgentExit{Cause: clip.Start(string(exit.Cause), maxWordBytes), Code: exit.Code, Signal: clip.Start(exit.Signal, maxWordBytes)}
 		a.Warnings = append(a.Warnings, committed.Warnings...)
+		a.EndedAt = exit.EndedAt
 	}}
 	if exit.Cause == spawnerproto.Stopped {
 		mv.to = api.AgentStopped

@@ -19,7 +19,7 @@ type inspection struct {
 
 // inspect changes nothing. The ID and the request's name are those that a worktree would get.
 func (m *Manager) inspect(ctx context.Context, profile api.AddAgentProfile, id string, request api.LaunchAgent) (found inspection, err error) {
-	if found.node, err = m.Fleet.Get(strings.TrimSpace(profile.Node)); err != nil {
+	if found.node, err = m.Fleet.Reach(strings.TrimSpace(profile.Node)); err != nil {
 		return found, err
 	}
 	helper := found.node.Helper

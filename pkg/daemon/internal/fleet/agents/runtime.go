@@ -118,7 +118,7 @@ func (m *Manager) reconcileDirect(ctx context.Context, agent Agent) error {
 }
 
 func (m *Manager) askRuntime(agent Agent, ask func(*nodeproto.Client) error) error {
-	node, err := m.Fleet.Get(agent.Node)
+	node, err := m.Fleet.Reach(agent.Node)
 	if err != nil {
 		return err
 	}

@@ -19,6 +19,9 @@ func (m *Manager) View(ctx context.Context, tx *store.Tx, agent Agent) (view api
 		Activity: agent.Activity, Direct: agent.Direct, Grant: api.Grant{Principal: agent.Launcher.ID},
 		Exit: agent.Exit, Crashed: agent.Crashed(), Error: agent.Error, Warnings: agent.Warnings, CreatedAt: agent.CreatedAt, EndedAt: agent.EndedAt,
 	}
+	if !agent.State.Ended() {
+		view.LastSeen, view.StopRequested = m.Fleet.Link(agent.Node).LastSeen, agent.StopBy != ""
+	}
 	if _, err := authority(ctx, tx, agent); err != nil {
 		lapse, known := errors.AsType[*api.Error](err)
 		if !known {

@@ -16,6 +16,7 @@ import (
 func (m *Manager) Watch(ctx context.Context, node *nodes.Node) {
 	var waiters sync.WaitGroup
 	defer waiters.Wait()
+	stopping := map[string]bool{}
 	for watched := map[string]bool{}; ctx.Err() == nil; {
 		changed := m.changed.Next()
 		m.persist(ctx, node, func() error {
@@ -28,6 +29,10 @@ func (m *Manager) Watch(ctx context.Context, node *nodes.Node) {
 			for _, agent := range live {
 				if watched[agent.ID] = agent.State == api.AgentRunning; watched[agent.ID] && !before[agent.ID] {
 					waiters.Go(func() { m.follow(ctx, node, agent) })
+				}
+				if agent.StopBy != "" && !stopping[agent.ID] {
+					stopping[agent.ID] = true
+					waiters.Go(func() { m.persist(ctx, node, func() error { return m.carryOutStop(ctx, agent) }) })
 				}
 			}
 			return nil
@@ -57,6 +62,11 @@ func (m *Manager) follow(ctx context.Context, node *nodes.Node, agent Agent) {
 // persist repeats do until it succeeds or ctx ends.
 func (m *Manager) persist(ctx context.Context, node *nodes.Node, do func() error) {
 	_ = retry.Persist(ctx, m.Log.With("node", node.Name), "follow the agents of a node", do)
+}
+
+func (m *Manager) carryOutStop(ctx context.Context, agent Agent) error {
+	_, err := m.ask(ctx, agent, agent.StopBy, (*spawnerproto.Client).StopTerminal)
+	return err
 }
 
 func (m *Manager) awaitExit(ctx context.Context, node *nodes.Node, agent Agent) error {

@@ -18,6 +18,9 @@ func (r *remote) describe() api.Node {
 		Name: r.node.Name, State: r.state, Since: r.since, Error: r.failure,
 		SSH: r.settings.Destination, HostKeys: fingerprints(r.settings.HostKeys),
 	}
+	if r.state != api.NodeConnected {
+		node.LastSeen = r.memory.LastSeen
+	}
 	if r.hello != nil {
 		node.Account, node.Version = r.hello.User+"@"+r.hello.Host, r.hello.Version
 		node.Warnings = warnings(node.Name, *r.hello)
@@ -35,6 +38,8 @@ func fingerprints(keys []nodeproto.HostKey) []string {
 	return all
 }
 
+const upgradeByHand = "install this version of Firefly there, and restart its `firefly serve`"
+
 func warnings(name string, hello nodeproto.Hello) []string {
 	var all []string
 	if hello.EndsAtLogout {
@@ -44,7 +49,11 @@ func warnings(name string, hello nodeproto.Hello) []string {
 		all = append(all, "it has no tmux, which agents need; there, run `sudo apt install tmux`")
 	}
 	if hello.Version != buildinfo.Version {
-		all = append(all, fmt.Sprintf("it runs Firefly %s, and the controller %s; run `firefly node upgrade %s`", hello.Version, buildinfo.Version, name))
+		fix := fmt.Sprintf("run `firefly node upgrade %s`", name)
+		if hello.NoSystemd {
+			fix = upgradeByHand
+		}
+		all = append(all, fmt.Sprintf("it runs Firefly %s, and the controller %s; %s", hello.Version, buildinfo.Version, fix))
 	}
 	return all
 }

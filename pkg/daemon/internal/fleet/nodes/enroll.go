@@ -3,23 +3,21 @@ package nodes
 import (
 	"cmp"
 	"context"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
-
-var nodeName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,31}$`)
 
 // Add enrolls a machine, if it can be connected to now. For a node that already has
 // this name and destination, it is [Fleet.Reconnect].
 func (f *Fleet) Add(ctx context.Context, actor string, request api.AddNode) (api.Node, error) {
 	settings := nodeproto.Remote{Name: strings.TrimSpace(request.Name), Destination: strings.TrimSpace(request.SSH), AuthSock: request.AuthSock}
-	if !nodeName.MatchString(settings.Name) {
+	if !config.NodeName.MatchString(settings.Name) {
 		return api.Node{}, api.Errorf(api.CodeInvalidRequest,
 			"%.100q cannot name a node; use up to 32 lower-case letters, digits, hyphens and underscores", settings.Name).WithParam("name")
 	}
@@ -41,7 +39,7 @@ func (f *Fleet) Add(ctx context.Context, actor string, request api.AddNode) (api
 		conn.link.Close()
 		return api.Node{}, err
 	}
-	r := f.newRemote(settings)
+	r := f.newRemote(settings, memory{})
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	f.mu.Lock()
@@ -122,7 +120,7 @@ func (f *Fleet) Upgrade(ctx context.Context, actor, name string, request api.Upg
 		settings.AuthSock = cmp.Or(request.AuthSock, settings.AuthSock)
 		defer r.releasing.Store(false)
 		err := f.records.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
-			if err := r.ask(ctx, tx, f.vetoes); err != nil {
+			if err := cmp.Or(r.ask(ctx, tx, f.vetoes), r.checkUpgradable()); err != nil {
 				return err
 			}
 			r.releasing.Store(true)
@@ -139,6 +137,15 @@ func (f *Fleet) Upgrade(ctx context.Context, actor, name string, request api.Upg
 		r.start(conn, failure)
 		return cmp.Or(err, failure)
 	})
+}
+
+func (r *remote) checkUpgradable() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.hello != nil && r.hello.NoSystemd {
+		return api.Errorf(api.CodeNodeNotReady, "the node %s cannot be upgraded from here, as systemd does not run Firefly on it; %s", r.node.Name, upgradeByHand)
+	}
+	return nil
 }
 
 // Forget removes a node from the fleet, and nothing from the machine. Force gives up
@@ -171,6 +178,7 @@ func (f *Fleet) Forget(ctx context.Context, actor, name string, force bool) (api
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		delete(f.remotes, r.node.Name)
+		f.changed.Notify()
 		return nil
 	})
 }

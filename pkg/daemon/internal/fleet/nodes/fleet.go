@@ -1,6 +1,7 @@
 package nodes
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/internal/buildinfo"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/notify"
 	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
@@ -43,6 +45,7 @@ type Fleet struct {
 	tasks      []Task
 	vetoes     []Veto
 	doubts     []Veto
+	changed    notify.Signal
 
 	// running is closed once life is set, which lasts as long as [Fleet.Run].
 	running chan struct{}
@@ -137,16 +140,48 @@ func (f *Fleet) Admit(_ context.Context, _ *store.Tx, name string) error {
 	return err
 }
 
-// Offline names the nodes that have no connection now.
-func (f *Fleet) Offline() []string {
-	var names []string
-	for _, r := range f.enrolled() {
-		if r.describe().State != api.NodeConnected {
-			names = append(names, r.node.Name)
+// Reach is [Fleet.Get] for a caller who waits. It refuses at once while the node is known to be down.
+func (f *Fleet) Reach(name string) (*Node, error) {
+	if state := f.Link(name).State; state == api.NodeDisconnected || state == api.NodeUpgrading {
+		if r, err := f.remote(name); err == nil {
+			if _, err := r.currentLink(); err != nil {
+				return nil, err
+			}
 		}
 	}
-	return names
+	return f.Get(name)
 }
+
+// Link is how a node's connection stands. It is zero for a node that is not enrolled.
+type Link struct {
+	State api.NodeState
+	// Since is when the state began, and LastSeen is set while the node is down.
+	Since, LastSeen time.Time
+}
+
+// IsDown reports whether the node is enrolled, and has no connection now.
+func (l Link) IsDown() bool { return l.State != "" && l.State != api.NodeConnected }
+
+// Link asks the node nothing. An empty name is the local node's.
+func (f *Fleet) Link(name string) Link {
+	if name == "" || name == LocalName {
+		return Link{State: api.NodeConnected, Since: f.startedAt}
+	}
+	r, err := f.remote(name)
+	if err != nil {
+		return Link{}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	link := Link{State: r.state, Since: r.since}
+	if link.IsDown() {
+		link.LastSeen = cmp.Or(r.memory.LastSeen, r.since)
+	}
+	return link
+}
+
+// Changed returns a channel that is closed when a node's link next changes.
+func (f *Fleet) Changed() <-chan struct{} { return f.changed.Next() }
 
 // List describes the nodes: the local one, then the others by name.
 func (f *Fleet) List() []api.Node {

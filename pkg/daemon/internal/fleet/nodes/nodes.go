@@ -7,10 +7,12 @@
 package nodes
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
 
+	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
@@ -47,6 +49,21 @@ func (n *Node) Paths(configured []string) []string {
 		}
 	}
 	return translated
+}
+
+// Blame says which machine a complaint about its folders, its programs or its network is about.
+func (n *Node) Blame(err error) error {
+	ofTheMachine := []api.Code{
+		api.CodeInvalidWorkspace, api.CodeWorkspaceMissing, api.CodeCLINotInstalled, api.CodeCLINotSignedIn,
+		api.CodeSubscriptionUnusable, api.CodeSandboxUnavailable, api.CodeProviderUnreachable,
+	}
+	known, ok := errors.AsType[*api.Error](err)
+	if prefix := "on the node " + n.Name + ", "; ok && !n.IsLocal() && slices.Contains(ofTheMachine, known.Code) && !strings.HasPrefix(known.Message, prefix) {
+		located := *known
+		located.Message = prefix + known.Message
+		return &located
+	}
+	return err
 }
 
 func (n *Node) close() {

@@ -1,5 +1,5 @@
 -- name: ListNodes :many
-SELECT remote FROM nodes;
+SELECT remote, memory FROM nodes;
 
 -- name: PutNode :exec
 INSERT INTO nodes (name, remote) VALUES (?, ?)
@@ -7,3 +7,6 @@ ON CONFLICT DO UPDATE SET remote = excluded.remote;
 
 -- name: DeleteNode :exec
 DELETE FROM nodes WHERE name = ?;
+
+-- name: SetMemory :exec
+UPDATE nodes SET memory = ? WHERE name = ?;

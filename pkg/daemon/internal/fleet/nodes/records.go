@@ -3,6 +3,7 @@ package nodes
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -16,13 +17,18 @@ import (
 // Load reads the enrolled nodes. It comes before [Fleet.Run], and before any work is recovered.
 func (f *Fleet) Load(ctx context.Context, records Records) error {
 	f.records = records
-	rows, err := store.Get(ctx, records.Store, func(ctx context.Context, tx *store.Tx) ([]string, error) { return db.New(tx).ListNodes(ctx) })
+	rows, err := store.Get(ctx, records.Store, func(ctx context.Context, tx *store.Tx) ([]db.ListNodesRow, error) {
+		return db.New(tx).ListNodes(ctx)
+	})
 	for _, row := range rows {
-		var settings nodeproto.Remote
-		if err := json.Unmarshal([]byte(row), &settings); err != nil {
+		var (
+			settings nodeproto.Remote
+			known    memory
+		)
+		if err := errors.Join(json.Unmarshal([]byte(row.Remote), &settings), json.Unmarshal([]byte(row.Memory), &known)); err != nil {
 			return fmt.Errorf("decode a node: %w", err)
 		}
-		f.remotes[settings.Name] = f.newRemote(settings)
+		f.remotes[settings.Name] = f.newRemote(settings, known)
 	}
 	return err
 }

@@ -55,17 +55,18 @@ type remote struct {
 	link      *transport.Link
 	failure   *api.Error
 	forgotten bool
+	memory    memory
 }
 
-func (f *Fleet) newRemote(settings nodeproto.Remote) *remote {
-	r := &remote{fleet: f, settings: settings, state: api.NodeConnecting, since: time.Now().UTC(), tried: make(chan struct{}), stop: func() {}}
+func (f *Fleet) newRemote(settings nodeproto.Remote, known memory) *remote {
+	r := &remote{fleet: f, settings: settings, memory: known, state: api.NodeConnecting, since: time.Now().UTC(), tried: make(chan struct{}), stop: func() {}}
 	r.markTried = sync.OnceFunc(func() { close(r.tried) })
 	// Two names for one account, or a name for this very one, must not share workers.
 	controller := f.controller + "-" + settings.Name
 	r.node = &Node{
 		Name:    settings.Name,
 		Spawner: spawnerproto.NewRemoteClient(settings.Name, r.dialer(transport.Spawner), controller),
-		Helper:  nodeproto.NewRemoteClient(settings.Name, r.dialer(transport.Node), controller),
+		Helper:  nodeproto.NewRemoteClient(settings.Name, r.dialer(transport.Node), controller, f.local.Helper),
 	}
 	r.node.ownHome, _ = os.UserHomeDir()
 	return r
@@ -171,10 +172,16 @@ func (r *remote) serve(ctx context.Context, conn *connection) {
 	connected, disconnect := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
 	tasks.Go(func() { r.fleet.runTasks(connected, r.node) })
+	tasks.Go(func() {
+		layout, _ := r.node.Helper.Layout(connected) // an older node has none to tell
+		r.remember(connected, layout)
+	})
 	select {
 	case <-conn.link.Done():
-		r.enter(ctx, nil, api.Errorf(api.CodeNodeUnreachable, "the connection was lost"), firstRetry)
 	case <-ctx.Done():
+	}
+	if r.remember(context.WithoutCancel(ctx), nodeproto.Layout{}); ctx.Err() == nil {
+		r.enter(ctx, nil, api.Errorf(api.CodeNodeUnreachable, "the connection was lost"), firstRetry)
 	}
 	disconnect()
 	conn.link.Close()
@@ -214,6 +221,7 @@ func (r *remote) set(ctx context.Context, state api.NodeState, conn *connection,
 	r.mu.Unlock()
 	r.markTried()
 	if !repeat {
+		r.fleet.changed.Notify()
 		r.fleet.announce(ctx, r.describe())
 	}
 }

@@ -76,6 +76,11 @@ func (p *Profile) CheckSandbox(ctx context.Context) *api.Error {
 	return installation.SandboxError
 }
 
+// CheckOn refuses if a node lacks the profile's CLI, or a sign-in for it.
+func (p *Profile) CheckOn(ctx context.Context, node *nodes.Node) error {
+	return node.Blame(node.Helper.CheckCLI(ctx, p.SpecOn(node)))
+}
+
 // SpecOn describes the profile's CLI to a node.
 func (p *Profile) SpecOn(node *nodes.Node) nodeproto.CLISpec {
 	executable, ownURLs := p.Config.Executable, p.ownURLs

@@ -36,14 +36,18 @@ func (r *run) briefing(ctx context.Context) (string, error) {
 	} else if err == nil {
 		state = changedFiles(diff.Files)
 	}
-	return "You are taking this job over from another agent, in the same working directory. Its work is still there. Check what is done, and do not do it again.\n\n" +
+	where := "in the same working directory. Its work is still there."
+	if r.Job.BriefedThrough() == r.Job.MovedAtSeq {
+		where = "on another machine. Of its work, only the changes listed below have come along."
+	}
+	return "You are taking this job over from another agent, " + where + " Check what is done, and do not do it again.\n\n" +
 		"# The job so far\n\n" + history + "\n\n# The state of the work\n\n" + state + "\n\n# What you are asked now\n\n", nil
 }
 
 func (r *run) history(ctx context.Context, tx *store.Tx) (string, error) {
 	task, err := jobs.PromptOfTurn(ctx, tx, r.Job, 1)
 	query := audit.Query{
-		JobID: r.Job.ID, Through: r.Job.HandOvers[len(r.Job.HandOvers)-1].Seq, Limit: 500, Payloads: true,
+		JobID: r.Job.ID, Through: r.Job.BriefedThrough(), Limit: 500, Payloads: true,
 		Kinds: []string{"job.message", "job.steer", "agent.text", "tool.call", "check.run"},
 	}
 	var recent string

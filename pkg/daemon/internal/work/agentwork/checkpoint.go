@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
@@ -32,6 +33,10 @@ type checkpoint struct {
 	Stopping *api.Error `json:"stopping,omitempty"`
 	// UsingTools is set while the agent's latest act is a tool call, after which it will call the model again.
 	UsingTools bool `json:"using_tools,omitempty"`
+	// Waiting is set while the node has been told that the agent waits for a person.
+	Waiting bool `json:"waiting,omitempty"`
+	// EndedAt is set if the turn ended well before the daemon read of it.
+	EndedAt time.Time `json:"ended_at,omitzero"`
 }
 
 func (c *checkpoint) enqueue(input spawnerproto.Input) {

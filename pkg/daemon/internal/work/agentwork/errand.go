@@ -48,12 +48,19 @@ func (r *run) command(ctx context.Context, plan checks.Plan) (outcome jobs.Outco
 	if err != nil {
 		return outcome, err
 	}
+	deadline, err := r.deadline(ctx)
+	if err != nil {
+		return outcome, err
+	}
 	command := r.Job.Errand.Command
-	answer, err := r.Checks.Command(ctx, r.Stop, checks.Run{Plan: plan, Node: r.node, Workspace: r.Job.Place, Owner: r.Job.AttemptID}, command, stdin)
+	answer, err := r.Checks.Command(ctx, r.Stop, checks.Run{Plan: plan, Node: r.node, Workspace: r.Job.Place, Owner: r.Job.AttemptID, Deadline: deadline}, command, stdin)
 	if err != nil {
 		return outcome, err
 	}
 	outcome = jobs.Outcome{Err: answer.Failure, CPUTime: answer.Exit.CPUTime, PeakMemory: answer.Exit.PeakMemory}
+	if !r.Job.Recipe.HasCheck() || answer.Failure != nil {
+		r.ended(&outcome, answer.Exit.EndedAt)
+	}
 	report := commandReport{Argv: command.Args(), Stdout: answer.Stdout, Stderr: clip.End(answer.Exit.Stderr, stderrKept)}
 	if answer.Failure == nil {
 		// As in a shell's $(...), so that an answer can be compared and joined.
@@ -79,6 +86,9 @@ func (r *run) gather(ctx context.Context) (head string, _ error) {
 		return "", nil
 	}
 	committed, err := r.node.Helper.CommitWorkspace(ctx, r.Job.CommitRequest())
+	if err == nil && r.Job.Errand.Share {
+		err = r.node.Helper.BringHome(ctx, r.Job.Place, committed.Head)
+	}
 	if err == nil {
 		r.closing = append(r.closing, jobs.RecordCommit(r.Job, committed))
 	}
@@ -96,14 +106,18 @@ func (r *run) closeFork(ctx context.Context, id string, merge bool) error {
 	case !fork.State.Ended() || fork.TakeOver != nil:
 		return api.Errorf(api.CodeInvalidState, "%s is at work in its fork again; wait until it has ended, then retry the workflow", id)
 	}
+	holder, err := r.Fleet.Get(fork.Node)
+	if err != nil {
+		return err
+	}
 	var commit string
 	if merge {
 		request := nodeproto.MergeForkRequest{Workspace: r.Job.Place, Fork: fork.Place, Message: fork.Subject() + "\n\nFirefly-Job: " + id}
-		if commit, err = r.node.Helper.MergeFork(ctx, request); err != nil {
+		if commit, err = r.node.Helper.MergeFork(ctx, holder.Helper, request); err != nil {
 			return err
 		}
 	}
-	removed, err := r.node.Helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: fork.Place, Force: true})
+	removed, err := holder.Helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: fork.Place, Force: true})
 	if err != nil {
 		return err
 	}

@@ -17,11 +17,11 @@ import (
 // inherit has the node lay out what the job gets of the user's and the project's own setup. The trust
 // is read at each start, so that a queued job does not outlast its revocation.
 func (r *run) inherit(ctx context.Context, profile *profiles.Profile) (inherited nodeproto.Inherited, err error) {
-	request, checkout := profile.InheritOn(r.node), r.Job.Place.Checkout
-	request.Workspace, request.TrustCommand = r.Job.Place, projects.TrustCommand(r.node.Name, checkout)
+	request, home, checkout := profile.InheritOn(r.node), projects.NodeOf(r.node.Name, r.Job.Place), r.Job.Place.UserCheckout()
+	request.Workspace, request.TrustCommand = r.Job.Place, projects.TrustCommand(home, checkout)
 	if len(request.Parts) > 0 {
 		if request.Trusted, err = store.Get(ctx, r.Store, func(ctx context.Context, tx *store.Tx) ([]nodeproto.AgentFile, error) {
-			return projects.TrustedAgentFiles(ctx, tx, r.node.Name, checkout)
+			return projects.TrustedAgentFiles(ctx, tx, home, checkout)
 		}); err != nil {
 			return inherited, err
 		}

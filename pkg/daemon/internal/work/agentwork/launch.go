@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
@@ -98,12 +99,19 @@ func (r *run) profile() (*profiles.Profile, error) {
 	return profile, err
 }
 
-// spawn starts nothing for an attempt that has been asked to stop.
+// spawn starts nothing for an attempt that has been asked to stop, or has no time left.
 func (r *run) spawn(ctx context.Context, id string, spec spawnerproto.Spec) error {
 	if cause := r.StopCause(); cause != nil {
 		return cause
 	}
-	_, err := r.node.Spawner.Spawn(ctx, id, spec)
+	deadline, err := r.deadline(ctx)
+	if err != nil {
+		return err
+	} else if time.Now().After(deadline.At) {
+		return deadline.Missed
+	}
+	spec.TimeLimit = deadline.OnNode()
+	_, err = r.node.Spawner.Spawn(ctx, id, spec)
 	return err
 }
 

@@ -25,6 +25,7 @@ func (w *worker) obey(ctx context.Context) error {
 	var (
 		step    driver.Step
 		decided *jobs.Approval
+		retimed bool
 	)
 	if !w.orders.current {
 		err := w.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
@@ -32,7 +33,7 @@ func (w *worker) obey(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if job.Approval != nil && job.Approval.State != api.ApprovalWaiting {
+			if retimed = w.keepTime(job); job.Approval != nil && job.Approval.State != api.ApprovalWaiting {
 				decided = job.Approval
 			}
 			w.orders.messages, err = jobs.Steering(ctx, tx, job)
@@ -50,7 +51,7 @@ func (w *worker) obey(ctx context.Context) error {
 	if decided != nil {
 		w.driver.Decide(&step, decided.Key, driver.Decision{Allow: decided.State == api.ApprovalApproved, Reason: decided.Answer})
 	}
-	if len(step.Inputs) == 0 {
+	if len(step.Inputs) == 0 && !retimed {
 		return nil
 	}
 	return w.commit(ctx, step)

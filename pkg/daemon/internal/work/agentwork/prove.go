@@ -39,7 +39,9 @@ func (r *run) prove(ctx context.Context, outcome jobs.Outcome) (jobs.Outcome, er
 		}
 		result = checks.NotRun(failure)
 	}
-	r.closing = append(r.closing, r.checkRecord(job, result))
+	if r.closing = append(r.closing, r.checkRecord(job, result)); result.State != api.CheckSkipped {
+		r.ended(&outcome, result.EndedAt)
+	}
 	switch result.State {
 	case api.CheckPassed, api.CheckSkipped:
 		return outcome, nil
@@ -64,8 +66,12 @@ func (r *run) check(ctx context.Context, job *jobs.Job) (checks.Result, error) {
 	} else if early, err := r.beginCheck(ctx, job); err != nil || early.State != "" {
 		return early, err
 	}
+	deadline, err := r.deadline(ctx)
+	if err != nil {
+		return checks.Result{}, err
+	}
 	result, err := r.Checks.Run(ctx, r.Stop, checks.Run{
-		Plan: plan, Node: r.node, Workspace: job.Place, Owner: job.AttemptID, Since: job.CheckRun.Since, SetUp: job.SetupDue,
+		Plan: plan, Node: r.node, Workspace: job.Place, Owner: job.AttemptID, Since: job.CheckRun.Since, SetUp: job.SetupDue, Deadline: deadline,
 	})
 	if job.Place.Kind == nodeproto.Worktree && (err == nil || r.Failure(err) != nil) {
 		err = cmp.Or(err, r.node.Helper.NoteSetup(ctx, job.Place))

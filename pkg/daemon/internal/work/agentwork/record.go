@@ -41,6 +41,9 @@ func (r *run) write(ctx context.Context, writes ...write) error {
 }
 
 func (r *run) finish(ctx context.Context, outcome jobs.Outcome) error {
+	if outcome.Err != nil && r.node != nil {
+		outcome.Err = api.AsError(r.node.Blame(outcome.Err))
+	}
 	return r.write(ctx, append(r.closing, func(ctx context.Context, tx *store.Tx) error {
 		if err := r.warnOfUnknownCalls(ctx, tx); err != nil {
 			return err

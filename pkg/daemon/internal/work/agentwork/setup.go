@@ -101,6 +101,11 @@ func (r *run) setUp(ctx context.Context, plan checks.Plan, spec setupSpec) error
 	return failure
 }
 
+// ForgetSetup has a workspace set up again, since it is about to be made anew.
+func ForgetSetup(ctx context.Context, tx *store.Tx, workspaceID string) error {
+	return db.New(tx).SaveSetup(ctx, db.SaveSetupParams{WorkspaceID: workspaceID})
+}
+
 func (r *run) markSetup(done bool) write {
 	return func(ctx context.Context, tx *store.Tx) error {
 		return db.New(tx).SaveSetup(ctx, db.SaveSetupParams{WorkspaceID: r.Job.Place.ID, AttemptID: r.Job.AttemptID, Done: store.Flag(done)})
@@ -129,8 +134,13 @@ func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, unconfined 
 	if n > 0 {
 		name += strconv.Itoa(n)
 	}
+	deadline, err := r.deadline(ctx)
+	if err != nil {
+		return nil, err
+	}
 	if place.AgentsBase {
-		result, err := r.Checks.Confined(ctx, r.Stop, checks.Run{Plan: plan, Node: r.node, Workspace: place, Owner: r.Job.AttemptID, Since: time.Now()}, name, step)
+		confined := checks.Run{Plan: plan, Node: r.node, Workspace: place, Owner: r.Job.AttemptID, Since: time.Now(), Deadline: deadline}
+		result, err := r.Checks.Confined(ctx, r.Stop, confined, name, step)
 		if err != nil {
 			return nil, err
 		}
@@ -145,7 +155,7 @@ func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, unconfined 
 		return nil, err
 	}
 	spec.Argv, spec.Env = step.Command.Args(), append(slices.Clip(spec.Env), nodeproto.CheckoutVariable+"="+place.Checkout)
-	if step.AtTop {
+	if spec.TimeLimit = deadline.OnNode(); step.AtTop {
 		spec.Dir = strings.TrimSuffix(place.Dir, "/"+place.Subfolder())
 	}
 	wait, cancel := r.UntilStop(ctx)
@@ -160,6 +170,8 @@ func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, unconfined 
 	switch {
 	case exit.Success():
 		return record, nil
+	case exit.Cause == spawnerproto.TimeLimit:
+		return record, deadline.Missed
 	case exit.Cause == spawnerproto.Lost:
 		return record, jobs.ErrLost("the setup command vanished")
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/driver"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/checks"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
@@ -76,6 +77,7 @@ func (w *worker) follow(ctx context.Context) error {
 	if w.Stopping != nil && w.exit == nil {
 		var step driver.Step
 		w.driver.Stop(&step)
+		w.enqueue(spawnerproto.Input{TimeLimit: checks.OnNode(interruptGrace + exitGrace)})
 		if err := w.commit(ctx, step); err != nil {
 			return err
 		}
@@ -127,7 +129,8 @@ func (w *worker) pump(ctx, wait context.Context, enough func() bool) error {
 		if err != nil {
 			return w.vanished(err)
 		}
-		if err := w.commit(ctx, w.consume(chunk)); err != nil {
+		step := w.consume(chunk)
+		if err := w.commit(ctx, step, w.noteEnd(chunk)...); err != nil {
 			return err
 		}
 	}
@@ -207,7 +210,7 @@ func (w *worker) outcome() jobs.Outcome {
 	outcome := jobs.Outcome{
 		Asked:   true,
 		Result:  inference.Result{Text: turn.Text, Finish: inference.FinishEnd, Usage: turn.Usage},
-		CPUTime: w.exit.CPUTime, PeakMemory: w.exit.PeakMemory,
+		CPUTime: w.exit.CPUTime, PeakMemory: w.exit.PeakMemory, EndedAt: w.EndedAt,
 	}
 	cli := w.task.Provider.Title()
 	switch {
@@ -221,6 +224,8 @@ func (w *worker) outcome() jobs.Outcome {
 		outcome.Err = w.excess
 	case w.Stopping != nil:
 		outcome.Err = w.Stopping
+	case w.exit.Cause == spawnerproto.TimeLimit:
+		outcome.Err = jobs.ErrTimedOut(w.Job)
 	default:
 		outcome.Err = w.exit.Failure(cli)
 	}

@@ -52,7 +52,8 @@ type Run struct {
 	Owner string
 	Since time.Time
 	// SetUp runs the plan's setups first.
-	SetUp bool
+	SetUp    bool
+	Deadline Deadline
 }
 
 // Result is how a run came out.
@@ -64,6 +65,8 @@ type Result struct {
 	Fault *api.Error
 	// SetUp says that the setups were run, and succeeded.
 	SetUp bool
+	// EndedAt is zero if no command ran.
+	EndedAt time.Time
 }
 
 // NotRun is the result of a check that a fault has kept from running.
@@ -111,7 +114,12 @@ func (r *Runner) Confined(ctx, stop context.Context, run Run, name string, step 
 	if step.AtTop {
 		spec.Dir = confined.Top
 	}
-	wait, cancel := context.WithDeadline(ctx, run.Since.Add(limit))
+	deadline := Deadline{At: run.Since.Add(limit)}
+	wait, cancel := context.WithDeadline(ctx, deadline.At)
+	if run.Deadline.Missed != nil && run.Deadline.At.Before(deadline.At) {
+		deadline = run.Deadline
+	}
+	spec.TimeLimit = deadline.OnNode()
 	defer cancel()
 	defer context.AfterFunc(stop, cancel)()
 	output, exit, err := followThroughLosses(ctx, wait, run.Node.Spawner, run.Owner+"-"+name, spec)
@@ -124,7 +132,9 @@ func (r *Runner) Confined(ctx, stop context.Context, run Run, name string, step 
 		result = Result{State: api.CheckPassed}
 	case exit.Cause == spawnerproto.Stopped && stop.Err() != nil:
 		result = NotRun(api.AsError(context.Cause(stop)))
-	case exit.Cause == spawnerproto.Stopped:
+	case exit.Cause == spawnerproto.TimeLimit && deadline.Missed != nil:
+		result = NotRun(deadline.Missed)
+	case exit.Cause == spawnerproto.Stopped, exit.Cause == spawnerproto.TimeLimit:
 		result.State, result.Message = api.CheckTimedOut, fmt.Sprintf("%s did not finish within limits.check_timeout, which is %s", what, limit)
 	case exit.Cause == spawnerproto.Lost:
 		result = NotRun(api.Errorf(api.CodeJobInterrupted, "%s was killed %d times, by something other than Firefly; try again", what, losses))
@@ -134,7 +144,7 @@ func (r *Runner) Confined(ctx, stop context.Context, run Run, name string, step 
 	default:
 		result = NotRun(bubblewrap.Unavailable(exit.Stderr))
 	}
-	result.Output = printed(output)
+	result.Output, result.EndedAt = printed(output), exit.EndedAt
 	return result, nil
 }
 

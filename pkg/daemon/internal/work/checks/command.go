@@ -34,6 +34,7 @@ func (r *Runner) Command(ctx, stop context.Context, run Run, command api.Command
 	}
 	limit := r.Limits().RequestBody
 	spec := spawnerproto.Spec{Argv: slices.Concat(confined.Argv, command.Args()), Env: confined.Env, Dir: run.Workspace.Dir, Limits: run.Limits, MaxOutput: int64(limit)}
+	spec.TimeLimit = run.Deadline.OnNode()
 	wait, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(stop, cancel)()
@@ -46,6 +47,8 @@ func (r *Runner) Command(ctx, stop context.Context, run Run, command api.Command
 	case exit.Success() && len(output) > 0:
 	case exit.Cause == spawnerproto.Stopped && stop.Err() != nil:
 		answer.Failure = api.AsError(context.Cause(stop))
+	case exit.Cause == spawnerproto.TimeLimit && run.Deadline.Missed != nil:
+		answer.Failure = run.Deadline.Missed
 	case exit.Cause == spawnerproto.Lost:
 		answer.Failure = api.Errorf(api.CodeJobInterrupted, "the command was lost; check its effects, then retry the workflow")
 	case exit.Cause == spawnerproto.OutputLimit:

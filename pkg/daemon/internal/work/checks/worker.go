@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
@@ -62,6 +63,7 @@ func converse(ctx, wait context.Context, spawner *spawnerproto.Client, id string
 			return output, exit, err
 		}
 		if chunk.Exit != nil {
+			chunk.Exit.EndedAt = time.Now().Add(-chunk.SinceExit) // by this machine's clock
 			return output, *chunk.Exit, nil
 		}
 	}

@@ -76,6 +76,11 @@ func note[T comparable](notes []T, next T) []T {
 	return append(slices.Clip(notes), next)
 }
 
+// Excuse takes the time for which nobody attended to the live attempt off its clock.
+func (d *Detail) Excuse(unattended time.Duration) {
+	d.AwakeAtClaim, d.Unattended = min(d.AwakeAtClaim+unattended, awake()), d.Unattended+unattended
+}
+
 // TimeLeft is how much longer the live attempt may run.
 func (j Job) TimeLeft() time.Duration { return j.Timeout - j.Spent - j.running() }
 

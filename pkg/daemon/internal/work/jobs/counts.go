@@ -12,8 +12,10 @@ import (
 
 // Line is the jobs that are served strictly in turn, oldest first.
 type Line struct {
-	Profile    string
-	Execution  api.Execution
+	Profile   string
+	Execution api.Execution
+	// Node is empty for work that runs on none.
+	Node       string
 	Principal  string
 	Foreground bool
 	Priority   Priority
@@ -24,7 +26,9 @@ type Line struct {
 func (l Line) CanWait() bool { return !l.Foreground || KindOf(l.Execution).OutlivesDaemon }
 
 // Line returns the line that the job is in.
-func (j Job) Line() Line { return Line{j.Profile, j.Execution, j.Principal, j.Foreground, j.Priority} }
+func (j Job) Line() Line {
+	return Line{j.Profile, j.Execution, j.slotNode(), j.Principal, j.Foreground, j.Priority}
+}
 
 // Count is how many jobs of a line are in a state.
 type Count struct {
@@ -35,7 +39,7 @@ type Count struct {
 
 func (j Job) count(jobs int64) db.AddToCountParams {
 	return db.AddToCountParams{
-		State: string(j.State), Profile: j.Profile, Execution: string(j.Execution),
+		State: string(j.State), Profile: j.Profile, Execution: string(j.Execution), Node: j.slotNode(),
 		Principal: j.Principal, Foreground: store.Flag(j.Foreground), Priority: int64(j.Priority), Jobs: jobs,
 	}
 }
@@ -66,7 +70,7 @@ func fromCounts(rows []db.JobCount, err error) ([]Count, error) {
 	counts := make([]Count, len(rows))
 	for i, row := range rows {
 		counts[i] = Count{
-			Line:  Line{row.Profile, api.Execution(row.Execution), row.Principal, row.Foreground != 0, Priority(row.Priority)},
+			Line:  Line{row.Profile, api.Execution(row.Execution), row.Node, row.Principal, row.Foreground != 0, Priority(row.Priority)},
 			State: api.JobState(row.State),
 			Jobs:  row.Jobs,
 		}
@@ -78,7 +82,6 @@ func fromCounts(rows []db.JobCount, err error) ([]Count, error) {
 type Obstacles struct {
 	// SharedWorkspace lets a job start in a directory that another is running in.
 	SharedWorkspace bool
-	OfflineNodes    []string
 	// Gates hold every job that they cover, but for those that can go on to the profile Fallback.
 	Gates    []gates.Gate
 	Fallback string
@@ -87,11 +90,8 @@ type Obstacles struct {
 // Next returns the line's oldest queued job that can start.
 func Next(ctx context.Context, tx *store.Tx, line Line, obstacles Obstacles) (job Job, found bool, err error) {
 	query := db.NextQueuedJobParams{
-		Profile: line.Profile, Execution: string(line.Execution), Principal: line.Principal,
+		Profile: line.Profile, Execution: string(line.Execution), Node: line.Node, Principal: line.Principal,
 		Foreground: store.Flag(line.Foreground), Priority: int64(line.Priority), Shared: obstacles.SharedWorkspace, Open: true,
-	}
-	if KindOf(line.Execution).RunsOnNode {
-		query.Offline = nameSet(obstacles.OfflineNodes)
 	}
 	if line.CanWait() {
 		var models []string
@@ -109,7 +109,7 @@ func Next(ctx context.Context, tx *store.Tx, line Line, obstacles Obstacles) (jo
 // Oldest returns the first of the jobs that a count is of.
 func Oldest(ctx context.Context, tx *store.Tx, of Count, limit int64) ([]Job, error) {
 	return fromRows(db.New(tx).ListOldestInLine(ctx, db.ListOldestInLineParams{
-		State: string(of.State), Profile: of.Profile, Execution: string(of.Execution), Principal: of.Principal,
+		State: string(of.State), Profile: of.Profile, Execution: string(of.Execution), Node: of.Node, Principal: of.Principal,
 		Foreground: store.Flag(of.Foreground), Priority: int64(of.Priority), MaxRows: limit,
 	}))
 }

@@ -34,6 +34,16 @@ type Outcome struct {
 	Fallback   *profiles.Profile
 	CPUTime    time.Duration
 	PeakMemory int64
+	// EndedAt is set if the work ended well before the daemon learned of it.
+	EndedAt time.Time
+}
+
+// end keeps the time within the attempt, since it comes from a node.
+func (o Outcome) end(job Job, now time.Time) time.Time {
+	if o.EndedAt.Before(job.StartedAt) || o.EndedAt.After(now) {
+		return now
+	}
+	return o.EndedAt.UTC()
 }
 
 // ErrCanceled is the error of a canceled job, and the cause of its attempt's stop.
@@ -112,6 +122,9 @@ func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Ou
 	}
 	m.edit = func(j *Job) {
 		j.Usage, j.Metered, j.Spent = j.Usage.Add(spent), api.Usage{}, j.Spent+before.running()
+		if j.State.Ended() {
+			j.EndedAt = outcome.end(before, tx.Now)
+		}
 		if j.Continuing = j.SessionID != ""; turnErr == nil {
 			j.answered(newText(m.payload, outcome.Result.Text), outcome.Err == nil)
 		}
@@ -139,11 +152,11 @@ func (q *Queue) ending(ctx context.Context, tx *store.Tx, before Job, outcome Ou
 // so there only a usage limit closes a gate.
 func (q *Queue) tellGates(ctx context.Context, tx *store.Tx, job Job, failure *api.Error) (gate *gates.Gate, err error) {
 	switch {
-	case !job.Kind().UsesCLI, failure == nil && job.remote():
+	case !job.Kind().UsesCLI, failure == nil && job.Line().IsRemote():
 	case failure == nil:
 		err = q.gates.Served(ctx, tx, job.Work())
 	default:
-		if gate = gates.For(job.Work(), failure, job.AutoResumes, tx.Now); gate != nil && (!job.remote() || gate.IsLimit()) {
+		if gate = gates.For(job.Work(), failure, job.AutoResumes, tx.Now); gate != nil && (!job.Line().IsRemote() || gate.IsLimit()) {
 			err = q.gates.Close(ctx, tx, *gate)
 		}
 	}
@@ -189,6 +202,6 @@ func finishAttempt(ctx context.Context, tx *store.Tx, job Job, left api.JobState
 		return err
 	}
 	return db.New(tx).FinishAttempt(ctx, db.FinishAttemptParams{
-		JobID: job.ID, Fence: job.Fence, State: string(left), EndedAt: store.Stamp(tx.Now), Detail: string(detail),
+		JobID: job.ID, Fence: job.Fence, State: string(left), EndedAt: store.Stamp(outcome.end(job, tx.Now)), Detail: string(detail),
 	})
 }

@@ -42,6 +42,14 @@ func (j Job) ProviderAt(seq int64) config.Provider {
 	return j.Provider
 }
 
+// BriefedThrough returns the last audit entry from before the job's present agent.
+func (j Job) BriefedThrough() int64 {
+	if n := len(j.HandOvers); n > 0 {
+		return max(j.HandOvers[n-1].Seq, j.MovedAtSeq)
+	}
+	return j.MovedAtSeq
+}
+
 // HandOver moves a job that has no attempt to another profile, and leaves its state as it is.
 func (q *Queue) HandOver(ctx context.Context, tx *store.Tx, job Job, to *profiles.Profile, reason api.PauseReason, actor string) (Job, error) {
 	switch {

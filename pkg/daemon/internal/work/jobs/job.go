@@ -102,14 +102,18 @@ type Detail struct {
 	// began, moved on by each wait for an approval.
 	Spent        time.Duration `json:"spent,omitempty"`
 	AwakeAtClaim time.Duration `json:"awake_at_claim,omitempty"`
-	AutoResumes  int           `json:"auto_resumes,omitempty"`
+	// Unattended is how long the live attempt's worker had finished before the daemon learned of it.
+	Unattended  time.Duration `json:"unattended,omitempty"`
+	AutoResumes int           `json:"auto_resumes,omitempty"`
 
 	// Budget bounds Usage, of which Metered is the live attempt's part.
 	Budget  int64     `json:"budget,omitempty"`
 	Metered api.Usage `json:"metered,omitzero"`
-	// HandOvers are the job's moves. Unbriefed is set from such a move until the new agent has answered.
-	HandOvers []HandOver `json:"hand_overs,omitempty"`
-	Unbriefed bool       `json:"unbriefed,omitempty"`
+	// HandOvers are the job's moves between profiles, and MovedAtSeq is the audit entry of its last move between
+	// nodes. Unbriefed is set from either kind of move until the new agent has answered.
+	MovedAtSeq int64      `json:"moved_at_seq,omitempty"`
+	HandOvers  []HandOver `json:"hand_overs,omitempty"`
+	Unbriefed  bool       `json:"unbriefed,omitempty"`
 
 	Error    *api.Error   `json:"error,omitempty"`
 	Pause    *api.Pause   `json:"pause,omitempty"`
@@ -133,6 +137,8 @@ type Errand struct {
 	// Merge and Drop name jobs that have worked in forks of the workspace. All these forks are removed.
 	Merge []string `json:"merge,omitempty"`
 	Drop  []string `json:"drop,omitempty"`
+	// Share makes the commit available to forks on other nodes.
+	Share bool `json:"share,omitempty"`
 }
 
 // APIRequest locates the request of a job that came from a model API.

@@ -13,10 +13,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs/internal/db"
 )
 
-// Filter selects jobs. Principal, Group and State select all when empty.
+// Filter selects jobs. Principal, Group, Node and State select all when empty.
 type Filter struct {
 	Principal  string
 	Group      string
+	Node       string
 	State      api.JobState
 	Executions []api.Execution
 	Since      time.Time
@@ -61,7 +62,13 @@ func (f Filter) newest(ctx context.Context, tx *store.Tx) ([]int64, error) {
 	}
 	if f.Group != "" {
 		return db.New(tx).ListGroupSeqs(ctx, db.ListGroupSeqsParams{
-			GroupName: f.Group, Principal: f.Principal, State: string(f.State), Executions: fmt.Sprint(f.Executions),
+			GroupName: f.Group, Node: f.Node, Principal: f.Principal, State: string(f.State), Executions: fmt.Sprint(f.Executions),
+			Before: cmp.Or(f.Before, math.MaxInt64), MaxRows: int64(f.Limit) + 1,
+		})
+	}
+	if f.Node != "" {
+		return db.New(tx).ListNodeSeqs(ctx, db.ListNodeSeqsParams{
+			Node: f.Node, Principal: f.Principal, State: string(f.State), Executions: fmt.Sprint(f.Executions),
 			Before: cmp.Or(f.Before, math.MaxInt64), MaxRows: int64(f.Limit) + 1,
 		})
 	}
@@ -98,7 +105,7 @@ func (f Filter) newestCandidates(ctx context.Context, tx *store.Tx) (seqs []int6
 			return nil, err
 		}
 		found, err := db.New(tx).ListSeqsAmong(ctx, db.ListSeqsAmongParams{
-			Seqs: candidates, GroupName: f.Group, Principal: f.Principal, State: string(f.State), Executions: fmt.Sprint(f.Executions),
+			Seqs: candidates, GroupName: f.Group, Node: f.Node, Principal: f.Principal, State: string(f.State), Executions: fmt.Sprint(f.Executions),
 			Before: before, MaxRows: int64(f.Limit) + 1,
 		})
 		if err != nil {

@@ -1,20 +1,29 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"math"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs/internal/db"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
-// remote reports whether the job's worker runs on another machine. A workflow's
-// inference step names the run's node, but runs here.
-func (j Job) remote() bool {
-	return j.Kind().RunsOnNode && j.Node != "" && j.Node != nodes.LocalName
+// slotNode is the machine that the job's worker runs on, or "" for work that takes no node's slot.
+func (j Job) slotNode() string {
+	if !j.Kind().RunsOnNode {
+		return ""
+	}
+	return cmp.Or(j.Node, nodes.LocalName)
 }
+
+// IsRemote reports whether the line's workers run on another machine.
+func (l Line) IsRemote() bool { return l.Node != "" && l.Node != nodes.LocalName }
 
 // Directory is what two jobs may not share. The same path on two machines is two.
 func (j Job) Directory() string {
@@ -24,36 +33,65 @@ func (j Job) Directory() string {
 	return j.Node + ":" + j.Place.Dir
 }
 
-// LoadByNode counts each node's agent jobs that have not ended.
-func LoadByNode(ctx context.Context, tx *store.Tx) (map[string]int64, error) {
-	rows, err := db.New(tx).CountUnfinishedByNode(ctx)
-	load := map[string]int64{}
-	for _, row := range rows {
-		load[row.Node] = row.Jobs
+// LoadOf sums the counts of one node.
+func LoadOf(counts []Count, node string) (live, queued int64) {
+	for _, count := range counts {
+		if count.Node == node && count.State.Live() {
+			live += count.Jobs
+		} else if count.Node == node && count.State == api.JobQueued {
+			queued += count.Jobs
+		}
 	}
-	return load, err
+	return live, queued
+}
+
+// OnNode returns a node's agent jobs and commands, newest first. An empty state selects all.
+func OnNode(ctx context.Context, tx *store.Tx, node string, state api.JobState) ([]Job, error) {
+	found, _, err := List(ctx, tx, Filter{Node: node, State: state, Executions: Executions(func(k Kind) bool { return k.RunsOnNode }), Limit: math.MaxInt32})
+	return found, err
 }
 
 // RequireIdle is a [nodes.Veto] for a node with an agent job that has not ended.
 func RequireIdle(ctx context.Context, tx *store.Tx, node string) error {
-	rows, err := db.New(tx).CountUnfinishedByNode(ctx)
-	for _, row := range rows {
-		if row.Node == node {
-			return api.Errorf(api.CodeNodeBusy, "the node %s has jobs that have not ended (%d, such as %s); wait for them, or cancel them",
-				node, row.Jobs, row.Example)
+	counts, err := Counts(ctx, tx)
+	var unfinished int64
+	for _, count := range counts {
+		if count.Node == node && !count.State.Ended() {
+			unfinished += count.Jobs
 		}
+	}
+	if unfinished > 0 {
+		return api.Errorf(api.CodeNodeBusy, "the node %s has jobs that have not ended (%d); see `firefly job list --node %[1]s`, then wait for them, cancel them or move them", node, unfinished)
 	}
 	return err
 }
 
 // RequireCertain is a [nodes.Veto] for a node with an interrupted job, whose effects can be checked only there.
 func RequireCertain(ctx context.Context, tx *store.Tx, node string) error {
-	lost, _, err := List(ctx, tx, Filter{State: api.JobInterrupted, Executions: Executions(func(k Kind) bool { return k.RunsOnNode }), Limit: math.MaxInt32})
-	for _, job := range lost {
-		if job.Node == node {
-			return api.Errorf(api.CodeNodeBusy,
-				"%s was interrupted on the node %s, so what it did there is unknown; check that, then resume or retry it, or forget the node with --force", job.ID, node)
-		}
+	lost, err := OnNode(ctx, tx, node, api.JobInterrupted)
+	if len(lost) > 0 {
+		return api.Errorf(api.CodeNodeBusy,
+			"%s was interrupted on the node %s, so what it did there is unknown; check that, then resume or retry it, or forget the node with --force", lost[0].ID, node)
 	}
 	return err
+}
+
+// Move gives a job that has no attempt a new workspace on another node, and leaves its state as it is.
+func (q *Queue) Move(ctx context.Context, tx *store.Tx, job Job, node string, place nodeproto.Workspace, actor string, warnings []string) (Job, error) {
+	detail := map[string]string{"from": job.Node, "to": node, "commit": place.Start}
+	seq, err := audit.Append(ctx, tx, audit.Entry{Kind: "job.move", Actor: actor, JobID: job.ID, Detail: detail})
+	if err != nil {
+		return job, err
+	}
+	notice := api.JobNotice{Message: fmt.Sprintf("moved from the node %s to %s", job.Node, node)}
+	if err := q.events.Publish(ctx, tx, events.Event{Type: api.EventJobNotice, Subject: job.ID, Audience: job.Audience(), Data: notice}); err != nil {
+		return job, err
+	}
+	q.tellWatchers(tx, job.ID)
+	return Edit(ctx, tx, job, func(d *Detail) {
+		// The session stays behind. A turn that begins with a merge runs no setup, so its check must.
+		d.Node, d.Place, d.SessionID, d.Continuing, d.SetupDue = node, place, "", false, d.BringIn != ""
+		d.Unproven, d.CheckRun, d.Unbriefed, d.MovedAtSeq = Text{}, CheckRun{}, job.Fence > 0, seq
+		d.Warn(warnings...)
+	})
 }

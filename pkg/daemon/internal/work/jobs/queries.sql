@@ -1,11 +1,11 @@
 -- name: InsertJob :execlastid
-INSERT INTO jobs (id, name, group_name, principal, execution, state, profile, priority, foreground, workspace, attempt_id, fence, resume_at, created_at, detail)
-VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, '', 0, 0, ?, ?);
+INSERT INTO jobs (id, name, group_name, principal, execution, state, profile, priority, foreground, node, workspace, attempt_id, fence, resume_at, created_at, detail)
+VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, '', 0, 0, ?, ?);
 
 -- name: UpdateJob :execrows
 -- Zero rows means that the job has moved on since it was read.
 UPDATE jobs
-SET state = @state, profile = @profile, priority = @priority, foreground = @foreground,
+SET state = @state, profile = @profile, priority = @priority, foreground = @foreground, node = @node, workspace = @workspace,
     attempt_id = @attempt_id, fence = @fence, resume_at = @resume_at, taken_over = @taken_over, prunable_since = @prunable_since, detail = @detail
 WHERE seq = @seq AND state = @old_state AND fence = @old_fence;
 
@@ -34,6 +34,13 @@ ORDER BY seq DESC LIMIT @max_rows;
 SELECT seq FROM jobs
 WHERE group_name = @group_name AND group_name <> '' AND seq < @before
   AND (CAST(@principal AS TEXT) = '' OR principal = @principal) AND (CAST(@state AS TEXT) = '' OR state = @state)
+  AND instr(CAST(@executions AS TEXT), execution) > 0 AND (CAST(@node AS TEXT) = '' OR node = @node)
+ORDER BY seq DESC LIMIT @max_rows;
+
+-- name: ListNodeSeqs :many
+SELECT seq FROM jobs
+WHERE node = @node AND node <> '' AND seq < @before
+  AND (CAST(@principal AS TEXT) = '' OR principal = @principal) AND (CAST(@state AS TEXT) = '' OR state = @state)
   AND instr(CAST(@executions AS TEXT), execution) > 0
 ORDER BY seq DESC LIMIT @max_rows;
 
@@ -41,7 +48,7 @@ ORDER BY seq DESC LIMIT @max_rows;
 SELECT jobs.seq FROM json_each(CAST(@seqs AS TEXT)) AS wanted CROSS JOIN jobs ON jobs.seq = wanted.value
 WHERE jobs.seq < @before AND (CAST(@group_name AS TEXT) = '' OR jobs.group_name = @group_name)
   AND (CAST(@principal AS TEXT) = '' OR jobs.principal = @principal) AND (CAST(@state AS TEXT) = '' OR jobs.state = @state)
-  AND instr(CAST(@executions AS TEXT), jobs.execution) > 0
+  AND instr(CAST(@executions AS TEXT), jobs.execution) > 0 AND (CAST(@node AS TEXT) = '' OR jobs.node = @node)
 ORDER BY jobs.seq DESC LIMIT @max_rows;
 
 -- name: ListLiveJobs :many
@@ -55,12 +62,11 @@ SELECT * FROM jobs WHERE state = 'queued' AND foreground = 1;
 
 -- name: NextQueuedJob :one
 SELECT * FROM jobs
-WHERE jobs.state = 'queued' AND jobs.profile = @profile AND jobs.execution = @execution
+WHERE jobs.state = 'queued' AND jobs.profile = @profile AND jobs.execution = @execution AND jobs.node = @node
   AND jobs.principal = @principal AND jobs.foreground = @foreground AND jobs.priority = @priority
   AND (jobs.workspace = '' OR CAST(@shared AS BOOLEAN)
     OR jobs.workspace NOT IN (SELECT live.workspace FROM jobs AS live WHERE live.attempt_id <> ''))
   AND jobs.workspace NOT IN (SELECT held.workspace FROM jobs AS held WHERE held.taken_over = 1)
-  AND (CAST(@offline AS TEXT) = '' OR instr(CAST(@offline AS TEXT), char(10) || json_extract(jobs.detail, '$.node') || char(10)) = 0)
   AND (CAST(@open AS BOOLEAN) AND (CAST(@models AS TEXT) = ''
       OR instr(CAST(@models AS TEXT), char(10) || coalesce(json_extract(jobs.detail, '$.model'), 'default') || char(10)) = 0)
     OR CAST(@fallback AS TEXT) <> '' AND json_extract(jobs.detail, '$.fallback') = CAST(@fallback AS TEXT))
@@ -70,7 +76,7 @@ ORDER BY jobs.seq LIMIT 1;
 SELECT * FROM jobs WHERE resume_at > 0 ORDER BY resume_at LIMIT 1;
 
 -- name: AddToCount :exec
-INSERT INTO job_counts (state, profile, execution, principal, foreground, priority, jobs) VALUES (?, ?, ?, ?, ?, ?, ?)
+INSERT INTO job_counts (state, profile, execution, node, principal, foreground, priority, jobs) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs;
 
 -- name: ListCounts :many
@@ -108,17 +114,12 @@ SELECT * FROM jobs
 WHERE prunable_since > 0 AND prunable_since >= @since AND prunable_since < @before AND (prunable_since > @since OR seq > @after)
 ORDER BY prunable_since, seq LIMIT @max_rows;
 
--- name: CountUnfinishedByNode :many
-SELECT CAST(coalesce(json_extract(detail, '$.node'), '') AS TEXT) AS node, count(*) AS jobs, CAST(min(id) AS TEXT) AS example FROM jobs
-WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution IN ('agent', 'command')
-GROUP BY 1;
-
 -- name: ListUnfinishedJobsWithPlace :many
 SELECT * FROM jobs WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND workspace <> '';
 
 -- name: ListOldestInLine :many
 SELECT * FROM jobs
-WHERE state = @state AND profile = @profile AND execution = @execution AND principal = @principal AND foreground = @foreground AND priority = @priority
+WHERE state = @state AND profile = @profile AND execution = @execution AND node = @node AND principal = @principal AND foreground = @foreground AND priority = @priority
 ORDER BY seq LIMIT @max_rows;
 
 -- name: GetLiveJobInWorkspace :one

@@ -99,11 +99,11 @@ func (q *Queue) apply(ctx context.Context, tx *store.Tx, before Job, m move) (Jo
 // enter sets what follows from the state alone, whichever way it was reached.
 func enter(job Job, state api.JobState, now time.Time) Job {
 	if job.State.Live() && !state.Live() && !job.StartedAt.IsZero() {
-		job.Worked += now.Sub(job.StartedAt)
+		job.Worked += max(now.Sub(job.StartedAt)-job.Unattended, 0)
 	}
 	job.State, job.UpdatedAt, job.Pause, job.Error, job.EndedAt = state, now, nil, nil, time.Time{}
 	if !state.Live() {
-		job.AttemptID, job.AwakeAtClaim, job.Approval = "", 0, nil
+		job.AttemptID, job.AwakeAtClaim, job.Unattended, job.Approval = "", 0, 0, nil
 	}
 	if state.Ended() {
 		job.EndedAt = now
@@ -138,7 +138,7 @@ func save(ctx context.Context, tx *store.Tx, before Job, after *Job) error {
 		after.Seq, err = db.New(tx).InsertJob(ctx, db.InsertJobParams{
 			ID: after.ID, Name: after.Name, GroupName: after.Group, Principal: after.Principal, Execution: string(after.Execution),
 			Profile: after.Profile, Priority: int64(after.Priority), Foreground: store.Flag(after.Foreground),
-			Workspace: after.Directory(), CreatedAt: store.Stamp(after.CreatedAt), Detail: string(detail),
+			Node: after.slotNode(), Workspace: after.Directory(), CreatedAt: store.Stamp(after.CreatedAt), Detail: string(detail),
 		})
 	} else {
 		err = update(ctx, tx, before, *after, string(detail))
@@ -157,7 +157,7 @@ func update(ctx context.Context, tx *store.Tx, before, after Job, detail string)
 	updated, err := db.New(tx).UpdateJob(ctx, db.UpdateJobParams{
 		Seq: before.Seq, OldState: string(before.State), OldFence: before.Fence,
 		State: string(after.State), Profile: after.Profile, Priority: int64(after.Priority), Foreground: store.Flag(after.Foreground),
-		AttemptID: after.AttemptID, Fence: after.Fence, ResumeAt: store.Stamp(resumeAt),
+		Node: after.slotNode(), Workspace: after.Directory(), AttemptID: after.AttemptID, Fence: after.Fence, ResumeAt: store.Stamp(resumeAt),
 		TakenOver: store.Flag(after.TakeOver != nil), PrunableSince: store.Stamp(after.prunableSince()), Detail: detail,
 	})
 	if err == nil && updated == 0 {

@@ -68,7 +68,7 @@ func (j Job) project() string {
 	if j.Place.Kind == nodeproto.Directory {
 		return cmp.Or(j.Place.Checkout, j.Place.Dir)
 	}
-	return j.Place.Checkout
+	return j.Place.UserCheckout()
 }
 
 // View is the job's public form, whole.

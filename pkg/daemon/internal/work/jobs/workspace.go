@@ -12,7 +12,7 @@ import (
 // PrepareWorkspace readies the workspace of a live job, and records what the helper has to say of it.
 func PrepareWorkspace(ctx context.Context, database *store.Store, helper *nodeproto.Client, job Job) (nodeproto.Prepared, error) {
 	place, err := helper.PrepareWorkspace(ctx, job.Place)
-	if err != nil || place.Branch == job.Place.Branch && len(place.Warnings) == 0 {
+	if err != nil || place.Branch == job.Place.Branch && len(place.Warnings) == 0 && place.Sent == 0 {
 		return place, err
 	}
 	return place, database.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
@@ -20,6 +20,10 @@ func PrepareWorkspace(ctx context.Context, database *store.Store, helper *nodepr
 			d.Place.Branch, d.SetupDue = place.Branch, d.SetupDue || place.Restored
 			d.Warn(place.Warnings...)
 		})
+		if err == nil && place.Sent > 0 {
+			detail := map[string]any{"node": job.Node, "checkout": job.Place.Origin, "commit": job.Place.FirstCommit(), "bytes": place.Sent}
+			_, err = audit.Append(ctx, tx, audit.Entry{Kind: "workspace.send", JobID: job.ID, AttemptID: job.AttemptID, Detail: detail})
+		}
 		return err
 	})
 }

@@ -223,7 +223,7 @@ func (q *Queues) List(ctx context.Context, tx *store.Tx) ([]api.QueuedWork, erro
 		if err != nil {
 			return nil, err
 		}
-		queued = append(queued, api.QueuedWork{ID: work.ID, Name: work.Name, Node: work.Node, Checkout: work.Place.Checkout, Landing: *work.Landing})
+		queued = append(queued, api.QueuedWork{ID: work.ID, Name: work.Name, Node: work.Node, Checkout: work.Place.UserCheckout(), Landing: *work.Landing})
 	}
 	return queued, err
 }

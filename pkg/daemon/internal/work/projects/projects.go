@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/projects/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/internal/document"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
@@ -26,9 +27,18 @@ type Project struct {
 	agentFiles []nodeproto.AgentFile
 }
 
-// Of returns the project of a place that a node has resolved.
+// NodeOf names the machine that has the user's checkout, for work that runs on a node.
+func NodeOf(node string, place nodeproto.Workspace) string {
+	if place.IsMirrored() {
+		return nodes.LocalName
+	}
+	return node
+}
+
+// Of returns the project of a place that has been resolved for a node.
 func Of(ctx context.Context, tx *store.Tx, node string, resolved nodeproto.Resolved) (Project, error) {
-	p := Project{Project: api.Project{Node: node, Checkout: resolved.Workspace.Checkout}}
+	node = NodeOf(node, resolved.Workspace)
+	p := Project{Project: api.Project{Node: node, Checkout: resolved.Workspace.UserCheckout()}}
 	switch {
 	case resolved.Project == nil:
 		p.unreadable = api.Errorf(api.CodeNotFound, "there is no %s; write one with: firefly project init", p.file())

@@ -62,7 +62,10 @@ func (p *Project) Recipe(asked api.Checking) (*Recipe, error) {
 	}
 	r := &Recipe{
 		Asked: asked, Distrust: p.distrust(), Setup: settings.Setup, Check: settings.Check, Repairs: settings.Repairs, Protect: settings.Protect,
-		Furnishings: nodeproto.Furnishings{Include: p.Trust == api.ProjectTrusted || p.Trust == api.ProjectChanged, Submodules: settings.Submodules},
+		Furnishings: nodeproto.Furnishings{
+			Include:        p.Trust == api.ProjectTrusted || p.Trust == api.ProjectChanged,
+			IncludeOnNodes: settings.IncludeOnNodes, Submodules: settings.Submodules,
+		},
 	}
 	if asked.Repairs != nil {
 		r.Repairs = *asked.Repairs

@@ -13,6 +13,9 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/retry"
 )
 
+// catchUp is how long an attempt has to read what its worker did while the node or the daemon was away.
+const catchUp = 5 * time.Second
+
 // Executor runs the attempts of one kind of work.
 type Executor interface {
 	// Execute returns nil once it has ended the attempt with [jobs.Queue.Finish].
@@ -123,11 +126,16 @@ func (s *Scheduler) awaitStop(ctx context.Context, job jobs.Job) error {
 		}
 		// The deadline stands still while the agent waits for a person, whose time is bounded instead.
 		var due <-chan time.Time
-		switch left := job.TimeLeft(); {
+		relinked := s.Fleet.Changed()
+		switch left, link := job.TimeLeft(), s.Fleet.Link(job.Line().Node); {
 		case job.AwaitsApproval() && !time.Now().Before(job.Approval.ExpiresAt):
 			return jobs.ErrUnanswered(job)
 		case job.AwaitsApproval():
 			due = time.After(min(time.Until(job.Approval.ExpiresAt), wallClockCheck))
+		// A node keeps the deadline itself, and its work may have finished in time while nobody could be told.
+		case left <= 0 && link.IsDown():
+		case left <= 0 && link.Since.After(job.StartedAt) && time.Since(link.Since) < catchUp:
+			due = time.After(catchUp - time.Since(link.Since))
 		case left <= 0:
 			return jobs.ErrTimedOut(job)
 		default:
@@ -135,6 +143,7 @@ func (s *Scheduler) awaitStop(ctx context.Context, job jobs.Job) error {
 		}
 		select {
 		case <-changed:
+		case <-relinked:
 		case <-backoff.After(ctx, s.Log.With("job_id", job.ID), "look for a request to stop", err):
 		case <-due:
 		case <-ctx.Done():

@@ -16,11 +16,14 @@ import (
 )
 
 // lane is the work that shares one concurrency limit. Inference and agent jobs
-// have a lane each, so that long agent jobs never starve inference.
+// have a lane each, so that long agent jobs never starve inference. Each node has its own.
 type lane struct {
 	profile   string
 	execution api.Execution
+	node      string
 }
+
+func laneOf(line jobs.Line) lane { return lane{line.Profile, line.Execution, line.Node} }
 
 // load is what waits and what runs in a lane.
 type load struct {
@@ -33,7 +36,7 @@ type load struct {
 // Offer starts whatever can run in the lane of a job that tx has just queued.
 // The admission and the start then share one commit.
 func (s *Scheduler) Offer(ctx context.Context, tx *store.Tx, job jobs.Job) error {
-	return s.dispatch(ctx, tx, func(l lane) bool { return l == lane{job.Profile, job.Execution} })
+	return s.dispatch(ctx, tx, func(l lane) bool { return l == laneOf(job.Line()) })
 }
 
 func (s *Scheduler) dispatch(ctx context.Context, tx *store.Tx, wanted func(lane) bool) error {
@@ -45,8 +48,12 @@ func (s *Scheduler) dispatch(ctx context.Context, tx *store.Tx, wanted func(lane
 		return err
 	}
 	all := loads(counts)
+	// The lanes of a node share its slots, so a slot that is freed goes to the lane with the fewest.
+	slices.SortFunc(all, func(a, b *load) int {
+		return cmp.Or(cmp.Compare(a.live, b.live), cmp.Compare(s.filled[a.lane], s.filled[b.lane]))
+	})
 	for _, l := range all {
-		if len(l.waiting) > 0 && jobs.KindOf(l.execution).IsScheduled() && wanted(l.lane) {
+		if len(l.waiting) > 0 && jobs.KindOf(l.execution).IsScheduled() && wanted(l.lane) && !s.Fleet.Link(l.node).IsDown() {
 			if err := s.fill(ctx, tx, l, all); err != nil {
 				return fmt.Errorf("start the %s jobs of the profile %s: %w", l.execution, l.profile, err)
 			}
@@ -58,7 +65,7 @@ func (s *Scheduler) dispatch(ctx context.Context, tx *store.Tx, wanted func(lane
 func loads(counts []jobs.Count) []*load {
 	var all []*load
 	for _, count := range counts {
-		key := lane{count.Profile, count.Execution}
+		key := laneOf(count.Line)
 		i := slices.IndexFunc(all, func(l *load) bool { return l.lane == key })
 		if i < 0 {
 			i, all = len(all), append(all, &load{lane: key, byPrincipal: map[string]int64{}})
@@ -94,7 +101,7 @@ func (s *Scheduler) fill(ctx context.Context, tx *store.Tx, l *load, all []*load
 	if err != nil {
 		return err
 	}
-	for l.live < int64(profile.Config.Concurrency) && len(l.waiting) > 0 {
+	for s.hasSlot(l, profile, all) && len(l.waiting) > 0 {
 		line := slices.MinFunc(l.waiting, s.fairOrder(l))
 		job, found, err := jobs.Next(ctx, tx, line, obstacles)
 		if err != nil {
@@ -117,7 +124,7 @@ func (s *Scheduler) fill(ctx context.Context, tx *store.Tx, l *load, all []*load
 			return err
 		}
 		s.starts++
-		s.served[line.Principal] = s.starts
+		s.served[line.Principal], s.filled[l.lane] = s.starts, s.starts
 		l.live++
 		l.byPrincipal[line.Principal]++
 	}
@@ -126,13 +133,10 @@ func (s *Scheduler) fill(ctx context.Context, tx *store.Tx, l *load, all []*load
 
 func (s *Scheduler) obstacles(ctx context.Context, tx *store.Tx, profile *profiles.Profile, l *load, all []*load) (_ jobs.Obstacles, err error) {
 	obstacles := jobs.Obstacles{SharedWorkspace: profile.Config.SharedWorkspace}
-	if s.Offline != nil {
-		obstacles.OfflineNodes = s.Offline()
-	}
 	if !jobs.KindOf(l.execution).UsesCLI {
 		return obstacles, nil
 	}
-	obstacles.Gates, err = gates.Holding(ctx, tx, profile)
+	obstacles.Gates, err = gatesOn(ctx, tx, profile, l.node)
 	onlyLimits := len(obstacles.Gates) > 0 && !slices.ContainsFunc(obstacles.Gates, func(gate gates.Gate) bool { return !gate.IsLimit() })
 	if err != nil || !onlyLimits || profile.Config.Fallback == "" {
 		return obstacles, err
@@ -140,7 +144,7 @@ func (s *Scheduler) obstacles(ctx context.Context, tx *store.Tx, profile *profil
 	// A move is for good, so jobs go over no faster than the fallback runs them, and the rest can still use a reset.
 	fallback, gone := s.Profile(profile.Config.Fallback)
 	if gone != nil || slices.ContainsFunc(all, func(other *load) bool {
-		return other.lane == lane{fallback.Name, l.execution} && other.isBusy(fallback)
+		return other.lane == lane{fallback.Name, l.execution, l.node} && other.isBusy(fallback)
 	}) {
 		return obstacles, nil //nolint:nilerr // the jobs wait for their own profile
 	}
@@ -149,6 +153,26 @@ func (s *Scheduler) obstacles(ctx context.Context, tx *store.Tx, profile *profil
 		obstacles.Fallback = fallback.Name
 	}
 	return obstacles, err
+}
+
+// hasSlot counts the jobs of all profiles for a node that has its own setting.
+func (s *Scheduler) hasSlot(l *load, profile *profiles.Profile, all []*load) bool {
+	slots := s.Slots(l.node)
+	if slots == 0 {
+		return l.live < int64(profile.Config.Concurrency)
+	}
+	for _, other := range all {
+		if other.node == l.node {
+			slots -= int(other.live)
+		}
+	}
+	return slots > 0
+}
+
+// gatesOn leaves out, for another machine, the gates that this one's sign-in, program or network has closed.
+func gatesOn(ctx context.Context, tx *store.Tx, profile *profiles.Profile, node string) ([]gates.Gate, error) {
+	closed, err := gates.Holding(ctx, tx, profile)
+	return slices.DeleteFunc(closed, func(gate gates.Gate) bool { return jobs.Line{Node: node}.IsRemote() && !gate.IsLimit() }), err
 }
 
 func (l *load) isBusy(profile *profiles.Profile) bool {

@@ -9,6 +9,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store/storetest"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
@@ -126,4 +127,21 @@ func TestOnlyATimedPauseIsOutstandingWork(t *testing.T) {
 			t.Errorf("with a reset known: %t, work is outstanding: %t", timed, got)
 		}
 	}
+}
+
+func TestProfilesTakeTurnsAtTheSlotsOfANode(t *testing.T) {
+	r := newRig(t, storetest.Open(t))
+	r.slots = map[string]int{nodes.LocalName: 1}
+	first := r.admit(r.draft("a", "claude", api.ExecutionAgent))
+	must(r, r.pass)
+	second, other := r.admit(r.draft("a", "claude", api.ExecutionAgent)), r.admit(r.draft("a", "codex", api.ExecutionAgent))
+	inference := r.admit(r.draft("a", "codex", api.ExecutionInference))
+	must(r, r.pass)
+	r.expect(api.JobRunning, first, inference)
+	r.expect(api.JobQueued, second, other)
+
+	r.end(first, nil)
+	must(r, r.pass)
+	r.expect(api.JobRunning, other)
+	r.expect(api.JobQueued, second)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
@@ -28,8 +27,8 @@ func (s *Scheduler) Explain(ctx context.Context, tx *store.Tx, job jobs.Job) (*a
 		return waits(api.WaitScheduler, "the scheduler is paused; go on with: firefly scheduler resume")
 	case !job.Kind().IsScheduled():
 		return waits(api.WaitHost, "no connected conversation has claimed it")
-	case job.Kind().RunsOnNode && s.Offline != nil && slices.Contains(s.Offline(), job.Node):
-		return waits(api.WaitNode, "the node %s is not connected", job.Node)
+	case s.Fleet.Link(job.Line().Node).IsDown():
+		return waits(api.WaitNode, "the node %s is not connected; see `firefly node list`, or move the job with `firefly job retry --node`", job.Node)
 	}
 	if job.Kind().UsesCLI {
 		if hold, err := s.explainAccount(ctx, tx, job); hold != nil || err != nil {
@@ -53,7 +52,7 @@ func (s *Scheduler) explainAccount(ctx context.Context, tx *store.Tx, job jobs.J
 	if gone != nil {
 		return &api.Pause{Reason: api.PauseNotInstalled, Message: gone.Error()}, nil //nolint:nilerr // that is the answer
 	}
-	if held, err := holding(ctx, tx, profile, job.Model); err != nil {
+	if held, err := holding(ctx, tx, profile, job.Line().Node, job.Model); err != nil {
 		return nil, err
 	} else if len(held) > 0 {
 		return &held[0].Pause, nil

@@ -30,15 +30,15 @@ func (s *Scheduler) Successor(ctx context.Context, tx *store.Tx, job jobs.Job) (
 		if gone != nil || !submitter.MayUse(name) || s.MayEnter(next, job) != nil || s.Gates.Reserve(next, tx.Now) != nil {
 			continue
 		}
-		if held, err := holding(ctx, tx, next, next.Config.Model); err != nil || len(held) == 0 {
+		if held, err := holding(ctx, tx, next, job.Node, next.Config.Model); err != nil || len(held) == 0 {
 			return next, err
 		}
 	}
 	return nil, nil
 }
 
-func holding(ctx context.Context, tx *store.Tx, profile *profiles.Profile, model string) ([]gates.Gate, error) {
-	closed, err := gates.Holding(ctx, tx, profile)
+func holding(ctx context.Context, tx *store.Tx, profile *profiles.Profile, node, model string) ([]gates.Gate, error) {
+	closed, err := gatesOn(ctx, tx, profile, node)
 	return slices.DeleteFunc(closed, func(gate gates.Gate) bool { return gate.Model != "" && gate.Model != cmp.Or(model, gates.DefaultModel) }), err
 }
 
@@ -74,7 +74,7 @@ func (s *Scheduler) handOver(ctx context.Context, tx *store.Tx, job jobs.Job) er
 	if gone != nil || job.TakeOver != nil || job.Pause != nil && !(gates.Gate{Pause: *job.Pause}).IsLimit() {
 		return nil //nolint:nilerr // it waits for something else
 	}
-	held, err := holding(ctx, tx, own, job.Model)
+	held, err := holding(ctx, tx, own, job.Node, job.Model)
 	if err != nil || !slices.ContainsFunc(held, gates.Gate.IsLimit) {
 		return err
 	}
@@ -85,11 +85,11 @@ func (s *Scheduler) handOver(ctx context.Context, tx *store.Tx, job jobs.Job) er
 	counts, err := jobs.ActiveCounts(ctx, tx)
 	var busy int64
 	for _, count := range counts {
-		if count.Profile == next.Name && count.Execution == job.Execution {
+		if count.Profile == next.Name && count.Execution == job.Execution && count.Node == job.Line().Node {
 			busy += count.Jobs
 		}
 	}
-	if err != nil || busy >= int64(next.Config.Concurrency) {
+	if err != nil || busy >= int64(s.capacity(job.Line().Node, next)) {
 		return err
 	}
 	if job, err = s.Queue.HandOver(ctx, tx, job, next, api.PauseQuota, ""); err == nil {

@@ -8,10 +8,12 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 // fataler is what testing.T and rapid.T share.
@@ -22,6 +24,7 @@ type fataler interface {
 
 // rig is a scheduler whose passes, attempts and wall clock the test drives itself.
 type rig struct {
+	slots map[string]int
 	*Scheduler
 	t        fataler
 	limits   config.Limits
@@ -48,6 +51,7 @@ func (r *rig) boot(db *store.Store) {
 	providerGates := gates.New(log)
 	r.Scheduler = New(Config{
 		Store: db, Queue: jobs.NewQueue(log, providerGates, limits), Gates: providerGates, Events: log, Log: slog.New(slog.DiscardHandler),
+		Fleet: nodes.NewFleet(paths.Paths{}, "test"), Slots: func(node string) int { return r.slots[node] },
 		Profile: func(name string) (*profiles.Profile, error) {
 			settings, exists := r.profiles[name]
 			if !exists {

@@ -15,6 +15,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/gates"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
@@ -34,8 +35,9 @@ type Config struct {
 	Events *events.Log
 	// Profile returns a profile as it is now, or an error if it no longer exists.
 	Profile func(name string) (*profiles.Profile, error)
-	// Offline names the nodes that cannot be reached now. It may be nil.
-	Offline func() []string
+	Fleet   *nodes.Fleet
+	// Slots returns a node's setting, or 0 if it has none.
+	Slots func(node string) int
 	// MayEnter says why a profile may not work in a job's workspace.
 	MayEnter func(*profiles.Profile, jobs.Job) error
 	Limits   func() config.Limits
@@ -50,8 +52,9 @@ type Scheduler struct {
 	prepare   Preparation
 	wake      chan struct{}
 
-	// served orders principals by their last start. Only transactions touch it.
+	// served and filled order principals and lanes by their last start. Only transactions touch them.
 	served map[string]uint64
+	filled map[lane]uint64
 	starts uint64
 	// nextRelease is when a budget or a reserve that holds queued work next lets go.
 	nextRelease time.Time
@@ -64,7 +67,7 @@ type Scheduler struct {
 
 // New returns a scheduler. [Scheduler.OnTransition] must be one of the queue's hooks.
 func New(cfg Config) *Scheduler {
-	return &Scheduler{Config: cfg, executors: map[api.Execution]Executor{}, wake: make(chan struct{}, 1), served: map[string]uint64{}}
+	return &Scheduler{Config: cfg, executors: map[api.Execution]Executor{}, wake: make(chan struct{}, 1), served: map[string]uint64{}, filled: map[lane]uint64{}}
 }
 
 // Register names the executor of one kind of work. It is for wiring, before Recover.

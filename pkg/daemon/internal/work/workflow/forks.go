@@ -8,12 +8,14 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
+	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
 // admitForking queues the job that commits the run's worktree, and answers with that commit.
 // Being a job, it takes its turn in the worktree.
 func (r *Runner) admitForking(ctx context.Context, tx *store.Tx, run *Run, p parts) error {
-	return r.admitErrand(ctx, tx, run, p.forking, "Commit the work before the step "+run.Steps[p.of.Step].ID+" forks", jobs.Errand{})
+	return r.admitErrand(ctx, tx, run, p.forking, "Commit the work before the step "+run.Steps[p.of.Step].ID+" forks", jobs.Errand{Share: len(run.Elsewhere) > 0})
 }
 
 // admitGathering queues the job that merges a step's forks in their order, or the one that its judge has picked, and drops the rest.
@@ -39,9 +41,30 @@ func (r *Runner) admitGathering(ctx context.Context, tx *store.Tx, run *Run, p p
 }
 
 func (r *Runner) admitErrand(ctx context.Context, tx *store.Tx, run *Run, row Row, purpose string, errand jobs.Errand) error {
-	draft := jobs.Job{Profile: run.Steps[row.Step].Job().Profile, Execution: api.ExecutionCommand, Detail: run.Errands}
+	draft := jobs.Job{ID: jobs.NewID(), Profile: run.Steps[row.Step].Job().Profile, Execution: api.ExecutionCommand, Detail: run.Errands}
 	draft.Errand = errand
-	return r.admitJob(ctx, tx, run, row, draft, purpose, "")
+	draft.Node, draft.Place = run.Node, run.Place
+	return r.admitJob(ctx, tx, run, row, draft, purpose)
+}
+
+// fork returns the node and the worktree for an item's job. Spread is nil for a run that stays on one node.
+func (r Run) fork(job jobs.Job, commit string, spread *scheduler.Spread) (string, nodeproto.Workspace) {
+	if spread != nil && job.Kind().RunsOnNode {
+		node := spread.Take(job.Profile, r.ForkNodes[job.Profile])
+		if place, isOther := r.Elsewhere[node]; isOther {
+			return node, place.Fork(job.ID, commit)
+		}
+	}
+	return r.Node, r.Place.Fork(job.ID, commit)
+}
+
+// FarForks returns the jobs whose forks are still there, on other nodes than the run's.
+func (r Run) FarForks(ctx context.Context, tx *store.Tx) ([]jobs.Job, error) {
+	if len(r.Elsewhere) == 0 {
+		return nil, nil
+	}
+	all, err := r.Jobs(ctx, tx)
+	return slices.DeleteFunc(all, func(job jobs.Job) bool { return job.Place.ID != job.ID || job.Node == r.Node || job.Cleaned != nil }), err
 }
 
 // judged returns the row of the step whose forks a judge chooses among.

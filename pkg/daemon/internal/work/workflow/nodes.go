@@ -5,6 +5,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/internal/db"
 )
 
 // RequireIdle refuses to let go of a node that holds the workspace of a run under way,
@@ -17,4 +18,10 @@ func RequireIdle(ctx context.Context, tx *store.Tx, node string) error {
 		}
 	}
 	return err
+}
+
+// OnNode returns the runs whose workspace is on a node, newest first.
+func OnNode(ctx context.Context, tx *store.Tx, node string) ([]Run, error) {
+	rows, err := db.New(tx).ListRunsOnNode(ctx, node)
+	return loadAll(ctx, tx, rows, err)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/graph"
 )
 
@@ -87,6 +88,12 @@ func (r *Runner) admit(ctx context.Context, tx *store.Tx, run *Run, forkAt strin
 	if err != nil {
 		return err
 	}
+	var spread *scheduler.Spread
+	if forkAt != "" && len(run.Elsewhere) > 0 {
+		if spread, err = r.Spread(ctx, tx); err != nil {
+			return err
+		}
+	}
 	step := run.Steps[rows[0].Step]
 	for _, row := range rows {
 		draft := step.Job()
@@ -104,24 +111,23 @@ func (r *Runner) admit(ctx context.Context, tx *store.Tx, run *Run, forkAt strin
 		if draft.Kind().UsesCLI || draft.Kind().Converses {
 			draft.Choices = run.choicesOf(row)
 		}
+		if draft.ID = jobs.NewID(); forkAt != "" {
+			draft.Node, draft.Place = run.fork(draft, forkAt, spread)
+		} else if draft.Kind().HasEffects {
+			draft.Node, draft.Place = run.Node, run.Place
+		}
 		words.values.Item = row.Item
 		prompt, finished := r.draftPrompt(step, words)
 		row.Unfinished = !finished
-		if err := r.admitJob(ctx, tx, run, row, draft, prompt, forkAt); err != nil {
+		if err := r.admitJob(ctx, tx, run, row, draft, prompt); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *Runner) admitJob(ctx context.Context, tx *store.Tx, run *Run, row Row, draft jobs.Job, prompt, forkAt string) error {
-	draft.ID, draft.Principal, draft.Workflow = jobs.NewID(), run.Principal, run.ID
-	if draft.Kind().HasEffects {
-		draft.Node, draft.Place = run.Node, run.Place
-	}
-	if forkAt != "" {
-		draft.Place = run.Place.Fork(draft.ID, forkAt)
-	}
+func (r *Runner) admitJob(ctx context.Context, tx *store.Tx, run *Run, row Row, draft jobs.Job, prompt string) error {
+	draft.Principal, draft.Workflow = run.Principal, run.ID
 	job, err := r.Queue.Admit(ctx, tx, draft, prompt)
 	if err != nil {
 		return err

@@ -41,8 +41,8 @@ type wording struct {
 }
 
 type attempt struct {
-	number, answer string
-	place          nodeproto.Workspace
+	number, answer, node string
+	place                nodeproto.Workspace
 }
 
 func (r Run) wording(ctx context.Context, tx *store.Tx, row Row) (wording, error) {
@@ -80,7 +80,7 @@ func (r Run) attempt(ctx context.Context, tx *store.Tx, judge Step, number strin
 	}
 	given, answerErr := r.answerOf(ctx, tx, item)
 	job, err := jobs.Get(ctx, tx, item.JobID)
-	return attempt{number, given.withReason(), job.Place}, cmp.Or(answerErr, err)
+	return attempt{number, given.withReason(), job.Node, job.Place}, cmp.Or(answerErr, err)
 }
 
 // draftPrompt returns the prompt that a job is admitted with.
@@ -154,7 +154,7 @@ func (r *Runner) render(ctx context.Context, run Run, row Row, w wording) (_ str
 		prompt = strings.TrimSpace(prompt + "\n\n" + judgeRule)
 	}
 	for _, candidate := range w.attempts {
-		diff, err := r.diffText(ctx, run.Node, candidate.place, maxDiffBytes/len(w.attempts))
+		diff, err := r.diffText(ctx, candidate.node, candidate.place, maxDiffBytes/len(w.attempts))
 		if err != nil {
 			return "", err
 		}

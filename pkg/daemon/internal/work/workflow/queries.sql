@@ -40,6 +40,9 @@ SELECT * FROM workflows
 WHERE prunable_since > 0 AND prunable_since >= @since AND prunable_since < @before AND (prunable_since > @since OR seq > @after)
 ORDER BY prunable_since, seq LIMIT @max_rows;
 
+-- name: ListRunsOnNode :many
+SELECT * FROM workflows WHERE json_extract(detail, '$.node') = CAST(@node AS TEXT) ORDER BY seq DESC;
+
 -- name: ListRunsUnderWay :many
 SELECT * FROM workflows WHERE state IN ('running', 'paused');
 

@@ -45,6 +45,10 @@ type Detail struct {
 	Snapshot string              `json:"snapshot"`
 	Node     string              `json:"node"`
 	Place    nodeproto.Workspace `json:"place"`
+	// Elsewhere is the place as each other node that may take a fork would have it, and
+	// ForkNodes lists the nodes that may, by profile.
+	Elsewhere map[string]nodeproto.Workspace `json:"elsewhere,omitempty"`
+	ForkNodes map[string][]string            `json:"fork_nodes,omitempty"`
 	api.Fate
 	// Recipe is the whole run's. Its check is with the steps that may be the last to change a file.
 	Recipe *projects.Recipe `json:"recipe,omitempty"`

@@ -13,6 +13,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/scheduler"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
@@ -25,6 +26,8 @@ type Config struct {
 	Queue  *jobs.Queue
 	Events *events.Log
 	Limits func() config.Limits
+	// Spread reads the nodes' loads, for forks that may go to several.
+	Spread func(context.Context, *store.Tx) (*scheduler.Spread, error)
 	// Diff reads what has changed in a workspace on the named node.
 	Diff func(ctx context.Context, node string, request nodeproto.DiffRequest) (api.Diff, error)
 }

@@ -14,7 +14,7 @@ func (r Run) Summary() api.Workflow {
 	now := r.derive()
 	summary := api.Workflow{
 		ID: r.ID, Name: r.Name, Template: r.Template, Principal: r.Principal, State: now.state, Pause: now.pause,
-		Node: r.Node, Project: r.Place.Checkout, Workspace: r.Place.Dir, Branch: r.Place.Branch, Fate: r.Fate, Step: r.Steps[now.at.Step].ID,
+		Node: r.Node, Project: r.Place.UserCheckout(), Workspace: r.Place.Dir, Branch: r.Place.Branch, Fate: r.Fate, Step: r.Steps[now.at.Step].ID,
 		Usage: r.Usage, Budget: r.Budget, Warnings: r.Warnings, CreatedAt: r.CreatedAt, UpdatedAt: r.UpdatedAt,
 	}
 	if r.Pruned {

@@ -17,22 +17,27 @@ func (q *Queries) DeleteNode(ctx context.Context, name string) error {
 }
 
 const listNodes = `-- name: ListNodes :many
-SELECT remote FROM nodes
+SELECT remote, memory FROM nodes
 `
 
-func (q *Queries) ListNodes(ctx context.Context) ([]string, error) {
+type ListNodesRow struct {
+	Remote string
+	Memory string
+}
+
+func (q *Queries) ListNodes(ctx context.Context) ([]ListNodesRow, error) {
 	rows, err := q.db.QueryContext(ctx, listNodes)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
-	var items []string
+	var items []ListNodesRow
 	for rows.Next() {
-		var remote string
-		if err := rows.Scan(&remote); err != nil {
+		var i ListNodesRow
+		if err := rows.Scan(&i.Remote, &i.Memory); err != nil {
 			return nil, err
 		}
-		items = append(items, remote)
+		items = append(items, i)
 	}
 	if err := rows.Close(); err != nil {
 		return nil, err
@@ -55,5 +60,19 @@ type PutNodeParams struct {
 
 func (q *Queries) PutNode(ctx context.Context, arg PutNodeParams) error {
 	_, err := q.db.ExecContext(ctx, putNode, arg.Name, arg.Remote)
+	return err
+}
+
+const setMemory = `-- name: SetMemory :exec
+UPDATE nodes SET memory = ? WHERE name = ?
+`
+
+type SetMemoryParams struct {
+	Memory string
+	Name   string
+}
+
+func (q *Queries) SetMemory(ctx context.Context, arg SetMemoryParams) error {
+	_, err := q.db.ExecContext(ctx, setMemory, arg.Memory, arg.Name)
 	return err
 }

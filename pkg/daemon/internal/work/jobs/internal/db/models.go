@@ -32,12 +32,14 @@ type Job struct {
 	Priority      int64
 	GroupName     string
 	TakenOver     int64
+	Node          string
 }
 
 type JobCount struct {
 	State      string
 	Profile    string
 	Execution  string
+	Node       string
 	Principal  string
 	Foreground int64
 	Priority   int64

@@ -8,7 +8,7 @@ import (
 )
 
 const addToCount = `-- name: AddToCount :exec
-INSERT INTO job_counts (state, profile, execution, principal, foreground, priority, jobs) VALUES (?, ?, ?, ?, ?, ?, ?)
+INSERT INTO job_counts (state, profile, execution, node, principal, foreground, priority, jobs) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET jobs = jobs + excluded.jobs
 `
 
@@ -16,6 +16,7 @@ type AddToCountParams struct {
 	State      string
 	Profile    string
 	Execution  string
+	Node       string
 	Principal  string
 	Foreground int64
 	Priority   int64
@@ -27,6 +28,7 @@ func (q *Queries) AddToCount(ctx context.Context, arg AddToCountParams) error {
 		arg.State,
 		arg.Profile,
 		arg.Execution,
+		arg.Node,
 		arg.Principal,
 		arg.Foreground,
 		arg.Priority,
@@ -46,41 +48,6 @@ func (q *Queries) CountQueued(ctx context.Context) (int64, error) {
 	return column_1, err
 }
 
-const countUnfinishedByNode = `-- name: CountUnfinishedByNode :many
-SELECT CAST(coalesce(json_extract(detail, '$.node'), '') AS TEXT) AS node, count(*) AS jobs, CAST(min(id) AS TEXT) AS example FROM jobs
-WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND execution IN ('agent', 'command')
-GROUP BY 1
-`
-
-type CountUnfinishedByNodeRow struct {
-	Node    string
-	Jobs    int64
-	Example string
-}
-
-func (q *Queries) CountUnfinishedByNode(ctx context.Context) ([]CountUnfinishedByNodeRow, error) {
-	rows, err := q.db.QueryContext(ctx, countUnfinishedByNode)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	var items []CountUnfinishedByNodeRow
-	for rows.Next() {
-		var i CountUnfinishedByNodeRow
-		if err := rows.Scan(&i.Node, &i.Jobs, &i.Example); err != nil {
-			return nil, err
-		}
-		items = append(items, i)
-	}
-	if err := rows.Close(); err != nil {
-		return nil, err
-	}
-	if err := rows.Err(); err != nil {
-		return nil, err
-	}
-	return items, nil
-}
-
 const deleteFollowUpsAfter = `-- name: DeleteFollowUpsAfter :exec
 DELETE FROM follow_ups WHERE job_id = ? AND turn > ?
 `
@@ -96,7 +63,7 @@ func (q *Queries) DeleteFollowUpsAfter(ctx context.Context, arg DeleteFollowUpsA
 }
 
 const findJobsByName = `-- name: FindJobsByName :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs
 WHERE name = ?1 AND name <> '' AND seq < ?2 AND (CAST(?3 AS TEXT) = '' OR principal = ?3)
 ORDER BY seq DESC LIMIT ?4
 `
@@ -141,6 +108,7 @@ func (q *Queries) FindJobsByName(ctx context.Context, arg FindJobsByNameParams) 
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -156,7 +124,7 @@ func (q *Queries) FindJobsByName(ctx context.Context, arg FindJobsByNameParams) 
 }
 
 const findJobsInRange = `-- name: FindJobsInRange :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs
 WHERE id >= ?1 AND id < ?2 AND (CAST(?3 AS TEXT) = '' OR principal = ?3)
 LIMIT 2
 `
@@ -195,6 +163,7 @@ func (q *Queries) FindJobsInRange(ctx context.Context, arg FindJobsInRangeParams
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -249,7 +218,7 @@ func (q *Queries) GetFollowUp(ctx context.Context, arg GetFollowUpParams) (strin
 }
 
 const getJob = `-- name: GetJob :one
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE id = ?
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE id = ?
 `
 
 func (q *Queries) GetJob(ctx context.Context, id string) (Job, error) {
@@ -274,12 +243,13 @@ func (q *Queries) GetJob(ctx context.Context, id string) (Job, error) {
 		&i.Priority,
 		&i.GroupName,
 		&i.TakenOver,
+		&i.Node,
 	)
 	return i, err
 }
 
 const getJobBySeq = `-- name: GetJobBySeq :one
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE seq = ?
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE seq = ?
 `
 
 func (q *Queries) GetJobBySeq(ctx context.Context, seq int64) (Job, error) {
@@ -304,12 +274,13 @@ func (q *Queries) GetJobBySeq(ctx context.Context, seq int64) (Job, error) {
 		&i.Priority,
 		&i.GroupName,
 		&i.TakenOver,
+		&i.Node,
 	)
 	return i, err
 }
 
 const getLiveJobInWorkspace = `-- name: GetLiveJobInWorkspace :one
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE attempt_id <> '' AND workspace = ? LIMIT 1
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE attempt_id <> '' AND workspace = ? LIMIT 1
 `
 
 func (q *Queries) GetLiveJobInWorkspace(ctx context.Context, workspace string) (Job, error) {
@@ -334,12 +305,13 @@ func (q *Queries) GetLiveJobInWorkspace(ctx context.Context, workspace string) (
 		&i.Priority,
 		&i.GroupName,
 		&i.TakenOver,
+		&i.Node,
 	)
 	return i, err
 }
 
 const getTakenOverJobInWorkspace = `-- name: GetTakenOverJobInWorkspace :one
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE taken_over = 1 AND workspace = ? LIMIT 1
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE taken_over = 1 AND workspace = ? LIMIT 1
 `
 
 func (q *Queries) GetTakenOverJobInWorkspace(ctx context.Context, workspace string) (Job, error) {
@@ -364,6 +336,7 @@ func (q *Queries) GetTakenOverJobInWorkspace(ctx context.Context, workspace stri
 		&i.Priority,
 		&i.GroupName,
 		&i.TakenOver,
+		&i.Node,
 	)
 	return i, err
 }
@@ -407,8 +380,8 @@ func (q *Queries) InsertFollowUp(ctx context.Context, arg InsertFollowUpParams) 
 }
 
 const insertJob = `-- name: InsertJob :execlastid
-INSERT INTO jobs (id, name, group_name, principal, execution, state, profile, priority, foreground, workspace, attempt_id, fence, resume_at, created_at, detail)
-VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, '', 0, 0, ?, ?)
+INSERT INTO jobs (id, name, group_name, principal, execution, state, profile, priority, foreground, node, workspace, attempt_id, fence, resume_at, created_at, detail)
+VALUES (?, ?, ?, ?, ?, 'queued', ?, ?, ?, ?, ?, '', 0, 0, ?, ?)
 `
 
 type InsertJobParams struct {
@@ -420,6 +393,7 @@ type InsertJobParams struct {
 	Profile    string
 	Priority   int64
 	Foreground int64
+	Node       string
 	Workspace  string
 	CreatedAt  int64
 	Detail     string
@@ -435,6 +409,7 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) (int64, er
 		arg.Profile,
 		arg.Priority,
 		arg.Foreground,
+		arg.Node,
 		arg.Workspace,
 		arg.CreatedAt,
 		arg.Detail,
@@ -446,7 +421,7 @@ func (q *Queries) InsertJob(ctx context.Context, arg InsertJobParams) (int64, er
 }
 
 const listActiveCounts = `-- name: ListActiveCounts :many
-SELECT state, profile, execution, principal, foreground, priority, jobs FROM job_counts WHERE state IN ('queued', 'running', 'pause_requested', 'cancel_requested') AND jobs > 0
+SELECT state, profile, execution, node, principal, foreground, priority, jobs FROM job_counts WHERE state IN ('queued', 'running', 'pause_requested', 'cancel_requested') AND jobs > 0
 `
 
 func (q *Queries) ListActiveCounts(ctx context.Context) ([]JobCount, error) {
@@ -462,6 +437,7 @@ func (q *Queries) ListActiveCounts(ctx context.Context) ([]JobCount, error) {
 			&i.State,
 			&i.Profile,
 			&i.Execution,
+			&i.Node,
 			&i.Principal,
 			&i.Foreground,
 			&i.Priority,
@@ -523,7 +499,7 @@ func (q *Queries) ListAttempts(ctx context.Context, arg ListAttemptsParams) ([]A
 }
 
 const listCounts = `-- name: ListCounts :many
-SELECT state, profile, execution, principal, foreground, priority, jobs FROM job_counts WHERE jobs > 0
+SELECT state, profile, execution, node, principal, foreground, priority, jobs FROM job_counts WHERE jobs > 0
 `
 
 func (q *Queries) ListCounts(ctx context.Context) ([]JobCount, error) {
@@ -539,6 +515,7 @@ func (q *Queries) ListCounts(ctx context.Context) ([]JobCount, error) {
 			&i.State,
 			&i.Profile,
 			&i.Execution,
+			&i.Node,
 			&i.Principal,
 			&i.Foreground,
 			&i.Priority,
@@ -561,8 +538,8 @@ const listGroupSeqs = `-- name: ListGroupSeqs :many
 SELECT seq FROM jobs
 WHERE group_name = ?1 AND group_name <> '' AND seq < ?2
   AND (CAST(?3 AS TEXT) = '' OR principal = ?3) AND (CAST(?4 AS TEXT) = '' OR state = ?4)
-  AND instr(CAST(?5 AS TEXT), execution) > 0
-ORDER BY seq DESC LIMIT ?6
+  AND instr(CAST(?5 AS TEXT), execution) > 0 AND (CAST(?6 AS TEXT) = '' OR node = ?6)
+ORDER BY seq DESC LIMIT ?7
 `
 
 type ListGroupSeqsParams struct {
@@ -571,6 +548,7 @@ type ListGroupSeqsParams struct {
 	Principal  string
 	State      string
 	Executions string
+	Node       string
 	MaxRows    int64
 }
 
@@ -581,6 +559,7 @@ func (q *Queries) ListGroupSeqs(ctx context.Context, arg ListGroupSeqsParams) ([
 		arg.Principal,
 		arg.State,
 		arg.Executions,
+		arg.Node,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -648,7 +627,7 @@ func (q *Queries) ListJobSeqs(ctx context.Context, arg ListJobSeqsParams) ([]int
 }
 
 const listLiveJobs = `-- name: ListLiveJobs :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE attempt_id <> ''
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE attempt_id <> ''
 `
 
 func (q *Queries) ListLiveJobs(ctx context.Context) ([]Job, error) {
@@ -679,6 +658,7 @@ func (q *Queries) ListLiveJobs(ctx context.Context) ([]Job, error) {
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -693,16 +673,64 @@ func (q *Queries) ListLiveJobs(ctx context.Context) ([]Job, error) {
 	return items, nil
 }
 
+const listNodeSeqs = `-- name: ListNodeSeqs :many
+SELECT seq FROM jobs
+WHERE node = ?1 AND node <> '' AND seq < ?2
+  AND (CAST(?3 AS TEXT) = '' OR principal = ?3) AND (CAST(?4 AS TEXT) = '' OR state = ?4)
+  AND instr(CAST(?5 AS TEXT), execution) > 0
+ORDER BY seq DESC LIMIT ?6
+`
+
+type ListNodeSeqsParams struct {
+	Node       string
+	Before     int64
+	Principal  string
+	State      string
+	Executions string
+	MaxRows    int64
+}
+
+func (q *Queries) ListNodeSeqs(ctx context.Context, arg ListNodeSeqsParams) ([]int64, error) {
+	rows, err := q.db.QueryContext(ctx, listNodeSeqs,
+		arg.Node,
+		arg.Before,
+		arg.Principal,
+		arg.State,
+		arg.Executions,
+		arg.MaxRows,
+	)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []int64
+	for rows.Next() {
+		var seq int64
+		if err := rows.Scan(&seq); err != nil {
+			return nil, err
+		}
+		items = append(items, seq)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listOldestInLine = `-- name: ListOldestInLine :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs
-WHERE state = ?1 AND profile = ?2 AND execution = ?3 AND principal = ?4 AND foreground = ?5 AND priority = ?6
-ORDER BY seq LIMIT ?7
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs
+WHERE state = ?1 AND profile = ?2 AND execution = ?3 AND node = ?4 AND principal = ?5 AND foreground = ?6 AND priority = ?7
+ORDER BY seq LIMIT ?8
 `
 
 type ListOldestInLineParams struct {
 	State      string
 	Profile    string
 	Execution  string
+	Node       string
 	Principal  string
 	Foreground int64
 	Priority   int64
@@ -714,6 +742,7 @@ func (q *Queries) ListOldestInLine(ctx context.Context, arg ListOldestInLinePara
 		arg.State,
 		arg.Profile,
 		arg.Execution,
+		arg.Node,
 		arg.Principal,
 		arg.Foreground,
 		arg.Priority,
@@ -745,6 +774,7 @@ func (q *Queries) ListOldestInLine(ctx context.Context, arg ListOldestInLinePara
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -760,7 +790,7 @@ func (q *Queries) ListOldestInLine(ctx context.Context, arg ListOldestInLinePara
 }
 
 const listPrunableJobs = `-- name: ListPrunableJobs :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs
 WHERE prunable_since > 0 AND prunable_since >= ?1 AND prunable_since < ?2 AND (prunable_since > ?1 OR seq > ?3)
 ORDER BY prunable_since, seq LIMIT ?4
 `
@@ -805,6 +835,7 @@ func (q *Queries) ListPrunableJobs(ctx context.Context, arg ListPrunableJobsPara
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -820,7 +851,7 @@ func (q *Queries) ListPrunableJobs(ctx context.Context, arg ListPrunableJobsPara
 }
 
 const listQueuedForegroundJobs = `-- name: ListQueuedForegroundJobs :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE state = 'queued' AND foreground = 1
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE state = 'queued' AND foreground = 1
 `
 
 func (q *Queries) ListQueuedForegroundJobs(ctx context.Context) ([]Job, error) {
@@ -851,6 +882,7 @@ func (q *Queries) ListQueuedForegroundJobs(ctx context.Context) ([]Job, error) {
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -869,8 +901,8 @@ const listSeqsAmong = `-- name: ListSeqsAmong :many
 SELECT jobs.seq FROM json_each(CAST(?1 AS TEXT)) AS wanted CROSS JOIN jobs ON jobs.seq = wanted.value
 WHERE jobs.seq < ?2 AND (CAST(?3 AS TEXT) = '' OR jobs.group_name = ?3)
   AND (CAST(?4 AS TEXT) = '' OR jobs.principal = ?4) AND (CAST(?5 AS TEXT) = '' OR jobs.state = ?5)
-  AND instr(CAST(?6 AS TEXT), jobs.execution) > 0
-ORDER BY jobs.seq DESC LIMIT ?7
+  AND instr(CAST(?6 AS TEXT), jobs.execution) > 0 AND (CAST(?7 AS TEXT) = '' OR jobs.node = ?7)
+ORDER BY jobs.seq DESC LIMIT ?8
 `
 
 type ListSeqsAmongParams struct {
@@ -880,6 +912,7 @@ type ListSeqsAmongParams struct {
 	Principal  string
 	State      string
 	Executions string
+	Node       string
 	MaxRows    int64
 }
 
@@ -891,6 +924,7 @@ func (q *Queries) ListSeqsAmong(ctx context.Context, arg ListSeqsAmongParams) ([
 		arg.Principal,
 		arg.State,
 		arg.Executions,
+		arg.Node,
 		arg.MaxRows,
 	)
 	if err != nil {
@@ -915,7 +949,7 @@ func (q *Queries) ListSeqsAmong(ctx context.Context, arg ListSeqsAmongParams) ([
 }
 
 const listTakenOverJobs = `-- name: ListTakenOverJobs :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE taken_over = 1
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE taken_over = 1
 `
 
 func (q *Queries) ListTakenOverJobs(ctx context.Context) ([]Job, error) {
@@ -946,6 +980,7 @@ func (q *Queries) ListTakenOverJobs(ctx context.Context) ([]Job, error) {
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -961,7 +996,7 @@ func (q *Queries) ListTakenOverJobs(ctx context.Context) ([]Job, error) {
 }
 
 const listUnfinishedJobsWithPlace = `-- name: ListUnfinishedJobsWithPlace :many
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND workspace <> ''
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE state IN ('queued', 'running', 'pause_requested', 'paused', 'cancel_requested') AND workspace <> ''
 `
 
 func (q *Queries) ListUnfinishedJobsWithPlace(ctx context.Context) ([]Job, error) {
@@ -992,6 +1027,7 @@ func (q *Queries) ListUnfinishedJobsWithPlace(ctx context.Context) ([]Job, error
 			&i.Priority,
 			&i.GroupName,
 			&i.TakenOver,
+			&i.Node,
 		); err != nil {
 			return nil, err
 		}
@@ -1007,13 +1043,12 @@ func (q *Queries) ListUnfinishedJobsWithPlace(ctx context.Context) ([]Job, error
 }
 
 const nextQueuedJob = `-- name: NextQueuedJob :one
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs
-WHERE jobs.state = 'queued' AND jobs.profile = ?1 AND jobs.execution = ?2
-  AND jobs.principal = ?3 AND jobs.foreground = ?4 AND jobs.priority = ?5
-  AND (jobs.workspace = '' OR CAST(?6 AS BOOLEAN)
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs
+WHERE jobs.state = 'queued' AND jobs.profile = ?1 AND jobs.execution = ?2 AND jobs.node = ?3
+  AND jobs.principal = ?4 AND jobs.foreground = ?5 AND jobs.priority = ?6
+  AND (jobs.workspace = '' OR CAST(?7 AS BOOLEAN)
     OR jobs.workspace NOT IN (SELECT live.workspace FROM jobs AS live WHERE live.attempt_id <> ''))
   AND jobs.workspace NOT IN (SELECT held.workspace FROM jobs AS held WHERE held.taken_over = 1)
-  AND (CAST(?7 AS TEXT) = '' OR instr(CAST(?7 AS TEXT), char(10) || json_extract(jobs.detail, '$.node') || char(10)) = 0)
   AND (CAST(?8 AS BOOLEAN) AND (CAST(?9 AS TEXT) = ''
       OR instr(CAST(?9 AS TEXT), char(10) || coalesce(json_extract(jobs.detail, '$.model'), 'default') || char(10)) = 0)
     OR CAST(?10 AS TEXT) <> '' AND json_extract(jobs.detail, '$.fallback') = CAST(?10 AS TEXT))
@@ -1023,11 +1058,11 @@ ORDER BY jobs.seq LIMIT 1
 type NextQueuedJobParams struct {
 	Profile    string
 	Execution  string
+	Node       string
 	Principal  string
 	Foreground int64
 	Priority   int64
 	Shared     bool
-	Offline    string
 	Open       bool
 	Models     string
 	Fallback   string
@@ -1037,11 +1072,11 @@ func (q *Queries) NextQueuedJob(ctx context.Context, arg NextQueuedJobParams) (J
 	row := q.db.QueryRowContext(ctx, nextQueuedJob,
 		arg.Profile,
 		arg.Execution,
+		arg.Node,
 		arg.Principal,
 		arg.Foreground,
 		arg.Priority,
 		arg.Shared,
-		arg.Offline,
 		arg.Open,
 		arg.Models,
 		arg.Fallback,
@@ -1066,12 +1101,13 @@ func (q *Queries) NextQueuedJob(ctx context.Context, arg NextQueuedJobParams) (J
 		&i.Priority,
 		&i.GroupName,
 		&i.TakenOver,
+		&i.Node,
 	)
 	return i, err
 }
 
 const nextResumingJob = `-- name: NextResumingJob :one
-SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over FROM jobs WHERE resume_at > 0 ORDER BY resume_at LIMIT 1
+SELECT seq, id, name, principal, execution, state, profile, foreground, workspace, attempt_id, fence, resume_at, created_at, detail, prunable_since, priority, group_name, taken_over, node FROM jobs WHERE resume_at > 0 ORDER BY resume_at LIMIT 1
 `
 
 func (q *Queries) NextResumingJob(ctx context.Context) (Job, error) {
@@ -1096,6 +1132,7 @@ func (q *Queries) NextResumingJob(ctx context.Context) (Job, error) {
 		&i.Priority,
 		&i.GroupName,
 		&i.TakenOver,
+		&i.Node,
 	)
 	return i, err
 }
@@ -1116,9 +1153,9 @@ func (q *Queries) PostponeFollowUp(ctx context.Context, arg PostponeFollowUpPara
 
 const updateJob = `-- name: UpdateJob :execrows
 UPDATE jobs
-SET state = ?1, profile = ?2, priority = ?3, foreground = ?4,
-    attempt_id = ?5, fence = ?6, resume_at = ?7, taken_over = ?8, prunable_since = ?9, detail = ?10
-WHERE seq = ?11 AND state = ?12 AND fence = ?13
+SET state = ?1, profile = ?2, priority = ?3, foreground = ?4, node = ?5, workspace = ?6,
+    attempt_id = ?7, fence = ?8, resume_at = ?9, taken_over = ?10, prunable_since = ?11, detail = ?12
+WHERE seq = ?13 AND state = ?14 AND fence = ?15
 `
 
 type UpdateJobParams struct {
@@ -1126,6 +1163,8 @@ type UpdateJobParams struct {
 	Profile       string
 	Priority      int64
 	Foreground    int64
+	Node          string
+	Workspace     string
 	AttemptID     string
 	Fence         int64
 	ResumeAt      int64
@@ -1144,6 +1183,8 @@ func (q *Queries) UpdateJob(ctx context.Context, arg UpdateJobParams) (int64, er
 		arg.Profile,
 		arg.Priority,
 		arg.Foreground,
+		arg.Node,
+		arg.Workspace,
 		arg.AttemptID,
 		arg.Fence,
 		arg.ResumeAt,

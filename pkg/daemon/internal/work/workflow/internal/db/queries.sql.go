@@ -424,6 +424,41 @@ func (q *Queries) ListRuns(ctx context.Context, arg ListRunsParams) ([]Workflow,
 	return items, nil
 }
 
+const listRunsOnNode = `-- name: ListRunsOnNode :many
+SELECT seq, id, name, principal, state, detail, prunable_since FROM workflows WHERE json_extract(detail, '$.node') = CAST(?1 AS TEXT) ORDER BY seq DESC
+`
+
+func (q *Queries) ListRunsOnNode(ctx context.Context, node string) ([]Workflow, error) {
+	rows, err := q.db.QueryContext(ctx, listRunsOnNode, node)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []Workflow
+	for rows.Next() {
+		var i Workflow
+		if err := rows.Scan(
+			&i.Seq,
+			&i.ID,
+			&i.Name,
+			&i.Principal,
+			&i.State,
+			&i.Detail,
+			&i.PrunableSince,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
 const listRunsUnderWay = `-- name: ListRunsUnderWay :many
 SELECT seq, id, name, principal, state, detail, prunable_since FROM workflows WHERE state IN ('running', 'paused')
 `

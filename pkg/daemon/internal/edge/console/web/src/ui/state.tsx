@@ -28,6 +28,7 @@ const statesByTone = {
     "suspended",
     "denied",
     "interrupted",
+    "last_seen_running",
   ],
   bad: ["failed", "timed_out", "disconnected", "not_ready", "crashed", "node_lost", "not_run"],
 };
@@ -36,3 +37,7 @@ export const toneOf = (state: string) =>
   Object.entries(statesByTone).find(([, states]) => states.includes(state))?.[0] ?? "plain";
 
 export const State = ({ of }: { of: string }) => <span class={`state ${toneOf(of)}`}>{words(of)}</span>;
+
+/** Work on a lost node may have ended since it was last seen. */
+export const stateNow = (work: { state: string; last_seen?: string }) =>
+  work.last_seen ? `last_seen_${work.state}` : work.state;

@@ -14,6 +14,9 @@ function NodeCard({ node }: { node: Schemas["Node"] }) {
           "Reached by": node.ssh ? code(`ssh ${node.ssh}`) : "This machine",
           Account: node.account,
           Version: node.version,
+          Running: node.slots ? `${node.running ?? 0} of ${node.slots}` : String(node.running ?? 0),
+          Queued: String(node.queued ?? 0),
+          CLIs: node.clis?.map((cli) => (cli.error ? `${cli.profile} (not ready)` : cli.profile)).join(", "),
           Since: <Time at={node.since} />,
           "Next try": node.error?.retry_at && <Time at={node.error.retry_at} />,
           "Host keys": code(node.host_keys?.join("\n")),
@@ -26,7 +29,7 @@ function NodeCard({ node }: { node: Schemas["Node"] }) {
 }
 
 export function Nodes() {
-  const live = useLive(() => all((page) => get("nodes", page)), { on: ["node."] });
+  const live = useLive(() => all((page) => get("nodes", page)), { on: ["node.", "job.state"], rest: 2000 });
   return (
     <Page title="Nodes">
       <Loaded live={live}>

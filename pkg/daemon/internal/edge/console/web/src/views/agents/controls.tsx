@@ -3,15 +3,15 @@ import { post, remove, type Schemas } from "../../lib/api";
 import { href } from "../../lib/route";
 import { may } from "../../lib/session";
 import { Action, Confirm } from "../../ui/action";
-import { State } from "../../ui/state";
+import { State, stateNow } from "../../ui/state";
 
 type Agent = Schemas["Agent"];
 
-export const agentEvents = { on: ["agent.state", "bus."] };
+export const agentEvents = { on: ["agent.state", "bus.", "node."] };
 
 export const hasEnded = ({ state }: Agent) => state === "exited" || state === "stopped";
 
-export const stateOf = ({ state, crashed }: Agent) => <State of={crashed ? "crashed" : state} />;
+export const stateOf = (agent: Agent) => <State of={agent.crashed ? "crashed" : stateNow(agent)} />;
 
 export const activityOf = ({ state, activity }: Agent) =>
   state === "running" && (activity === "unknown" ? "not reported" : <State of={activity} />);

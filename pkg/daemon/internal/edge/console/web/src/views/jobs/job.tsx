@@ -8,7 +8,7 @@ import { Area, Check } from "../../ui/fields";
 import { Form } from "../../ui/form";
 import { Card, code, Facts, Page, path, Split, Tabs } from "../../ui/layout";
 import { Loaded, Notice } from "../../ui/notice";
-import { State } from "../../ui/state";
+import { State, stateNow } from "../../ui/state";
 import { Time } from "../../ui/time";
 import { describePause } from "../overview/provider";
 import { Changes, Fate, fateFacts } from "../workspace";
@@ -122,7 +122,7 @@ function JobDetail({ job, tab }: { job: Job; tab?: string }) {
       under="Jobs"
       badge={
         <>
-          <State of={job.state} />
+          <State of={stateNow(job)} />
           <Fate {...job} />
         </>
       }
@@ -146,7 +146,7 @@ function JobDetail({ job, tab }: { job: Job; tab?: string }) {
 
 export function JobPage({ id, tab }: { id: string; tab?: string }) {
   const live = useLive(() => get("jobs/{id}", { id }), {
-    on: ["job.state", "job.denial", "job.approval", "job.check", "landing."],
+    on: ["job.state", "job.denial", "job.approval", "job.check", "landing.", "node."],
   });
   return <Loaded live={live}>{(job) => <JobDetail job={job} tab={tab} />}</Loaded>;
 }

@@ -12,7 +12,7 @@ import { Area, Input, NumberInput, Options, Select } from "../../ui/fields";
 import { type Fields, Form } from "../../ui/form";
 import { Card, Page } from "../../ui/layout";
 import { Empty, Loaded } from "../../ui/notice";
-import { State } from "../../ui/state";
+import { State, stateNow } from "../../ui/state";
 import { type Column, Pager, Table } from "../../ui/table";
 import { Time } from "../../ui/time";
 import { tokensOf } from "../overview/charts";
@@ -43,7 +43,7 @@ const columns: Column<Job>[] = [
       </a>
     ),
   },
-  { title: "State", cell: (job) => <State of={job.state} /> },
+  { title: "State", cell: (job) => <State of={stateNow(job)} /> },
   { title: "Kind", cell: (job) => job.execution },
   { title: "Profile", cell: (job) => job.profile },
   { title: "Tokens", kind: "number", cell: (job) => tokensOf(job) > 0 && count(tokensOf(job)) },
@@ -117,7 +117,7 @@ export function Jobs() {
         after,
         soFar: (data) => preview({ data, next_cursor: null }),
       }),
-    { on: ["job.state"], inputs: [search, state, kind, after], rest: search ? 5000 : undefined },
+    { on: ["job.state", "node."], inputs: [search, state, kind, after], rest: search ? 5000 : undefined },
   );
   const filter = (name: string) => (event: { currentTarget: HTMLSelectElement }) =>
     setQuery({ [name]: event.currentTarget.value, after: "" });

@@ -1,0 +1,135 @@
+package landing
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
+)
+
+// sentBytes is how much git data a job's node had to be given.
+func (u user) sentBytes(name string) (sum int) {
+	for _, entry := range u.audited(name, "workspace.send") {
+		var detail struct{ Bytes int }
+		assert.NoError(u.t, json.Unmarshal(entry.Detail, &detail))
+		sum += detail.Bytes
+	}
+	return sum
+}
+
+const fireflysRefs = "git for-each-ref --format='%(refname)' | grep firefly || true"
+
+func TestCodeGoesWithTheJob(t *testing.T) {
+	u := newUser(t, suite.Options{}, map[string]string{api.ProjectFile: checkedBy("git describe --tags && " + noBadFiles), "sub/keep": "", ".worktreeinclude": ".env\n"})
+	far := u.AddNode(t, "far", scripted.Codex)
+	u.sh(`head -c 300000 /dev/urandom > large; git add large; git commit -qm Large; git tag -am First v1
+		echo .env >> .git/info/exclude; echo secret > .env; firefly project trust`)
+
+	inFolder := user{u.Suite, t, u.dir + "/sub"}
+	inFolder.finish("first", "--node far", "test -e ../.env && touch leaked; touch one; git add one; git commit -qm Own; touch two")
+	first := u.job("first")
+	if first.Project != u.dir || !strings.HasPrefix(first.Workspace, far.Dir) || first.Check.State != api.CheckPassed || u.sentBytes("first") < 300000 {
+		t.Errorf("the job is %+v", first)
+	}
+	assert.Mentions(t, strings.Join(first.Warnings, "\n"), "include_on_nodes")
+	u.want("firefly job diff --stat first | awk 'NR > 1 {print $3}'", "sub/one\nsub/two")
+	u.fails("firefly job clean first", "not merged")
+	u.want("cd /; firefly job merge first >/dev/null; cd - >/dev/null; git log -2 --format='%an %ce'; ls sub", "Test User user@example.test\nTest User user@example.test\nkeep\none\ntwo")
+	u.want(fireflysRefs+"; firefly job clean first >/dev/null; "+fireflysRefs, "refs/remotes/far/firefly/first")
+
+	// The branch gains a commit that conflicts, which the node must be sent for the repair.
+	u.sh("echo 'include_on_nodes = true' >> .firefly.toml; git commit -qam Allow; firefly project trust")
+	second := u.finish("second", "--node far", "cp .env seen; echo theirs > story.txt", "echo both > story.txt")
+	if sent := u.sentBytes("second"); sent == 0 || sent > 2000 {
+		t.Errorf("the second job's node was sent %d bytes", sent)
+	}
+	u.sh("echo ours > story.txt; git commit -qam Ours; firefly job land --repair second")
+	u.want("cat story.txt seen; git status --short; git ls-files .env; git log -1 --format=%an; "+fireflysRefs, "both\nsecret\nTest User")
+	if job := u.job("second"); job.Cleaned == nil || len(second.prompts()) != 2 {
+		t.Errorf("the job is %+v, after the prompts %q", job, second.prompts())
+	}
+
+	// Work that the user has merged by hand is no longer at stake.
+	u.finish("third", "--node far", "echo third > story.txt")
+	u.fails("echo mine > story.txt; git commit -qam Mine; firefly job merge third", "git merge far/firefly/third")
+	u.want("git merge -q -X theirs far/firefly/third >/dev/null; firefly job clean third >/dev/null; "+fireflysRefs, "")
+}
+
+func TestAwkwardCheckoutsGoToANodeOrSayWhyNot(t *testing.T) {
+	// The roots keep the node, which shares this file system, from finding the user's checkouts under their own paths.
+	u := newUser(t, suite.Options{Config: "[profiles.codex]\nworkspace_roots = ['~']"}, nil)
+	far := u.AddNode(t, "far", scripted.Codex)
+	u.put(map[string]string{"../flow.toml": `steps = [{id = "only", run = "git rev-list --count HEAD; cat story.txt; echo more >> story.txt"}]`})
+	const run = "firefly workflow start ~/flow.toml --name run --node far --worktree --land --wait >/dev/null 2>~/log || cat ~/log; firefly workflow result run; "
+	u.sh("echo twice > story.txt; git commit -qam Second; git config uploadpack.allowFilter true")
+
+	u.want("git clone -q --depth 1 file://$PWD ../shallow; cd ../shallow; "+run+"git rev-list --count HEAD", "1\ntwice\n2")
+	u.want("git clone -q --filter=blob:none file://$PWD ../partial; cd ../partial; "+run+"git rev-list --count HEAD", "2\ntwice\n3")
+	u.want("git init -q --object-format=sha256 '../odd name'; cd '../odd name'; echo odd > story.txt; git add .; git commit -qm Odd; "+run+"cat story.txt", "1\nodd\nodd\nmore")
+	// The mirror still has a branch whose name has become a folder's.
+	u.want("git switch -qc topic; "+run+"git branch -m topic topic/next; "+run, "2\ntwice\n3\ntwice\nmore")
+
+	u.sh("git clone -q . " + far.Home.Dir + "/app; echo newer > story.txt; git commit -qam Newer")
+	assert.Mentions(t, u.sh("firefly workflow start ~/flow.toml --dry-run --node far --workspace '~/app' --worktree"), "on the node far the work starts from", u.dir)
+	u.sh("git config filter.vault.smudge cat; echo 'story.txt filter=vault' > .gitattributes; git add .; git commit -qm Vault")
+	u.fails("firefly job submit --node far --worktree hello", `need the git filter "vault"`)
+	token := strings.TrimSpace(u.Run(t, "token", "create", "far-only", "--scope", "jobs:submit", "--node", "far"))
+	u.Do(t, "POST", "/v1/bridge/jobs", token, api.SubmitJob{Prompt: "x", Place: api.Place{Node: "far", Worktree: true, From: u.Home.Dir + "/gone"}}).WantError(t, api.CodeForbidden)
+}
+
+func TestJobMovesToAnotherNodeWithItsWork(t *testing.T) {
+	u := newProject(t, "setup = 'echo ready > made'\n"+checkedBy("test -e made"))
+	far := u.AddNode(t, "far", scripted.Codex)
+	u.finish("task", "", "touch here", "touch there", "touch behind; sleep 600", "touch again", "touch back")
+	u.sh("firefly job retry --node far task; firefly job wait task")
+	u.want("firefly job diff --stat task | awk 'NR > 1 {print $3}'; git worktree list | wc -l", "here\nthere\n1")
+
+	// The node is lost in the middle of a turn.
+	u.sh("firefly job send task 'Go on.'; until test -e " + u.job("task").Workspace + "/behind; do sleep 0.05; done")
+	u.fails("firefly job retry --node local task", "it is at work")
+	far.Cut(t)
+	far.Await(t, api.NodeDisconnected)
+	u.sh("firefly job retry --node local task; firefly job wait task")
+	assert.Mentions(t, strings.Join(u.job("task").Warnings, "\n"), "what it did on far stays there")
+	far.Mend(t)
+	far.Await(t, api.NodeConnected)
+	assert.Mentions(t, u.sh("firefly orphan diff --stat "+u.job("task").ID), "behind", "there")
+
+	u.sh("firefly job retry --node far task; firefly job wait task; firefly job land task")
+	assert.Mentions(t, strings.Join(u.job("task").Warnings, "\n"), "before it moved is saved as commit")
+	u.want("ls; "+fireflysRefs, "again\nback\nhere\nstory.txt")
+}
+
+func TestForksSpreadOverNodes(t *testing.T) {
+	u := newUser(t, suite.Options{Config: "[profiles.codex]\nnodes = ['one', 'local', 'two']"}, nil)
+	one, two := u.AddNode(t, "one", scripted.Codex), u.AddNode(t, "two", scripted.Codex)
+	u.put(map[string]string{"../flow.toml": `steps = [
+		{id = "first", run = "echo base > base"},
+		{id = "each", each = ["a", "b", "c"], fork = "merge", stdin = "{{each.item}}", run = "n=$(cat); cp base $n; pwd"},
+		{id = "try", each = ["x", "y", "z"], fork = "pick", stdin = "{{each.item}}", run = "n=$(cat); cat a b c > $n"},
+		{id = "judge", pick = "try", execution = "inference", prompt = "` + u.attempts(func(prompt string) scripted.Reply {
+		assert.Mentions(t, prompt, "b/x", "b/y", "b/z")
+		return choice("3", "It is last.")
+	}) + `"},
+	]`})
+	u.sh(start + "--land --wait")
+	u.want("ls; cat z; git worktree list | wc -l; "+fireflysRefs, "a\nb\nbase\nc\nstory.txt\nz\nbase\nbase\nbase\n1")
+	ran := map[string]int{}
+	for _, item := range u.run().Items {
+		if job := u.job(item.JobID); job.Cleaned != nil {
+			ran[job.Node]++
+		}
+	}
+	if u.run().Node != "one" || ran["one"] != 2 || ran["two"] != 2 || ran["local"] != 2 {
+		t.Errorf("the forks ran on %v", ran)
+	}
+
+	u.put(map[string]string{"../flow.toml": `steps = [{id = "each", each = ["a", "b", "c"], fork = "merge", run = "echo precious > file; false"}]`})
+	u.fails(start+"--wait", "status 1")
+	u.fails("firefly workflow clean run", "not merged")
+	u.want("firefly workflow clean --force run >/dev/null; find "+one.StateDir()+" "+two.StateDir()+" "+u.StateDir()+" -name file", "")
+}
