@@ -2,14 +2,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { DefaultTheme } from "vitepress";
 
 const sections: Record<string, string[]> = {
-  Start: ["quick-start", "console", "configuration", "security", "limits"],
-  "Model API": ["clients", "model-apis", "parameters", "inference"],
-  Jobs: ["jobs", "workspaces", "own-setup", "checks", "landing", "steering", "notifications"],
-  Automation: ["workflows", "schedules", "usage", "providers", "mcp"],
-  Fleet: ["agents", "terminals", "bus", "delivery", "nodes"],
-  Operating: ["installing", "operating", "storage", "monitoring", "audit", "finding-clis", "troubleshooting"],
-  Reference: ["cli", "commands", "api", "operations", "metrics", "performance"],
-  Development: ["architecture", "testing"],
+  Start: ["quick-start", "choosing", "recipes", "console", "glossary", "security", "limits"],
+  Completions: ["clients", "model-apis", "parameters", "inference"],
+  Jobs: ["jobs", "workspaces", "checks", "landing", "steering", "own-setup"],
+  Automation: ["workflows", "schedules", "notifications", "usage", "mcp"],
+  "Agents and machines": ["agents", "bus", "nodes"],
+  Operating: ["installing", "providers", "operating", "storage", "monitoring", "troubleshooting"],
+  Reference: ["cli", "commands", "configuration", "api", "operations", "metrics", "performance"],
+  Contributing: ["architecture", "testing"],
 };
 
 const folder = new URL("..", import.meta.url);

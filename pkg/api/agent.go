@@ -150,7 +150,7 @@ type DirectDelivery struct {
 
 // RebindAgent confirms the session that an agent's direct messages are to go to.
 type RebindAgent struct {
-	SessionID string `json:"session_id" minLength:"1" doc:"The agent's direct.observed_session_id. If its runtime has moved on since, nothing is bound."`
+	SessionID string `json:"session_id" minLength:"1" doc:"The agent's direct.observed_session_id. If the agent has changed session again, the request is refused."`
 }
 
 // Agent is one launch of a profile or of a CLI.

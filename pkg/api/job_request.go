@@ -10,7 +10,7 @@ type Place struct {
 	Workspace   string `json:"workspace,omitempty" doc:"Absolute path of the directory to work in. Default: a private folder."`
 	Worktree    bool   `json:"worktree,omitempty" doc:"Work in a new git worktree of the workspace, on a branch firefly/NAME."`
 	Base        string `json:"base,omitempty" doc:"The git revision that the worktree starts from. Default: HEAD at submission."`
-	Node        string `json:"node,omitempty" doc:"The machine to run on. Default: local."`
+	Node        string `json:"node,omitempty" doc:"The machine to run on. Default: one of the profile's nodes, or else local."`
 	Branch      string `json:"branch,omitempty" doc:"The branch that the worktree starts from and lands on. Default: the one that is checked out."`
 	From        string `json:"from,omitempty" doc:"With a node: a directory in a git checkout on this machine. A worktree with no workspace is made from its code, which is sent to the node. With a workspace, Firefly warns if the two start from different commits."`
 	WaitForNode bool   `json:"wait_for_node,omitempty" doc:"Queue the work even if its node is not connected. A workspace on that node cannot be named then."`

@@ -12,6 +12,6 @@ type List[T any] struct {
 
 // Page selects a part of a collection.
 type Page struct {
-	After string `query:"after" json:"after,omitempty" doc:"The next_cursor of the page before."`
-	Limit int    `query:"limit" json:"limit,omitempty" minimum:"0" maximum:"1000" doc:"Most items to return; 50 by default."`
+	After string `query:"after" json:"after,omitempty" doc:"The next_cursor of the previous page."`
+	Limit int    `query:"limit" json:"limit,omitempty" minimum:"0" maximum:"1000" doc:"How many items to return: 50 by default, and at most 1,000."`
 }

@@ -34,21 +34,30 @@ func installOpenCode(ctx context.Context) (string, error) {
 type codingTool struct {
 	name    string
 	install func(context.Context) (string, error)
-	// script connects the tool, which is $0, as `firefly env --help` says, and gives it the prompt $1.
+	// script is the manual's recipe, in which the tool is $0 and is given the prompt $1.
 	script string
 }
 
-func codingTools() []codingTool {
+func codingTools(t *testing.T) []codingTool {
+	t.Helper()
 	cli := func(p scripted.Provider) func(context.Context) (string, error) {
 		return func(ctx context.Context) (string, error) { return realcli.Install(ctx, p) }
 	}
-	const codex = `mkdir -p ~/.codex; firefly env --for codex > ~/.codex/firefly.config.toml; exec "$0" -p firefly exec --skip-git-repo-check -s workspace-write `
+	examples := recipe(t, "Point a coding tool at Firefly").Examples()
+	script := func(index int, interactive, batch string) string {
+		before, after, found := strings.Cut(examples[index].Script, "&& "+interactive)
+		if !found {
+			t.Fatalf("this does not start %s: %s", interactive, examples[index].Script)
+		}
+		return "mkdir -p ~/.codex; " + before + `&& exec "$0" ` + batch + ` "$1"` + after
+	}
+	const codex = "-p firefly exec --skip-git-repo-check -s workspace-write"
 	return []codingTool{
-		{"codex", cli(scripted.Codex), codex + `"$1"`},
+		{"codex", cli(scripted.Codex), script(2, "codex -p firefly", codex)},
 		// With an older model, Codex offers other tools, and a web search.
-		{"codex on gpt-5.5", cli(scripted.Codex), codex + `-m gpt-5.5 "$1"`},
-		{"claude-code", cli(scripted.Claude), `eval "$(firefly env --for claude-code)"; exec "$0" -p --permission-mode acceptEdits "$1"`},
-		{"opencode", installOpenCode, `eval "$(firefly env --for opencode)"; OPENCODE_DISABLE_MODELS_FETCH=1 exec "$0" run "$1"`},
+		{"codex on gpt-5.5", cli(scripted.Codex), script(2, "codex -p firefly", codex+" -m gpt-5.5")},
+		{"claude-code", cli(scripted.Claude), script(1, "claude", "-p --permission-mode acceptEdits")},
+		{"opencode", installOpenCode, "export OPENCODE_DISABLE_MODELS_FETCH=1; " + script(0, "opencode", "run")},
 	}
 }
 
@@ -100,7 +109,7 @@ func edits(request *scripted.Request, path string) []scripted.Reply {
 
 func TestCodingToolsAsClients(t *testing.T) {
 	onEachMachine(t, func(t *testing.T, s *suite.Suite) {
-		for i, tool := range codingTools() {
+		for i, tool := range codingTools(t) {
 			t.Run(tool.name, func(t *testing.T) {
 				home := filepath.Join(s.Dir, fmt.Sprint("client-", i))
 				dir := filepath.Join(home, "project")

@@ -6,9 +6,13 @@ import (
 	"cmp"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/manual"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -73,6 +77,24 @@ func TestPythonSnippets(t *testing.T) {
 	for _, snippet := range snippets(t, "python") {
 		expectDefaultAnswer(t, python(t, s, "-c", snippet), snippet)
 	}
+}
+
+func recipe(t *testing.T, heading string) manual.Page {
+	t.Helper()
+	return manual.Read(t, "../../docs/recipes.md").Section(t, heading)
+}
+
+func TestPythonRecipe(t *testing.T) {
+	page := recipe(t, "A Python application with tools")
+	s := suite.Start(t, suite.Options{Model: scripted.Options{Default: func(request *scripted.Request) scripted.Reply {
+		if last := request.Last(); last.Role == scripted.Returned {
+			return scripted.Text("We have " + last.Text + " apples.")
+		}
+		return scripted.Call("count_stock", `{"item":"apples"}`)
+	}}})
+	assert.NoError(t, os.WriteFile(filepath.Join(s.Dir, "stock.py"), []byte(page.Blocks("python")[0]), 0o600))
+	example := page.Examples()[0]
+	example.Check(t, s.Shell(t, s.Dir, strings.ReplaceAll(example.Script, "python3", realcli.Quote(python(t, s).Path))))
 }
 
 // python prepares the Python that $PYTHON names, which has the SDKs.

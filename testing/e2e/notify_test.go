@@ -138,8 +138,9 @@ func (d desktop) Notify(_ string, _ uint32, _, summary, body string, _ []string,
 	return 1, nil
 }
 
-func TestManyEndsAreOnePopUpOnARealSessionBus(t *testing.T) {
-	t.Parallel()
+// startSessionBus returns the variable that leads to a new bus, and a function that starts a desktop on it.
+func startSessionBus(t *testing.T) (variable string, startDesktop func() desktop) {
+	t.Helper()
 	socket := filepath.Join(t.TempDir(), "bus")
 	bus := exec.CommandContext(t.Context(), "dbus-daemon", "--session", "--nofork", "--address=unix:path="+socket)
 	bus.Env = []string{"XDG_DATA_DIRS=" + t.TempDir(), "HOME=" + t.TempDir()}
@@ -151,11 +152,18 @@ func TestManyEndsAreOnePopUpOnARealSessionBus(t *testing.T) {
 		conn, err = dbus.Connect("unix:path="+socket, dbus.WithContext(t.Context()))
 		return err == nil
 	})
+	return "DBUS_SESSION_BUS_ADDRESS=unix:path=" + socket, func() desktop {
+		screen := desktop{make(chan string, 200)}
+		_, err := conn.RequestName("org.freedesktop.Notifications", dbus.NameFlagDoNotQueue)
+		assert.NoError(t, err, conn.Export(screen, "/org/freedesktop/Notifications", "org.freedesktop.Notifications"))
+		return screen
+	}
+}
 
-	s := suite.Start(t, suite.Options{
-		Providers: []scripted.Provider{}, Config: "[[notify]]\ndesktop = true\n",
-		Prepare: func(s *suite.Suite) { s.Env = append(s.Env, "DBUS_SESSION_BUS_ADDRESS=unix:path="+socket) },
-	})
+func TestManyEndsAreOnePopUpOnARealSessionBus(t *testing.T) {
+	t.Parallel()
+	bus, startDesktop := startSessionBus(t)
+	s := suite.Start(t, suite.Options{Providers: []scripted.Provider{}, Config: "[[notify]]\ndesktop = true\n", Env: []string{bus}})
 	// Nobody has signed in to the desktop while these end.
 	for i := range 100 {
 		job, err := s.Client.SubmitJob(t.Context(), api.SubmitJob{Execution: api.ExecutionHost, Name: fmt.Sprintf("<b>task-%d", i), Prompt: "Wait"})
@@ -165,9 +173,7 @@ func TestManyEndsAreOnePopUpOnARealSessionBus(t *testing.T) {
 	}
 	assert.Mentions(t, s.Try(t, "notify", "test").Stdout, "no desktop shows notifications")
 	s.Stop(t)
-	screen := desktop{make(chan string, 200)}
-	_, err := conn.RequestName("org.freedesktop.Notifications", dbus.NameFlagDoNotQueue)
-	assert.NoError(t, err, conn.Export(screen, "/org/freedesktop/Notifications", "org.freedesktop.Notifications"))
+	screen := startDesktop()
 	s.Serve(t)
 
 	suite.Eventually(t, "a pop-up", func() bool { return len(screen.popUps) > 0 })

@@ -21,14 +21,11 @@ func TestREADME(t *testing.T) {
 	follow(t, "README.md", scripted.Claude, func(r *reader) {
 		r.tryMakeRun()
 		r.install()
-		r.run(`"content":"Hello."`)
-
-		r.run("+Written by a job.", "\nNo defects.")
-		r.expectMerged("NOTES.md")
+		r.run(`"Hello."`)
 
 		r.run()
-		r.awaitConversation()
-		r.expectConsole(r.run(question, opinion, `firefly_jobs{execution="agent",state="succeeded"} 4`), "notes")
+		r.expectMerged("INSTALL.md")
+		r.expectMerged("USAGE.md")
 	})
 }
 
@@ -57,8 +54,10 @@ func TestQuickStart(t *testing.T) {
 // reader is a new user who has one CLI, and types a page's shell blocks in order.
 type reader struct {
 	*guest
-	cli    scripted.Provider
-	blocks []string
+	cli scripted.Provider
+	// asShown says that the page's output is that of this CLI.
+	asShown bool
+	blocks  []manual.Example
 }
 
 // follow reads a page that names one CLI: as it stands, and as a user of the other CLI is told to.
@@ -68,7 +67,7 @@ func follow(t *testing.T, path string, named scripted.Provider, body func(*reade
 			inGuest(t, func(g *guest) {
 				page := manual.Read(t, path)
 				page.Text = strings.ReplaceAll(page.Text, string(named), string(cli))
-				r := &reader{guest: g, cli: cli, blocks: page.Blocks("sh")}
+				r := &reader{guest: g, cli: cli, asShown: cli == named, blocks: page.Examples()}
 				r.setUp()
 				body(r)
 				if len(r.blocks) > 0 {
@@ -102,29 +101,34 @@ esac
 }
 
 // next takes the next block, as a script that goes on in the directory where the last one ended.
-func (r *reader) next() string {
+func (r *reader) next() manual.Example {
 	r.t.Helper()
 	if len(r.blocks) == 0 {
 		r.t.Fatal("the page has no further shell block")
 	}
 	block := r.blocks[0]
 	r.blocks = r.blocks[1:]
-	// A failure before "&&" does not stop a shell, so each line's status is looked at.
-	block = regexp.MustCompile(`([^\\])\n`).ReplaceAllString(block, "$1\n(exit $$?)\n")
-	return `. ~/.profile; cd "$(<~/.directory)"` + "\n" + block + "pwd >~/.directory"
+	// A failure before "&&" does not stop a shell, so such a line's status is looked at.
+	script := regexp.MustCompile(`(?m)^.*&&.*[^\\\n]\n`).ReplaceAllString(block.Script, "$0(exit $$?)\n")
+	block.Script = `. ~/.profile; cd "$(<~/.directory)"` + "\n" + script + "pwd >~/.directory"
+	return block
 }
 
 // run types the next block, which must succeed and print each of the texts.
 func (r *reader) run(printed ...string) string {
 	r.t.Helper()
-	stdout, stderr := shell(r.t, "", r.next(), "as-dev")
+	block := r.next()
+	stdout, stderr := shell(r.t, "", block.Script, "as-dev")
+	if r.asShown {
+		block.Check(r.t, stdout+stderr)
+	}
 	assert.Mentions(r.t, stdout+stderr, printed...)
 	return stdout
 }
 
 // tryMakeRun runs the block of `make run` on the reader's CLI, and then with none signed in.
 func (r *reader) tryMakeRun() {
-	assert.NoError(r.t, os.WriteFile(home+"/run.sh", []byte(r.next()), 0o644))
+	assert.NoError(r.t, os.WriteFile(home+"/run.sh", []byte(r.next().Script), 0o644))
 	try := func(answer string) {
 		r.dev(`FIREFLY_TEST_CACHE=` + realcli.Quote(os.Getenv("FIREFLY_TEST_CACHE")) + ` tmux -L desk new -d 'bash -e ~/run.sh &>~/run.log'
 			until grep -qs ^Ctrl-C ~/run.log; do tmux -L desk has || { cat ~/run.log; exit 1; }; sleep 0.1; done`)
@@ -197,7 +201,7 @@ const (
 
 var (
 	inboxTool = regexp.MustCompile(`/[\w/.-]+/firefly-agent-tool`)
-	fileToAdd = regexp.MustCompile(`^Write (\S+),`)
+	fileToAdd = regexp.MustCompile(`^Write ([\w.]+)`)
 )
 
 // oblige is a model that does what the pages' prompts ask for, since they hold no marker.

@@ -38,8 +38,9 @@ func createCommand(env *command.Env) *cobra.Command {
 		Short: "Create a token and print it",
 		Long: `Create a token and print it. Only its hash is stored, so it is not shown again.
 
-The default scope, infer, is all that an application needs. Give jobs:submit
-only to what you would give a shell. The scopes are listed in firefly(7).`,
+The default scope, infer, is all that an application needs. A token with
+jobs:submit is as powerful as a shell on your account. The scopes are listed in
+firefly(7).`,
 		Example: `  firefly token create my-app --profile codex --expires 30d --budget 2M/day
   firefly token create ci --scope jobs:submit --scope jobs:read
   firefly token create prometheus --scope metrics`,
@@ -77,8 +78,8 @@ func runCreate(ctx context.Context, env *command.Env, opts createOptions) error 
 }
 
 func limitFlags(cmd *cobra.Command, limits *api.TokenLimits) {
-	command.AllowanceFlag(cmd, &limits.Budget, "budget", "let it use so many `TOKENS/PERIOD`, such as 2M/day, or none for no limit")
-	command.AllowanceFlag(cmd, &limits.Rate, "rate", "let it make so many `REQUESTS/PERIOD`, such as 60/minute, or none for no limit")
+	command.AllowanceFlag(cmd, &limits.Budget, "budget", "let it use this many `TOKENS/PERIOD`, such as 2M/day, or none for no limit")
+	command.AllowanceFlag(cmd, &limits.Rate, "rate", "let it make this many `REQUESTS/PERIOD`, such as 60/minute, or none for no limit")
 }
 
 func updateCommand(env *command.Env) *cobra.Command {
@@ -118,17 +119,17 @@ new one has the same scopes, and keeps the jobs.`,
 func revokeCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "NAME...", &cobra.Command{
 		Use:   "revoke [flags] NAME...",
-		Short: "End tokens for good",
-		Long: `End tokens, at once and for good. Their jobs stay on record.
+		Short: "End tokens permanently",
+		Long: `End tokens, immediately and permanently. Their jobs stay on record.
 
-An agent that was launched with the scope owner has a grant of its own, and goes
-on sending messages. Each such agent is named, with the command that ends that.`,
+If a token with the scope owner launched an agent, that agent can still send
+messages. The command lists each such agent, and how to stop it.`,
 		Example:           `  firefly token revoke my-app`,
 		ValidArgsFunction: completeTokens(env),
 	}, (*client.Client).RevokeToken, func(token api.Token) {
 		env.Out.Linef("%s %s", token.ID, state(token, time.Now()))
 		for _, agent := range token.OutlastingAgents {
-			env.Warnf("%s launched the agent %s, whose grant outlasts it; end that with: firefly agent revoke %s", token.Name, agent.Name, agent.ID)
+			env.Warnf("%s launched the agent %s, which can still send messages; stop that with: firefly agent revoke %s", token.Name, agent.Name, agent.ID)
 		}
 	})
 }

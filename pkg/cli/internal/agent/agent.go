@@ -27,11 +27,12 @@ func Command(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "agent",
 		Short: "Run interactive agents in managed terminals",
-		Long: `An agent is a CLI or a registered command that runs in a tmux terminal of its own,
-on this machine or on a node, and exchanges messages with the other agents of its
-run. It outlives your terminal, and a restart or an upgrade of Firefly.
+		Long: `An agent is a CLI or a registered command that runs in a tmux terminal of its
+own, on this machine or on a node, and exchanges messages with the other agents
+of its bus run. It keeps running if you close your terminal, or restart or
+upgrade Firefly.
 
-An agent's name, or a unique prefix of its ID, stands for the ID.`,
+In place of an agent's ID, you can give its name or a unique prefix of the ID.`,
 		Example: `  firefly agent launch claude --worktree "Fix the failing test"
   firefly agent profile add --name codex --adapter codex --workspace . \
     --argv-json "[\"$(command -v codex)\"]"

@@ -25,9 +25,9 @@ func removeCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "remove [flags] ID...",
 		Short: "Forget agents that have ended",
-		Long: `Take ended agents off the lists, and free their names and their room under the
-limits. Their run stays open, with its messages. A worktree stays too, and can
-still be merged or cleaned by the agent's ID.`,
+		Long: `Take ended agents off the lists, and free their names. They no longer count
+against the limits. Their bus run stays open, with its messages. A worktree
+stays too, and can still be merged or cleaned by the agent's ID.`,
 		Example:           `  firefly agent stop build && firefly agent remove build`,
 		ValidArgsFunction: completeAgents(env, func(agent api.Agent) bool { return agent.State.Ended() }),
 	}, (*client.Client).RemoveAgent, func(agent api.Agent) {
@@ -43,8 +43,8 @@ func reconcileCommand(env *command.Env) *cobra.Command {
 		Use:   "reconcile [flags] ID...",
 		Short: "Find out what became of agents",
 		Long: `Ask each agent's node whether it runs, has ended or never started. This settles
-an agent that is "unknown" because its launch was cut off. It also settles direct
-messages that are submitted or uncertain, as far as the runtime has evidence.
+an agent that is "unknown" because its launch was cut off. It also asks the
+agent's CLI what became of direct messages that are submitted or uncertain.
 Nothing is started, and nothing is sent again.`,
 		Example:           `  firefly agent reconcile build`,
 		ValidArgsFunction: completeAgents(env, isLive),
@@ -65,10 +65,10 @@ func reportState(env *command.Env) func(api.Agent) {
 func revokeCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "revoke [flags] ID...",
-		Short: "Stop publishing agents' messages",
-		Long: `End the grant under which each agent's messages are published, for good. The
-agent keeps running and receiving, and what it sends stays on its node.`,
-		Example:           `  firefly agent revoke build && firefly bus outbox build`,
+		Short: "Stop agents from sending messages",
+		Long: `Permanently stop each agent from sending messages. The agent keeps running, and
+still receives messages. What it tries to send stays in its outbox.`,
+		Example:           `  firefly agent revoke build && firefly bus outbox --run sprint build`,
 		ValidArgsFunction: completeAgents(env, isLive),
 	}, (*client.Client).RevokeAgentGrant, func(agent api.Agent) { env.Out.Linef("%s revoked", agent.ID) })
 }

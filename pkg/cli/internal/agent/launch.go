@@ -32,9 +32,10 @@ func launchCommand(env *command.Env) *cobra.Command {
 		Short: "Start an agent and print its ID",
 		Long: `Start an agent in a terminal of its own, and print its ID.
 
-The short form is "firefly agent launch claude [TASK]", or the same with codex.
-The CLI that Firefly has found starts in the current directory and joins the run
-"default". At a terminal, you are then attached to it.
+The short form is "firefly agent launch claude [TASK]", or the same with codex,
+gemini or opencode. The CLI that Firefly has found starts in the current
+directory and joins the run "default". At a terminal, you are then attached to
+it.
 
 With --run, a registered profile's command starts as a member of that bus run.
 

@@ -18,8 +18,9 @@ func profileCommand(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "profile",
 		Short: "Register the commands that agents run",
-		Long: `An agent profile is a command that you have installed and signed in to on a node,
-pinned to its version. Firefly installs nothing and copies no credential.`,
+		Long: `An agent profile is a command that you have installed and signed in to on a
+node, and it records that command's version. It has nothing to do with the
+profiles in the config. Firefly installs nothing and copies no credential.`,
 		Example: `  firefly agent profile list`,
 	}, addProfileCommand(env), listProfilesCommand(env), refreshProfileCommand(env), removeProfileCommand(env))
 }
@@ -39,8 +40,8 @@ func addProfileCommand(env *command.Env) *cobra.Command {
 are, and no shell sees them. The first is the absolute path of the executable, or
 of its interpreter, whose script must then exist.
 
-The adapter says what the command is. Codex, OMP and Claude Code can be woken by
-a message; a generic command has only its inbox.`,
+The adapter says what the command is. A message can wake Codex, Claude Code and
+OMP (Oh My Pi). Other commands see a message only when they read their inbox.`,
 		Example: `  firefly agent profile add --name claude --adapter claude --workspace ~/project \
     --argv-json '["/home/me/.local/bin/claude"]' --track-updates
   firefly agent profile add --node lab --name shell --adapter generic \
@@ -50,7 +51,7 @@ a message; a generic command has only its inbox.`,
 	}
 	cmd.Flags().StringVar(&opts.Profile.Name, "name", "", "call the profile `NAME`")
 	cmd.Flags().StringVar(&opts.Profile.Node, "node", "", "run on this `NODE` (default: local)")
-	command.ChoiceFlag(cmd, &opts.Profile.Adapter, "adapter", api.Adapters(), "what the command is: `ADAPTER` is generic, codex, omp or claude")
+	command.ChoiceFlag(cmd, &opts.Profile.Adapter, "adapter", api.Adapters(), "what the command is: `ADAPTER` is generic, codex, omp, claude, gemini or opencode")
 	cmd.Flags().StringVar(&opts.Profile.Workspace, "workspace", "", "work in this `DIR` of the node")
 	cmd.Flags().StringVar(&opts.ArgvJSON, "argv-json", "", "the command and its arguments, as a `JSON` array of strings")
 	cmd.Flags().BoolVar(&opts.Profile.TrackUpdates, "track-updates", false, "register a changed version at launch, instead of refusing it")
@@ -97,9 +98,10 @@ func (o addProfileOptions) request() (_ api.AddAgentProfile, err error) {
 
 func listProfilesCommand(env *command.Env) *cobra.Command {
 	return command.List(env, &cobra.Command{
-		Use:     "list [flags]",
-		Short:   "List agent profiles",
-		Long:    `List agent profiles, oldest first. A replaced one stays while an agent that used it is listed.`,
+		Use:   "list [flags]",
+		Short: "List agent profiles",
+		Long: `List agent profiles, oldest first. A profile that was replaced stays listed
+while any of its agents is.`,
 		Example: `  firefly agent profile list`,
 	}, (*client.Client).AgentProfiles, printProfiles)
 }
@@ -147,9 +149,10 @@ ID of the profile that now has the name. Running agents are not affected.`,
 
 func removeProfileCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
-		Use:               "remove [flags] ID...",
-		Short:             "Remove agent profiles",
-		Long:              `Remove agent profiles. First remove their agents, or archive the runs of those.`,
+		Use:   "remove [flags] ID...",
+		Short: "Remove agent profiles",
+		Long: `Remove agent profiles. First remove their agents, or archive those agents' bus
+runs.`,
 		Example:           `  firefly agent profile remove shell`,
 		ValidArgsFunction: completeProfiles(env),
 	}, (*client.Client).RemoveAgentProfile, func(profile api.AgentProfile) { env.Out.Linef("%s removed", profile.ID) })

@@ -23,8 +23,8 @@ func rebindCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rebind [flags] ID",
 		Short: "Resume direct delivery after a change of session",
-		Long: `When an agent's runtime switches to another session or thread, its direct messages
-wait. This confirms the session that it now shows, and they go there.
+		Long: `When an agent's CLI switches to another session, as after /clear, direct
+messages wait. This command sends them to the current session.
 
 It is refused while a message to the old session is submitted or uncertain.
 "firefly agent reconcile" settles those.`,
@@ -36,7 +36,7 @@ It is refused while a message to the old session is submitted or uncertain.
 			return runRebind(cmd.Context(), env, opts)
 		},
 	}
-	cmd.Flags().StringVar(&opts.Session, "session", "", "bind only if the runtime shows the session with this `ID`, and do not ask")
+	cmd.Flags().StringVar(&opts.Session, "session", "", "bind only if the agent is in the session with this `ID`, and do not ask")
 	cmd.Flags().BoolVarP(&opts.Yes, "yes", "y", false, "do not ask")
 	command.JSONFlag(cmd, &opts.JSON)
 	return cmd

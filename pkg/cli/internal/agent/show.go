@@ -126,8 +126,8 @@ func showCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
 		Use:   "show [flags] ID...",
 		Short: "Show agents, and how they ended",
-		Long: `Show each agent's state, place, mailbox and latest refused messages. For one that
-has ended, also show its exit status and its last screen.`,
+		Long: `Show each agent's state, workspace, mailbox and latest refused messages. For one
+that has ended, also show its exit status and its last screen.`,
 		Example: `  firefly agent show build
   cd "$(firefly agent show --json build | jq -r .workspace)"`,
 		ValidArgsFunction: completeAgents(env, nil),

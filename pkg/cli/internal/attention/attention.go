@@ -19,11 +19,12 @@ func Command(env *command.Env) *cobra.Command {
 	cmd := command.List(env, &cobra.Command{
 		Use:   "attention",
 		Short: "List what waits for you",
-		Long: `List all that waits for a person, newest first, each with the command that deals
-with it: approvals, work that has failed or is paused, finished work that is not
-merged, agents that need input or have crashed, and lost sign-ins and nodes.
+		Long: `List everything that is waiting for you, newest first, each with the command
+that deals with it: approvals, work that has failed or is paused, finished work
+that is not merged, agents that need input or have crashed, and lost sign-ins
+and nodes.
 
-An item goes away once its cause has.`,
+An item disappears when its cause is gone.`,
 		Example: `  firefly attention
   firefly attention dismiss docs`,
 	}, (*client.Client).Attention, printItems)

@@ -20,7 +20,7 @@ func NotifyCommand(env *command.Env) *cobra.Command {
 		Use:   "test",
 		Short: "Send each receiver a test notification",
 		Long: `Send a test notification to each [[notify]] table of the config that the service
-has loaded. The exit status is 0 only if all of them took it.`,
+has loaded. The exit status is 0 only if all of them accepted it.`,
 		Example: `  firefly reload && firefly notify test`,
 		Args:    command.Args(),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runTest(cmd.Context(), env, asJSON) },

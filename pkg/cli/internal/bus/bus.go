@@ -15,12 +15,13 @@ import (
 func Command(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "bus",
-		Short: "Exchange messages with the agents of a run",
-		Long: `A run is a group of agents that may message each other and you, the operator.
-Every message is stored by the service before it goes anywhere, arrives once and
-in its sender's order, and has a receipt for each recipient.
+		Short: "Exchange messages with interactive agents",
+		Long: `A bus run is a group of agents that can message each other and you. In messages,
+your name is "operator". Each message is stored, arrives once and in the order
+that it was sent, and has a receipt for each recipient.
 
-A name, or a unique prefix of an ID, stands for a run or an agent.`,
+In place of the ID of a run or an agent, you can give its name or a unique
+prefix of the ID.`,
 		Example: `  firefly bus run create release
   firefly bus send --run release --recipient web "Freeze the API at noon"
   firefly bus messages --run release`,

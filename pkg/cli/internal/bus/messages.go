@@ -26,7 +26,7 @@ func messagesCommand(env *command.Env) *cobra.Command {
 		Short: "Show a run's messages and their receipts",
 		Long: `Show a run's messages, oldest first, each with what is known of its deliveries:
 queued (on the controller), on_node, read (by the inbox tool), submitted (to the
-runtime), included (seen in its session), uncertain, failed or canceled.`,
+agent's CLI), included (seen in its session), uncertain, failed or canceled.`,
 		Example: `  firefly bus messages --run release --mark-read`,
 		Args:    command.Args(),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runMessages(cmd.Context(), env, opts) },
@@ -98,9 +98,10 @@ func outboxCommand(env *command.Env) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "outbox [flags] AGENT",
-		Short: "Show the messages that an agent could not publish",
-		Long: `Show the messages that lie unpublished on an agent's node, as they do once its
-grant has expired or been revoked. Looking publishes nothing.`,
+		Short: "Show the messages that an agent could not send",
+		Long: `Show the messages that an agent tried to send but that are still in its outbox.
+That happens after "firefly agent revoke", or when the token that launched the
+agent is no longer valid. This command sends nothing.`,
 		Example:           `  firefly bus outbox --run release web`,
 		Args:              command.Args("AGENT"),
 		ValidArgsFunction: command.FirstArg(run.completeMembers(env)),

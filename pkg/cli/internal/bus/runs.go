@@ -17,22 +17,22 @@ func runCommand(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "run",
 		Short: "Create, list, close and archive runs",
-		Long: `A run is open until you close it. Nothing in it expires: archiving a closed run
-is what frees the room that its agents take.`,
+		Long: `A bus run is open until you close it, and its messages never expire. Its agents
+count against the limits until you remove them or archive the run.`,
 		Example: `  firefly bus run create release
   firefly bus run close release && firefly bus run archive release`,
 	}, createCommand(env), listCommand(env), change(env, (*client.Client).CloseBusRun, &cobra.Command{
 		Use:   "close [flags] RUN...",
 		Short: "Close runs to new agents and messages",
-		Long: `Close runs for good to new agents and messages. Their agents keep running, and
-what was already accepted is still delivered.`,
+		Long: `Close runs permanently, so that they take no new agents or messages. Their
+agents keep running, and what was already accepted is still delivered.`,
 		Example: `  firefly bus run close release`,
 	}), change(env, (*client.Client).ArchiveBusRun, &cobra.Command{
 		Use:   "archive [flags] RUN...",
-		Short: "Free the room that closed runs take",
-		Long: `Archive closed runs whose agents have all ended. Each agent's spool moves to its
-node's archive, and the messages stay readable. If a node is away, run the
-command again later, and it goes on where it stopped.`,
+		Short: "Archive closed runs",
+		Long: `Archive closed runs whose agents have all ended. Their agents then no longer
+count against the limits, and the messages stay readable. If a node is
+disconnected, run the command again later.`,
 		Example: `  firefly bus run archive release`,
 	}))
 }
@@ -41,9 +41,10 @@ func createCommand(env *command.Env) *cobra.Command {
 	var key string
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "create [flags] NAME",
-		Short:   "Create a run and print its ID",
-		Long:    `Create a run and print its ID. No other run that is not archived may have its name.`,
+		Use:   "create [flags] NAME",
+		Short: "Create a run and print its ID",
+		Long: `Create a run and print its ID. The name must be unique among runs that are not
+archived.`,
 		Example: `  firefly bus run create release && firefly agent launch web --run release`,
 		Args:    command.Args("NAME"),
 		RunE: func(cmd *cobra.Command, args []string) error {

@@ -26,7 +26,7 @@ func sendCommand(env *command.Env) *cobra.Command {
 the recipients or, if one cannot take it, to none.
 
 By default it waits in each inbox until the agent looks. With --delivery direct
-it is also handed to the agent's runtime, which may start a turn.`,
+it also appears in the agent's session, and wakes an idle agent.`,
 		Example: `  firefly bus send --run release --recipient web --recipient api "Freeze at noon"
   git diff | firefly bus send --run release --recipient review --delivery direct -`,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -23,7 +23,7 @@ type CheckFlags struct {
 func (f *CheckFlags) Add(cmd *cobra.Command) {
 	f.cmd = cmd
 	flags := cmd.Flags()
-	flags.StringVar(&f.check, "check", "", "prove the work with `COMMAND`, run by sh (default: the project's check)")
+	flags.StringVar(&f.check, "check", "", "test the work with `COMMAND`, run by sh (default: the project's check)")
 	flags.BoolVar(&f.noCheck, "no-check", false, "do not run the project's check")
 	flags.Uint8Var(&f.repairs, "repairs", 0, "give a failure back to the agent at most `N` times (default: 3)")
 	flags.StringArrayVar(&f.protect, "protect", nil, "fail the check if a path that matches `PATTERN` changes; may be repeated")

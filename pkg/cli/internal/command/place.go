@@ -22,7 +22,7 @@ func (f *PlaceFlags) Add(cmd *cobra.Command) {
 	flags.BoolVar(&f.scratch, "scratch", false, "work in a new, private folder")
 	flags.BoolVar(&f.place.Worktree, "worktree", false, "work in a new git worktree, on a branch firefly/NAME")
 	flags.StringVar(&f.place.Base, "base", "", "start the worktree from `REF` (default: HEAD)")
-	flags.StringVar(&f.place.Node, "node", "", "run on the machine `NODE`; with --worktree, your code is sent there (default: one of the profile's nodes, or local)")
+	flags.StringVar(&f.place.Node, "node", "", "run on the machine `NODE`; with --worktree, your code is sent there (default: one of the profile's nodes, or else local)")
 	flags.BoolVar(&f.place.WaitForNode, "wait-for-node", false, "queue the work even if its node is not connected")
 	CompleteFlag(cmd, "workspace", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 }

@@ -29,10 +29,10 @@ func Command(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor [flags]",
 		Short: "Check the installation, and say how to fix it",
-		Long: `Check the config file, the service, each CLI's path, version, sign-in and billing
-mode, Codex's sandbox, MCP servers, the port, the systemd units, linger, cgroups,
-the database, nodes, git and tmux. Whatever is wrong comes with its fix. The exit
-status is 1 if a check failed; warnings leave it 0.
+		Long: `Check the config file, the service, each CLI's path, version, sign-in and
+billing mode, Codex's sandbox, MCP servers, the port, the systemd units, linger,
+cgroups, the database, nodes, git and tmux. A fix is printed for each problem.
+The exit status is 1 if a check failed; warnings leave it 0.
 
 With --live, each profile also answers a chat, a function call, that call's result,
 a replayed result and a request with a schema, and runs a small agent job. That

@@ -36,11 +36,11 @@ func approveCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "approve [flags] ID",
 		Short: "Let a job's agent do what it has asked",
-		Long: `Let a job's agent run the command, or make the edit, that it waits on. A job asks
-only with --approvals ask, or with approvals = "ask" in its profile.
+		Long: `Let a job's agent run the command, or make the edit, that it is asking about. A
+job asks only with --approvals ask, or with approvals = "ask" in its profile.
 
 The request is shown first, and on a terminal you confirm it. With --request,
-nothing is approved unless the job still waits on that very request.`,
+nothing is approved unless the job is still waiting on the request with that ID.`,
 		Example: `  firefly job approve docs
   firefly job approve docs --for-job --request apr_k3x7a2m4q6zt`,
 		Args:              command.Args("ID"),
@@ -67,8 +67,8 @@ func denyCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "deny [flags] ID [REASON]",
 		Short: "Refuse what a job's agent has asked",
-		Long: `Refuse the command or the edit that a job's agent waits on. The agent is told the
-reason, and goes on.`,
+		Long: `Refuse the command or the edit that a job's agent is asking about. The agent is
+told the reason, and continues.`,
 		Example:           `  firefly job deny docs "Do not publish; only build the site"`,
 		Args:              command.OptionalArg("ID", "REASON"),
 		ValidArgsFunction: command.FirstArg(env.CompleteJobs(awaitsApproval)),

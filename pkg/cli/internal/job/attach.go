@@ -19,9 +19,9 @@ func attachCommand(env *command.Env) *cobra.Command {
 		Long: `Hold a job, and open its session in Codex's or Claude Code's own interface, in
 its workspace, on whichever node has it. A running job is stopped first.
 
-When you exit the CLI, the job is the queue's again: one that was running goes
-on, and every later turn knows what was said. Ctrl-B d only detaches, and the
-job stays held until you attach again, or use --end.`,
+When you exit the CLI, a job that was running continues, and the agent remembers
+what you said. Ctrl-B d only detaches, and the job stays held until you attach
+again, or use --end.`,
 		Example: `  firefly job attach docs
   firefly job attach --end docs`,
 		Args:              command.Args("ID"),

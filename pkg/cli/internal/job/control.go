@@ -16,8 +16,8 @@ func pauseCommand(env *command.Env) *cobra.Command {
 		Use:   "pause [flags] ID...",
 		Short: "Hold jobs until they are resumed",
 		Long: `Hold jobs until they are resumed. A running job is "pause_requested" until its
-agent has stopped. Its session and workspace are kept, and its deadline stands
-still.`,
+agent has stopped. Its session and workspace are kept, and paused time does not
+count towards its timeout.`,
 		Example:           `  firefly job pause docs tests`,
 		ValidArgsFunction: env.CompleteJobs(unfinished),
 	})
@@ -30,15 +30,15 @@ func resumeCommand(env *command.Env) *cobra.Command {
 	}, &cobra.Command{
 		Use:   "resume [flags] ID...",
 		Short: "Continue jobs in their saved sessions",
-		Long: `Continue paused, failed, timed-out or interrupted jobs. Each goes on in its saved
-session, so the agent remembers what it has done. A queued job that its profile's
-reserve holds back may then use that reserve.`,
+		Long: `Continue paused, failed, timed-out or interrupted jobs. Each continues in its
+saved session, so the agent remembers what it has done. If a queued job is
+waiting because of its profile's reserve, this lets the job use the reserve.`,
 		Example: `  firefly job resume docs && firefly job watch docs`,
 		ValidArgsFunction: env.CompleteJobs(func(job api.Job) bool {
 			return job.State == api.JobPaused || job.State.Ended() && job.State != api.JobSucceeded && job.State != api.JobCanceled
 		}),
 	})
-	cmd.Flags().Var((*command.Tokens)(&resume.Budget), "budget", "raise the job's budget to so many `TOKENS` in all")
+	cmd.Flags().Var((*command.Tokens)(&resume.Budget), "budget", "raise the job's budget to this many `TOKENS` in all")
 	return cmd
 }
 
@@ -65,7 +65,7 @@ func retryCommand(env *command.Env) *cobra.Command {
 and nothing is rolled back, so first check what the earlier attempt did.
 
 With --profile, another profile takes the job over. Its agent is told the task,
-the turns so far and the state of the work.
+the conversation so far and which files have changed.
 
 With --node, the job moves to another machine, with the commits of its worktree.
 If its own node is lost, it starts again without the work that it did there.`,

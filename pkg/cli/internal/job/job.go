@@ -21,12 +21,13 @@ func Command(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "job",
 		Short: "Queue, follow and steer agent jobs",
-		Long: `A job gives a task to a coding agent. It is stored before it is acknowledged,
-outlives your terminal and a restart of the service, waits out a quota, and
-keeps a record of all that the agent did.
+		Long: `A job gives a task to a coding agent. The job continues if you close your
+terminal or restart the service. It waits if your quota runs out, and records
+what the agent did. By default, a Claude Code job can edit files but cannot run
+commands such as tests; see "sandbox" in firefly-config(5).
 
-A job's name, or a unique prefix of its ID, stands for the ID. A name that was
-used twice stands for the newest job.`,
+In place of a job's ID, you can give its name or a unique prefix of the ID. If
+several jobs have the same name, the name means the newest.`,
 		Example: `  firefly job submit --name docs --worktree "Document the flags"
   firefly job watch docs
   firefly job diff docs && firefly job merge docs`,

@@ -17,10 +17,10 @@ func sendCommand(env *command.Env) *cobra.Command {
 		Use:   "send [flags] ID TEXT",
 		Short: "Send a job a follow-up, or steer its turn",
 		Long: `Send a job a follow-up, which continues its session as the next turn. While the
-job runs, follow-ups wait their turn, in order. A paused job stays paused.
+job runs, follow-ups wait in order. A paused job stays paused.
 
-With --now, the agent gets the text after the tool that it is running. If no
-tool follows, the text is its next turn.`,
+With --now, the agent gets the text after its current tool call. If the turn
+ends first, the text starts the next turn.`,
 		Example: `  firefly job send --wait docs "Now add an example to each flag"
   firefly job send --now docs "Leave the changelog alone"
   go vet ./... 2>&1 | firefly job send docs -`,

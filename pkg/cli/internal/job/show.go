@@ -51,7 +51,8 @@ func showCommand(env *command.Env) *cobra.Command {
 	return inspect(env, &cobra.Command{
 		Use:   "show [flags] ID",
 		Short: "Show a job and its attempts",
-		Long:  `Show a job's state, place, prompt, result and usage, and each of its attempts.`,
+		Long: `Show a job's state, workspace, prompt, result and usage, and each of its
+attempts.`,
 		Example: `  firefly job show docs
   firefly job show --json docs | jq -r .branch`,
 	}, func(ctx context.Context, c *client.Client, job api.Job, asJSON bool) error {

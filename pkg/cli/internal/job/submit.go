@@ -39,18 +39,21 @@ func submitCommand(env *command.Env) *cobra.Command {
 --workspace, --scratch or --worktree says otherwise. A "-" after PROMPT appends
 standard input to it.
 
-With --check, or a check in the project's trusted .firefly.toml, the job succeeds
-only once that command does. A failure goes back to the agent as its next turn.
+With --check, or a check in the project's trusted .firefly.toml, the job
+succeeds only if that command passes. A failure goes back to the agent as its
+next turn.
 
 With --each, every line of a file becomes a job. PROMPT is then optional, and
 comes before each line.
 
-With --at or --cron, the job starts later, and the ID is that of its schedule.
+With --at or --cron, the job starts later, and the command prints the ID of its
+schedule.
 
 With --wait, progress goes to standard error, and the exit status says whether
-the job succeeded, and with --land whether it landed. Ctrl-C only detaches.`,
-		Example: `  firefly job submit --wait "Fix the failing test"
-  firefly job submit --profile claude --name docs --worktree "Document the flags"
+the job succeeded, and with --land whether it landed. If you press Ctrl-C, the
+job continues.`,
+		Example: `  firefly job submit --wait "Document the flags"
+  firefly job submit --profile claude --name docs --worktree "Write USAGE.md"
   firefly job submit --scratch --timeout 20m - < task.md
   firefly job submit --worktree --check "make test" --protect "tests/" "Fix the build"
   firefly job submit --worktree --each tasks.txt --group cleanup --land --wait`,
@@ -64,7 +67,7 @@ the job succeeded, and with --land whether it landed. Ctrl-C only detaches.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&opts.Job.Profile, "profile", "", "run on `PROFILE` (default: the default profile)")
-	flags.StringVar(&opts.Job.Name, "name", "", "a `NAME` that stands for the job's ID")
+	flags.StringVar(&opts.Job.Name, "name", "", "a `NAME` to use in place of the job's ID")
 	flags.StringVar(&opts.Job.Group, "group", "", "label the job with `GROUP`, which other commands take in place of IDs")
 	flags.StringVar(&opts.Each, "each", "", "make a job of each line of `FILE`; - reads standard input")
 	flags.StringVar(&opts.Job.Model, "model", "", "use `MODEL` (default: the profile's)")
@@ -72,8 +75,8 @@ the job succeeded, and with --land whether it landed. Ctrl-C only detaches.`,
 	flags.StringArrayVar(&opts.Images, "image", nil, "show the model the picture in `FILE`; may be repeated")
 	flags.StringVar(&opts.Schema, "schema", "", "answer with JSON that is checked against the JSON Schema in `FILE`")
 	command.ChoiceFlag(cmd, &opts.Job.Approvals, "approvals", []api.Approvals{api.ApprovalsDeny, api.ApprovalsAsk},
-		"`MODE` ask has an action that is not allowed wait for you; deny refuses it (default: the profile's)")
-	flags.Var((*command.Tokens)(&opts.Job.Budget), "budget", "pause the job once it has used so many `TOKENS`, such as 500k")
+		"if an action is not allowed, `MODE` ask waits for your approval and deny refuses it (default: the profile's)")
+	flags.Var((*command.Tokens)(&opts.Job.Budget), "budget", "pause the job when it has used this many `TOKENS`, such as 500k")
 	opts.Place.Add(cmd)
 	opts.Checks.Add(cmd)
 	flags.Var(&opts.Timeout, "timeout", "the longest `DURATION` that a turn may run (default: limits.agent_timeout)")

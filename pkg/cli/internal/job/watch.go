@@ -19,8 +19,8 @@ func watchCommand(env *command.Env) *cobra.Command {
 		Use:   "watch [flags] ID",
 		Short: "Show a job's progress until it ends",
 		Long: `Show what a job says, runs and edits, from its start until it ends or waits to
-be resumed. Watching goes on across a restart of the service, and Ctrl-C only
-detaches. With --json, each event is one JSON value.
+be resumed. Watching continues through a restart of the service. If you press
+Ctrl-C, the job continues. With --json, each event is one JSON value.
 
 If the agent asks for approval, a terminal asks you here.
 
@@ -60,11 +60,10 @@ func waitCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait [flags] ID...",
 		Short: "Wait until jobs have ended",
-		Long: `Wait until each job has ended or waits to be resumed, and print its state. A
-pause that lifts by itself, such as for a quota, is waited out, and so is a
-restart of the service. So is a landing. With --group, a terminal shows a live
-table. The exit status is 0 only if all the jobs succeeded, and those that were
-to land have landed.`,
+		Long: `Wait until each job has ended or waits to be resumed, and print its state. The
+command keeps waiting through a pause for quota, a restart of the service and a
+landing. With --group, a terminal shows a live table. The exit status is 0 only
+if all the jobs succeeded, and those that were to land have landed.`,
 		Example:           `  firefly job wait docs tests && firefly job merge docs`,
 		Args:              command.Args("ID..."),
 		ValidArgsFunction: env.CompleteJobs(unfinished),

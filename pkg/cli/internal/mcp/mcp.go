@@ -25,13 +25,13 @@ func Command(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Serve Firefly's tools to an MCP host, on stdio",
-		Long: `Serve Firefly's tools to an MCP host such as Claude Code or Codex, which runs this
-command itself. It starts the service if none is running; such a service leaves
-again once no host and no work remains.
+		Long: `Serve Firefly's tools to an MCP host such as Claude Code or Codex, which runs
+this command itself. It starts the service if none is running; without systemd,
+that service exits when no host and no work remains.
 
-A host is not the owner. All hosts share the principal "mcp" and see its jobs,
-by default with the scopes jobs:read, jobs:submit, jobs:control, workflows:read
-and workflows:run.`,
+A host is not the owner. All hosts share one identity, "mcp", and see only its
+jobs, by default with the scopes jobs:read, jobs:submit, jobs:control,
+workflows:read and workflows:run.`,
 		Example: `  claude mcp add --scope user firefly -- firefly mcp
   codex mcp add firefly -- firefly mcp
   claude mcp add firefly -- firefly mcp --scope jobs:read`,

@@ -25,8 +25,8 @@ func Command(env *command.Env) *cobra.Command {
 		Use:   "project",
 		Short: "Tell Firefly how a repository is set up and tested",
 		Long: `The file .firefly.toml, at the top of a repository, says how a new worktree is
-set up and how work in it is checked. It runs commands, so it counts only after
-you have trusted it, and again after each change.`,
+set up and how work in it is checked. It runs commands, so Firefly uses it only
+after you trust it. Trust it again after each change.`,
 		Example: `  firefly project init
   firefly job submit --worktree --land --wait "Fix the failing test"`,
 	}, initCommand(env), trustCommand(env), showCommand(env), queueCommand(env))
@@ -125,7 +125,7 @@ servers as they are now, for the profiles that inherit them, and lists them.`,
 	}, true, func(ctx context.Context, c *client.Client, ref api.ProjectRef) (api.Project, error) {
 		return c.TrustProject(ctx, api.TrustProject{ProjectRef: ref, Revoke: revoke})
 	})
-	cmd.Flags().BoolVar(&revoke, "revoke", false, "end the trust, so that no version of the file counts")
+	cmd.Flags().BoolVar(&revoke, "revoke", false, "end the trust, so that jobs use no version of the file")
 	return cmd
 }
 
@@ -134,8 +134,9 @@ func showCommand(env *command.Env) *cobra.Command {
 		Use:   "show [flags] [DIR]",
 		Short: "Show a checkout's .firefly.toml, and whether it is trusted",
 		Long: `Show the .firefly.toml of this checkout. If it has changed since you trusted it,
-also show the version that still counts. Then list the hooks, permission rules,
-skills, commands and MCP servers that jobs can inherit from the checkout.`,
+also show the trusted version, which jobs still use. Then list the hooks,
+permission rules, skills, commands and MCP servers that jobs can inherit from
+the checkout.`,
 		Example: `  firefly project show`,
 	}, true, func(ctx context.Context, c *client.Client, ref api.ProjectRef) (api.Project, error) {
 		return c.Project(ctx, ref)

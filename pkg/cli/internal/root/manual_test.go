@@ -2,8 +2,12 @@ package root_test
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/command"
 	"github.com/firefly-bridge/firefly/pkg/cli/internal/root"
@@ -39,4 +43,20 @@ func TestManualNamesOnlyCommandsAndFlagsThatExist(t *testing.T) {
 	if checked == 0 {
 		t.Error("the manual has no commands")
 	}
+}
+
+func TestHelpExamplesGiveTheRequiredFlags(t *testing.T) {
+	firefly := root.Command(&command.Env{})
+	walk(firefly, func(topic *cobra.Command) {
+		code := strings.NewReplacer("\\\n", "", "\n  ", "\n").Replace("\n" + topic.Example)
+		for _, match := range invocation.FindAllStringSubmatch(code, -1) {
+			cmd, rest, _ := firefly.Find(strings.Fields(match[1]))
+			cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+				name := "--" + flag.Name
+				if strings.HasSuffix(flag.Usage, "(required)") && !strings.Contains(cmd.Use, "["+name+"]") && !slices.Contains(rest, name) {
+					t.Errorf("the help of %s has %q, which lacks %s", topic.CommandPath(), match[1], name)
+				}
+			})
+		}
+	})
 }

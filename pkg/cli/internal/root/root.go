@@ -37,14 +37,15 @@ func Command(env *command.Env) *cobra.Command {
 		Long: `Firefly turns the Codex and Claude Code CLIs that you are signed in to into a
 local OpenAI- and Anthropic-compatible API, and a durable queue of agent jobs.
 
-A name or a unique prefix stands for any ID, and "-" in place of a text reads
-standard input. The exit status is 0 when done, 1 on failure, 2 for wrong usage.
+You can give a name or a unique prefix in place of any ID. "-" in place of a
+text reads standard input. The exit status is 0 when done, 1 on failure, 2 for
+wrong usage.
 
 With FIREFLY_URL and FIREFLY_TOKEN set, commands reach that service over HTTP.`,
 		Example: `  systemctl --user start firefly    # or: firefly serve
   eval "$(firefly env)"             # point OpenAI SDKs at it
   firefly ask "Name three uses of a pidfd"
-  firefly job submit --worktree --wait "Fix the failing test"`,
+  firefly job submit --worktree --wait "Document the flags"`,
 	})
 	root.SetUsageTemplate(usageTemplate)
 	section(root, "Work:",

@@ -2,6 +2,7 @@ package root_test
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,19 +44,36 @@ func TestSurfaceOfCommands(t *testing.T) {
 
 func TestSurfaceOfCommandsIsInTheManual(t *testing.T) {
 	var page strings.Builder
-	page.WriteString("# Commands\n\nThis is each command's `--help`. [Command line and Go client](cli.md) has what they share.\n")
+	page.WriteString("# Commands\n\nThis page has each command's `--help`. See also the [conventions](cli.md#conventions) that all commands follow.\n")
 	firefly := root.Command(&command.Env{})
 	page.WriteString(surface.Header("Command", "What it does"))
 	for _, cmd := range firefly.Commands() {
 		page.WriteString(surface.Row(fmt.Sprintf("[`%s`](#firefly-%[1]s)", cmd.Name()), surface.Prose(cmd.Short)))
 	}
+	shared := describeSharedFlags(&page, firefly)
 	for _, noun := range firefly.Commands() {
-		walk(noun, func(cmd *cobra.Command) { describe(&page, cmd) })
+		walk(noun, func(cmd *cobra.Command) { describe(&page, cmd, shared) })
 	}
 	surface.Page(t, "commands", page.String())
 }
 
-func describe(page *strings.Builder, cmd *cobra.Command) {
+// sharedFrom is how many commands must have a flag, with the same meaning, for the page to describe it only once.
+const sharedFrom = 3
+
+// describeSharedFlags returns the rows that it has written.
+func describeSharedFlags(page *strings.Builder, firefly *cobra.Command) []string {
+	uses := map[string]int{}
+	walk(firefly, func(cmd *cobra.Command) {
+		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { uses[flagRow(flag)]++ })
+	})
+	maps.DeleteFunc(uses, func(_ string, count int) bool { return count < sharedFrom })
+	rows := slices.Sorted(maps.Keys(uses))
+	page.WriteString("\n## Shared flags\n\nThese flags mean the same in each command that lists them as shared.\n")
+	page.WriteString(surface.Header("Flag", "Meaning") + strings.Join(rows, ""))
+	return rows
+}
+
+func describe(page *strings.Builder, cmd *cobra.Command, shared []string) {
 	level := "###"
 	if cmd.Parent() == cmd.Root() {
 		level = "##"
@@ -68,22 +86,36 @@ func describe(page *strings.Builder, cmd *cobra.Command) {
 		fmt.Fprintf(page, "\n%s\n", surface.Prose(paragraph))
 	}
 	if !cmd.HasSubCommands() && cmd.HasLocalFlags() {
-		describeFlags(page, cmd)
+		describeFlags(page, cmd, shared)
 	}
 	fmt.Fprintf(page, "\n```sh%s\n```\n", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 }
 
-func describeFlags(page *strings.Builder, cmd *cobra.Command) {
-	page.WriteString(surface.Header("Flag", "Meaning"))
+func describeFlags(page *strings.Builder, cmd *cobra.Command, shared []string) {
+	var rows, names []string
 	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
-		value, usage := pflag.UnquoteUsage(flag)
-		names := []string{strings.TrimSpace("--" + flag.Name + " " + value)}
-		if flag.Shorthand != "" {
-			names = append(names, "-"+flag.Shorthand)
+		if row := flagRow(flag); slices.Contains(shared, row) {
+			names = append(names, "--"+flag.Name)
+		} else {
+			rows = append(rows, row)
 		}
-		if !slices.Contains([]string{"", "0", "false", "[]"}, flag.DefValue) {
-			usage += " (default: " + flag.DefValue + ")"
-		}
-		page.WriteString(surface.Row(surface.Code(names...), surface.Prose(usage)))
 	})
+	if len(rows) > 0 {
+		page.WriteString(surface.Header("Flag", "Meaning") + strings.Join(rows, ""))
+	}
+	if len(names) > 0 {
+		fmt.Fprintf(page, "\n[Shared flags](#shared-flags): %s.\n", surface.Code(names...))
+	}
+}
+
+func flagRow(flag *pflag.Flag) string {
+	value, usage := pflag.UnquoteUsage(flag)
+	names := []string{strings.TrimSpace("--" + flag.Name + " " + value)}
+	if flag.Shorthand != "" {
+		names = append(names, "-"+flag.Shorthand)
+	}
+	if !slices.Contains([]string{"", "0", "false", "[]"}, flag.DefValue) {
+		usage += " (default: " + flag.DefValue + ")"
+	}
+	return surface.Row(surface.Code(names...), surface.Prose(usage))
 }

@@ -19,16 +19,17 @@ func Command(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:   "schedule",
 		Short: "Manage work that starts at set times",
-		Long: `A schedule starts a job or a workflow later: once, or again and again. Make one
-by adding --at or --cron to "job submit" or "workflow start". To change a
-schedule, give that command again with the same --name.`,
+		Long: `A schedule starts a job or a workflow later: once, or repeatedly. Make one by
+adding --at or --cron to "job submit" or "workflow start". To change a schedule,
+give that command again with the same --name.`,
 		Example: `  firefly job submit --cron "30 2 * * *" --name nightly --worktree --land "Update the dependencies"
   firefly schedule list
   firefly schedule run nightly`,
 	},
 		listCommand(env),
 		showCommand(env),
-		control(env, "pause", "Keep schedules from starting work", `Keep schedules from starting work. Work that they have started goes on.`, (*client.Client).PauseSchedule),
+		control(env, "pause", "Keep schedules from starting work", `Keep schedules from starting work. Work that they have already started
+continues.`, (*client.Client).PauseSchedule),
 		control(env, "resume", "Let schedules start work again", `Let paused schedules start work again, from their next time on. A schedule for
 one time starts at once if that time has passed.`, (*client.Client).ResumeSchedule),
 		runCommand(env),
@@ -93,7 +94,7 @@ func removeCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID...", &cobra.Command{
 		Use:               "remove [flags] ID...",
 		Short:             "Delete schedules",
-		Long:              `Delete schedules. Work that they have started goes on, and stays on record.`,
+		Long:              `Delete schedules. Work that they have already started continues.`,
 		Example:           `  firefly schedule remove nightly`,
 		ValidArgsFunction: complete(env),
 	}, (*client.Client).RemoveSchedule, func(s api.Schedule) { env.Out.Linef("%s removed", s.ID) })

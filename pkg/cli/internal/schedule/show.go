@@ -17,7 +17,7 @@ func listCommand(env *command.Env) *cobra.Command {
 	return command.List(env, &cobra.Command{
 		Use:     "list",
 		Short:   "List schedules",
-		Long:    `List schedules, each with its next time and what came of its last start.`,
+		Long:    `List schedules, each with its next time and the result of its last start.`,
 		Example: `  firefly schedule list`,
 	}, (*client.Client).Schedules, printSchedules)
 }
@@ -52,7 +52,7 @@ func showCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "ID", &cobra.Command{
 		Use:               "show [flags] ID",
 		Short:             "Show a schedule's next times and last results",
-		Long:              `Show a schedule, its next times, and what came of its latest starts.`,
+		Long:              `Show a schedule, its next times, and the results of its latest starts.`,
 		Example:           `  firefly schedule show nightly`,
 		ValidArgsFunction: command.FirstArg(complete(env)),
 	}, (*client.Client).Schedule, func(s api.Schedule) { printSchedule(env.Out, s, time.Now()) })

@@ -34,9 +34,9 @@ func ServeCommand(env *command.Env) *cobra.Command {
 	var opts serveOptions
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Run the whole suite in the foreground",
-		Long: `Run the whole suite in the foreground, for machines with no systemd user manager.
-It holds the sockets, and restarts a program that dies or hangs.
+		Short: "Run Firefly in the foreground",
+		Long: `Run Firefly in the foreground, for machines with no systemd user manager. It
+holds the sockets, and restarts a program that dies or hangs.
 
 Ctrl-C or SIGTERM lets running inference finish for up to 30 seconds, then ends the
 programs and their workers; running agent jobs become interrupted. To leave those

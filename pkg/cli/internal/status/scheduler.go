@@ -15,14 +15,14 @@ func SchedulerCommand(env *command.Env) *cobra.Command {
 	return command.Group(&cobra.Command{
 		Use:     "scheduler",
 		Short:   "Hold or release the whole queue",
-		Long:    `Hold or release the whole queue. "firefly status" shows which holds.`,
+		Long:    `Hold or release the whole queue. "firefly status" shows whether it is paused.`,
 		Example: "  firefly scheduler pause\n  firefly scheduler resume",
 	},
 		change(env, (*client.Client).PauseScheduler, &cobra.Command{
 			Use:   "pause",
 			Short: "Start no more queued work",
 			Long: `Start no more queued work until the scheduler is resumed, even after a restart.
-Running jobs go on, and new ones are still accepted.`,
+Running jobs continue, and new ones are still accepted.`,
 			Example: `  firefly scheduler pause`,
 		}),
 		change(env, (*client.Client).ResumeScheduler, &cobra.Command{

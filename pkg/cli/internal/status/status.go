@@ -51,8 +51,8 @@ func ReloadCommand(env *command.Env) *cobra.Command {
 		Use:   "reload",
 		Short: "Read the config again, and look for the CLIs",
 		Long: `Read the config file again, look for the CLIs, and show the status that results.
-Running work goes on. If the file is bad, the error names its line and key, and
-the service keeps the config that it had.
+Running work continues. If the file is bad, the error names its line and key,
+and the service keeps the config that it had.
 
 Under systemd, a change to "listen" also moves the HTTP socket and restarts the
 service. Agent jobs carry on through that. Under "firefly serve", a warning says

@@ -25,7 +25,7 @@ func UsageCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Show what has spent your quota",
-		Long: `Show the requests and the tokens that have been spent, and how much of each
+		Long: `Show the requests and model tokens that have been used, and how much of each API
 token's budget is used. INPUT includes CACHED. UNKNOWN counts the requests that
 may have used more than they reported, such as those that were canceled.`,
 		Example: `  firefly usage --by token
@@ -50,7 +50,7 @@ may have used more than they reported, such as those that were canceled.`,
 		},
 	}
 	cmd.Flags().StringVar(&since, "since", "7d", "count from this `TIME`: a date, or an age such as 24h")
-	command.ChoiceFlag(cmd, &filter.By, "by", api.UsageGroups(), "have a row for each `GROUP`: token, profile, model, project or day")
+	command.ChoiceFlag(cmd, &filter.By, "by", api.UsageGroups(), "have a row for each `GROUP`: token, profile, model, project, day or hour")
 	command.JSONFlag(cmd, &asJSON)
 	return cmd
 }

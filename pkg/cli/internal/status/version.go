@@ -18,9 +18,10 @@ type versionOptions struct {
 func VersionCommand(env *command.Env) *cobra.Command {
 	var opts versionOptions
 	cmd := &cobra.Command{
-		Use:     "version",
-		Short:   "Print this program's version",
-		Long:    `Print this program's version. "firefly status" shows that of the running service.`,
+		Use:   "version",
+		Short: "Print this program's version",
+		Long: `Print this program's version. "firefly status" shows the version of the running
+service.`,
 		Example: `  firefly version --json`,
 		Args:    command.Args(),
 		RunE:    func(*cobra.Command, []string) error { return runVersion(env, opts) },

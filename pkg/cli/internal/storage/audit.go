@@ -67,7 +67,7 @@ func verifyCommand(env *command.Env) *cobra.Command {
 exit status is 1 if there is one.
 
 Whoever can write the database can also rewrite the whole chain, or cut off its
-end. To detect that, keep the printed head elsewhere, and look for it later in
+end. To detect that, keep the printed hash elsewhere, and look for it later in
 an export.`,
 		Example: `  firefly audit verify`,
 		Args:    command.Args(),

@@ -26,8 +26,8 @@ func BackupCommand(env *command.Env) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "backup [flags] FILE",
 		Short: "Copy the database to a file",
-		Long: `Copy the database to a file, as of one moment, whether or not the service is
-running. The copy is checked for damage before it gets its name.
+		Long: `Copy a consistent snapshot of the database to a file, whether or not the service
+is running. The copy is checked for damage.
 
 It holds every job, prompt and answer, so only you can read it. The config file,
 the workspaces and the CLIs' own sessions are not in it.`,
@@ -79,12 +79,12 @@ func RestoreCommand(env *command.Env) *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "restore [flags] FILE",
-		Short: "Put a backup in the database's place",
-		Long: `Put a backup in the database's place, while the service is stopped. The file is
+		Short: "Replace the database with a backup",
+		Long: `Replace the database with a backup, while the service is stopped. The file is
 first checked for damage, for its format and for its audit chain. The database
 that it replaces is kept in the state folder, under backups.
 
-Work that the backup has as unfinished may have been done since, so none of it
+Work that was unfinished in the backup may have been done since, so none of it
 starts by itself: running jobs become interrupted, and if any are queued the
 scheduler is paused. Tokens are as they were, so revoke again any that you have
 revoked since. Workspaces made since belong to no job; see "firefly orphan".`,

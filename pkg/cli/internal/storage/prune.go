@@ -32,8 +32,8 @@ stays, so "firefly audit verify" still passes.
 On a terminal, prune first shows what will go, and asks.
 
 DATE is a day or a time, local unless it names a zone; an age such as 30d; or
-"now". An age such as 6M is refused, since it could mean minutes or months. The
-config key retention prunes by itself.`,
+"now". An age such as 6M is refused, since it could mean minutes or months. To
+prune automatically, set retention in the config.`,
 		Example: "  firefly prune --before 2026-01-31\n  firefly prune --before 30d --dry-run",
 		Args:    command.Args(),
 		RunE:    func(cmd *cobra.Command, _ []string) error { return runPrune(cmd.Context(), env, opts) },

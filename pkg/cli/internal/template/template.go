@@ -80,8 +80,8 @@ func removeCommand(env *command.Env) *cobra.Command {
 	return command.Apply(env, "NAME...", &cobra.Command{
 		Use:   "remove [flags] NAME...",
 		Short: "Delete saved templates",
-		Long: `Delete saved templates. Runs that have started go on, and a built-in template of
-the same name is used again.`,
+		Long: `Delete saved templates. Runs that have started continue, and a built-in template
+of the same name is used again.`,
 		Example:           `  firefly template remove ship`,
 		ValidArgsFunction: Complete(env),
 	}, (*client.Client).RemoveTemplate, func(removed api.Template) { env.Out.Linef("%s removed", removed.Name) })

@@ -16,8 +16,8 @@ func pauseCommand(env *command.Env) *cobra.Command {
 	return each(env, &cobra.Command{
 		Use:   "pause [flags] ID...",
 		Short: "Keep runs from starting another step",
-		Long: `Keep runs from starting another step or item until they are resumed. What is at
-work goes on to its end; to hold that too, pause its job.`,
+		Long: `Keep runs from starting another step or item until they are resumed. A step that
+is already running finishes, unless you pause its job too.`,
 		Example:           `  firefly workflow pause quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowRunning),
 	}, (*client.Client).PauseWorkflow)
@@ -28,24 +28,26 @@ func resumeCommand(env *command.Env) *cobra.Command {
 	cmd := each(env, &cobra.Command{
 		Use:   "resume [flags] ID...",
 		Short: "Continue paused runs, or approve their next step",
-		Long: `Continue paused runs. For a run that waits at a step with approve = true, this is
-the approval. Lifting your own pause approves nothing. With --step, only that
-step is approved, and a run that has moved on is left as it is.`,
+		Long: `Continue paused runs. For a run that waits at a step with approve = true, this
+is the approval. Resuming a run that you paused yourself approves nothing. With
+--step, only that step is approved, and a run that has moved on is left as it
+is.`,
 		Example:           `  firefly workflow result --step plan quiet && firefly workflow resume --step build quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowPaused),
 	}, func(c *client.Client, ctx context.Context, id string) (api.Workflow, error) {
 		return c.ResumeWorkflowWith(ctx, id, resume)
 	})
-	cmd.Flags().Var((*command.Tokens)(&resume.Budget), "budget", "raise the run's budget to so many `TOKENS` in all")
+	cmd.Flags().Var((*command.Tokens)(&resume.Budget), "budget", "raise the run's budget to this many `TOKENS` in all")
 	cmd.Flags().StringVar(&resume.Step, "step", "", "approve only the step with this `ID`")
 	return cmd
 }
 
 func cancelCommand(env *command.Env) *cobra.Command {
 	return each(env, &cobra.Command{
-		Use:               "cancel [flags] ID...",
-		Short:             "End runs for good",
-		Long:              `End runs for good, and cancel their jobs. What the steps have done is not undone.`,
+		Use:   "cancel [flags] ID...",
+		Short: "End runs permanently",
+		Long: `End runs permanently, and cancel their jobs. What the steps have done is not
+undone.`,
 		Example:           `  firefly workflow cancel quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowRunning, api.WorkflowPaused, api.WorkflowFailed),
 	}, (*client.Client).CancelWorkflow)
@@ -55,10 +57,10 @@ func retryCommand(env *command.Env) *cobra.Command {
 	return each(env, &cobra.Command{
 		Use:   "retry [flags] ID...",
 		Short: "Run failed steps again",
-		Long: `Run the failed steps and items of each run again, in new sessions, and go on from
-there. Nothing that has succeeded is repeated, and nothing is rolled back. To
-keep a step's session instead, resume its job. A loop that has reached its limit
-gets one more round.`,
+		Long: `Run the failed steps and items of each run again, in new sessions, and then
+continue the run. Nothing that has succeeded is repeated, and nothing is rolled
+back. To keep a step's session instead, resume its job. A loop that has reached
+its limit gets one more round.`,
 		Example:           `  firefly workflow diff quiet && firefly workflow retry quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowFailed),
 	}, (*client.Client).RetryWorkflow)

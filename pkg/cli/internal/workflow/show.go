@@ -87,9 +87,9 @@ func resultCommand(env *command.Env) *cobra.Command {
 	cmd := inspect(env, &cobra.Command{
 		Use:   "result [flags] ID",
 		Short: "Print a run's answer",
-		Long: `Print the answer of a run's last step, or with --step that of an earlier one. The
-exit status is 0 only if that step has an answer. For a step with choices the
-answer is the choice, and its reason goes to standard error.`,
+		Long: `Print the answer of a run's last step, or with --step the answer of an earlier
+step. The exit status is 0 only if that step has an answer. For a step with
+choices the answer is the choice, and its reason goes to standard error.`,
 		Example: `  firefly workflow result quiet > review.md
   firefly workflow result --step plan quiet`,
 	}, func(run api.Workflow, asJSON bool) error {

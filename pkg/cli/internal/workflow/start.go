@@ -40,10 +40,11 @@ directory, unless --workspace, --scratch or --worktree says otherwise.
 TEMPLATE is a template's name, or the path of a file, such as ./ship.toml, which
 runs without being saved. --dry-run draws the steps and starts nothing.
 
-With --at or --cron, the run starts later, and the ID is that of its schedule.
+With --at or --cron, the run starts later, and the command prints the ID of its
+schedule.
 
 With --wait, progress goes to standard error, and the exit status says whether
-the run succeeded. Ctrl-C only detaches.`,
+the run succeeded. If you press Ctrl-C, the run continues.`,
 		Example: `  firefly workflow start plan-build-review --worktree --wait --input task="Add a --quiet flag"
   firefly workflow start fix-bug --profile claude --input task=- < report.md`,
 		Args:              command.Args("TEMPLATE"),
@@ -55,9 +56,9 @@ the run succeeded. Ctrl-C only detaches.`,
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVar(&opts.Inputs, "input", nil, "an input, as `KEY=VALUE`; the value - reads standard input")
-	flags.StringVar(&opts.Run.Name, "name", "", "a `NAME` that stands for the run's ID")
+	flags.StringVar(&opts.Run.Name, "name", "", "a `NAME` to use in place of the run's ID")
 	flags.StringVar(&opts.Run.Profile, "profile", "", "the `PROFILE` of steps that name none (default: the default profile)")
-	flags.Var((*command.Tokens)(&opts.Run.Budget), "budget", "pause the run once it has used so many `TOKENS`, such as 2M")
+	flags.Var((*command.Tokens)(&opts.Run.Budget), "budget", "pause the run when it has used this many `TOKENS`, such as 2M")
 	opts.Place.Add(cmd)
 	opts.Checks.Add(cmd)
 	flags.BoolVar(&opts.Wait, "wait", false, "show progress until the run ends or needs you")

@@ -22,8 +22,9 @@ func waitCommand(env *command.Env) *cobra.Command {
 		Use:   "wait [flags] ID...",
 		Short: "Wait until runs have ended or need you",
 		Long: `Wait until each run has ended, failed or paused for you, and print its state. A
-terminal shows the steps' progress meanwhile. A pause for a quota is waited out,
-and so is a restart of the service. The exit status is 0 only if all succeeded.`,
+terminal shows the steps' progress meanwhile. The command keeps waiting through
+a pause for quota and a restart of the service. The exit status is 0 only if all
+succeeded.`,
 		Example:           `  firefly workflow wait quiet && firefly workflow merge quiet`,
 		ValidArgsFunction: complete(env, api.WorkflowRunning, api.WorkflowPaused),
 	}, func(c *client.Client, ctx context.Context, id string) (api.Workflow, error) {

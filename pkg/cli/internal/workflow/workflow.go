@@ -23,13 +23,13 @@ func Command(env *command.Env) *cobra.Command {
 	}
 	return command.Group(&cobra.Command{
 		Use:   "workflow",
-		Short: "Run templates: graphs of jobs and commands",
+		Short: "Run tasks that have several steps",
 		Long: `A workflow runs a template's steps, each as a job with its own profile, in one
-workspace. Steps can branch, fan out over a list and repeat. A run outlives your
-terminal and a restart of the service, and stops for you at a failed step or one
-that asks for approval.
+workspace. Steps can be conditional, run for each item of a list, and repeat. A
+run continues if you close your terminal or restart the service. It stops when a
+step fails or needs approval.
 
-A run's name, or a unique prefix of its ID, stands for the ID.`,
+In place of a run's ID, you can give its name or a unique prefix of the ID.`,
 		Example: `  firefly workflow start plan-build-review --name quiet --worktree --input task="Add a --quiet flag"
   firefly workflow wait quiet && firefly workflow result quiet
   firefly workflow diff quiet && firefly workflow merge quiet`,

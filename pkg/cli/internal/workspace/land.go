@@ -24,12 +24,12 @@ func (n Noun) LandCommand(env *command.Env) *cobra.Command {
 	cmd := n.describe(&cobra.Command{
 		Use:   "land [flags] ID...",
 		Short: "Check worktrees on their branch's tip, and land those that pass",
-		Long: `Put each NOUN's work on the tip of the branch that it was started from, away from
-your files, and run its check there. What passes lands as one commit, and its
-worktree is cleaned. Work that waits is checked together.
+		Long: `Put each NOUN's work on the tip of the branch that it was started from, away
+from your files, and run its check there. What passes lands as one commit, and
+its worktree is cleaned. Several pieces of waiting work are checked together.
 
 Progress goes to standard error. The exit status is 0 only if all the work
-landed. Ctrl-C only detaches.`,
+landed. If you press Ctrl-C, the landing continues.`,
 		Example: `  firefly NOUN diff docs && firefly NOUN land docs
   firefly NOUN land -m "Document the flags" docs`,
 		Args:              command.Args("ID..."),

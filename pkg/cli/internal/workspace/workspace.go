@@ -52,9 +52,10 @@ func (n Noun) DiffCommand(env *command.Env) *cobra.Command {
 	cmd := n.describe(&cobra.Command{
 		Use:   "diff [flags] ID",
 		Short: "Show what a NOUN has changed",
-		Long: `Show what a NOUN has changed so far, committed or not, as a patch. For a worktree,
-that is exactly what merge would land. A private folder is compared with nothing.
-A directory is compared with its HEAD at submission, so your own changes show too.`,
+		Long: `Show what a NOUN has changed so far, committed or not, as a patch. For a
+worktree, that is exactly what merge would add. In a private folder, every file
+is shown as new. A directory is compared with its HEAD at submission, so your
+own changes show too.`,
 		Example: `  firefly NOUN diff docs
   firefly NOUN diff --stat docs`,
 		Args:              command.Args("ID"),
@@ -146,9 +147,9 @@ func (n Noun) MergeCommand(env *command.Env) *cobra.Command {
 		Use:   "merge [flags] ID",
 		Short: "Merge a NOUN's worktree into your checkout",
 		Long: `Merge a NOUN's worktree into the checkout that it came from, on whichever branch
-that has checked out. It lands what diff shows, or changes nothing: it refuses if
-the two conflict, if an uncommitted change of yours is in the way, or if the work
-builds on commits that the branch lacks. No git hook runs.
+that has checked out. It merges exactly what diff shows, or changes nothing. It
+refuses if there is a conflict, if an uncommitted change of yours is in the way,
+or if the work builds on commits that the branch lacks. No git hook runs.
 
 Work done on another node is fetched into the checkout of the current directory,
 and merged there. With FIREFLY_URL set, it is merged on its node.`,

@@ -43,7 +43,7 @@ func (o *Ops) agentOperations() []Operation {
 		}, o.askAbout((*agents.Manager).Stop)),
 		define(Operation{
 			Name: "agent_remove", Route: "DELETE /agents/{id}", Scopes: stop, Effect: Destroys,
-			Summary: "Take an ended agent off the lists and free its room; its run stays open, and its worktree stays",
+			Summary: "Take an ended agent off the lists, so that it no longer counts against the limits; its run stays open, and its worktree stays",
 		}, o.askAbout((*agents.Manager).Remove)),
 		define(Operation{
 			Name: "agent_reconcile", Route: "POST /agents/{id}/reconcile", Scopes: execute, Effect: Sets, Tool: true,
@@ -51,11 +51,11 @@ func (o *Ops) agentOperations() []Operation {
 		}, o.askAbout((*agents.Manager).Reconcile)),
 		define(Operation{
 			Name: "agent_rebind", Route: "POST /agents/{id}/rebind", Scopes: execute, Effect: Sets, Tool: true,
-			Summary: "Resume an agent's direct delivery, into the session that its runtime has switched to",
+			Summary: "Resume an agent's direct delivery, into the session that its CLI has switched to",
 		}, o.rebindAgent),
 		define(Operation{
 			Name: "agent_revoke", Route: "POST /agents/{id}/revoke", Scopes: owner, Effect: Destroys,
-			Summary: "End an agent's grant, so that its messages stay on its node",
+			Summary: "Stop an agent from sending messages, permanently",
 		}, o.revokeAgentGrant),
 		define(Operation{
 			Name: "agent_diff", Route: "GET /agents/{id}/diff", Scopes: read, Effect: Reads, Tool: true,

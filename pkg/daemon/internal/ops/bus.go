@@ -39,7 +39,7 @@ func (o *Ops) busOperations() []Operation {
 		}, o.markBusRead),
 		define(Operation{
 			Name: "bus_run_close", Route: "POST /bus/runs/{id}/close", Scopes: send, Effect: Destroys, Tool: true,
-			Summary: "Close a run for good to new agents and messages",
+			Summary: "Close a run permanently to new agents and messages",
 		}, o.closeBusRun),
 		define(Operation{
 			Name: "bus_run_archive", Route: "POST /bus/runs/{id}/archive", Scopes: send, Effect: Destroys, Tool: true,
@@ -47,7 +47,7 @@ func (o *Ops) busOperations() []Operation {
 		}, o.archiveBusRun),
 		define(Operation{
 			Name: "bus_outbox", Route: "GET /bus/runs/{id}/outboxes/{agent}", Scopes: owner, Effect: Reads,
-			Summary: "List the messages that an agent wrote and that lie unpublished on its node",
+			Summary: "List the messages that an agent tried to send and that are still in its outbox",
 		}, o.readOutbox),
 		define(Operation{
 			Name: "bus_import", Route: "POST /bus/imports", Status: http.StatusCreated, Scopes: owner, Effect: Starts,

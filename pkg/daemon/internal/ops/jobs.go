@@ -45,11 +45,11 @@ func (o *Ops) jobOperations() []Operation {
 		}, o.controlJob(o.deps.Queue.Pause, mayAlways)),
 		define(Operation{
 			Name: "job_resume", Route: "POST /jobs/{id}/resume", Scopes: control, Effect: Starts, Tool: true,
-			Summary: "Go on with a paused, failed, timed-out or interrupted job, in its session",
+			Summary: "Continue a paused, failed, timed-out or interrupted job, in its session; also needs jobs:submit, or infer for a completion",
 		}, o.resumeJob),
 		define(Operation{
 			Name: "job_retry", Route: "POST /jobs/{id}/retry", Scopes: control, Effect: Starts, Tool: true,
-			Summary: "Run a job's latest turn again in a new session, on its own profile and node or others, undoing nothing",
+			Summary: "Run a job's latest turn again in a new session, on its own profile and node or on others, undoing nothing; also needs jobs:submit, or infer for a completion",
 		}, o.retryJob),
 		define(Operation{
 			Name: "job_cancel", Route: "POST /jobs/{id}/cancel", Scopes: scopes(api.ScopeJobsControl, api.ScopeInfer), Effect: Destroys, Tool: true,

@@ -42,7 +42,7 @@ func (o *Ops) tokenOperations() []Operation {
 		}, o.rotateToken),
 		define(Operation{
 			Name: "token_revoke", Route: "POST /tokens/{id}/revoke", Scopes: owner, Effect: Destroys,
-			Summary: "End a token for good, and name the agents whose grants outlast it",
+			Summary: "End a token permanently, and name its agents that can still send messages",
 		}, func(ctx context.Context, in Ref) (api.Token, error) {
 			return o.changeToken(ctx, "token.revoke", in.ID, revokeToken)
 		}),

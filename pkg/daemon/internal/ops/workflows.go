@@ -33,11 +33,11 @@ func (o *Ops) workflowOperations() []Operation {
 		}, o.waitWorkflow),
 		define(Operation{
 			Name: "workflow_pause", Route: "POST /workflows/{id}/pause", Scopes: run, Effect: Sets, Tool: true,
-			Summary: "Keep a run from starting another step or item; those at work go on",
+			Summary: "Keep a run from starting another step or item; those that are running continue",
 		}, o.controlRun(runner.Pause, mayAlways)),
 		define(Operation{
 			Name: "workflow_resume", Route: "POST /workflows/{id}/resume", Scopes: run, Effect: Starts, Tool: true,
-			Summary: "Lift a run's pause, or approve the step that it waits at",
+			Summary: "Continue a paused run, or approve the step that it waits at",
 		}, o.resumeWorkflow),
 		define(Operation{
 			Name: "workflow_revise", Route: "PUT /workflows/{id}/steps/{step}/result", Scopes: run, Effect: Sets,
@@ -45,11 +45,11 @@ func (o *Ops) workflowOperations() []Operation {
 		}, o.reviseStep),
 		define(Operation{
 			Name: "workflow_retry", Route: "POST /workflows/{id}/retry", Scopes: run, Effect: Starts, Tool: true,
-			Summary: "Run the failed steps and items again, each in a new session, and go on from there",
+			Summary: "Run the failed steps and items again, each in a new session, and continue the run",
 		}, o.controlRun(runner.Retry, mayRun)),
 		define(Operation{
 			Name: "workflow_cancel", Route: "POST /workflows/{id}/cancel", Scopes: run, Effect: Destroys, Tool: true,
-			Summary: "End a run for good, and cancel its jobs",
+			Summary: "End a run permanently, and cancel its jobs",
 		}, sole(o, toCancel.run, o.controlRun(runner.Cancel, mayAlways))),
 	}
 }

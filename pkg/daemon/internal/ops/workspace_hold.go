@@ -105,7 +105,7 @@ func (o *Ops) checkPlace(ctx context.Context, tx *store.Tx, node string, workspa
 // checkRevival is [Ops.checkPlace] for work that had ended.
 func (o *Ops) checkRevival(ctx context.Context, tx *store.Tx, node string, workspace nodeproto.Workspace, fate api.Fate) error {
 	if fate.Cleaned != nil {
-		return api.Errorf(api.CodeInvalidState, "the workspace of %s has been cleaned, so the work cannot go on; submit it anew", workspace.ID)
+		return api.Errorf(api.CodeInvalidState, "the workspace of %s has been cleaned, so the work cannot go on; submit it again", workspace.ID)
 	}
 	return o.checkPlace(ctx, tx, node, workspace)
 }

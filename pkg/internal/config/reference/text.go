@@ -3,8 +3,8 @@ package reference
 import "github.com/firefly-bridge/firefly/pkg/internal/config"
 
 const introduction = "Firefly needs no configuration. To change a default, write TOML to `$XDG_CONFIG_HOME/firefly/config.toml`, which " +
-	"is usually `~/.config/firefly/config.toml`. Then run `firefly reload`: running work goes on, and if the file has " +
-	"a mistake, the command names its line and key and the old configuration stays."
+	"is usually `~/.config/firefly/config.toml`. Then run `firefly reload`: running work continues. If the file has " +
+	"a mistake, the command names the line and key, and the old configuration stays in use."
 
 const forms = "A size is a number of bytes, or text such as `\"512MiB\"`; `K`, `M` and `G` alone are binary, and `kB`, `MB` and " +
 	"`GB` decimal. A duration is text such as `\"90s\"`, `\"2h30m\"` or `\"30d\"`. A path is absolute or starts with `~/`. " +
@@ -39,23 +39,23 @@ func tables() []table {
 func service() table {
 	return table{
 		title:    "Service",
-		about:    "These keys stand at the top of the file.",
+		about:    "These keys go at the top of the file.",
 		defaults: config.Default(),
 		entries: []entry{
-			{"listen", "The TCP addresses of the HTTP API, each a host and a port. Under systemd, `firefly reload` moves them " +
-				"and a restart does not. `firefly serve` reads this key only when it starts."},
+			{"listen", "The TCP addresses of the HTTP API, each a host and a port. Under systemd, a change needs `firefly reload`, " +
+				"not a restart. `firefly serve` reads this key only when it starts."},
 			{"allowed_hosts", "Names that a request's `Host` header may carry besides the loopback ones, such as `host.docker.internal`."},
 			{"allowed_origins", "Web origins that may call the API from a browser, such as `http://localhost:5173`. With none, no CORS header is " +
 				"sent."},
-			{"default_profile", "The profile of work that names none. Without it, a CLI that has a sign-in file, Codex before Claude."},
-			{"substitute_models", "Whether the nearest model serves a vendor's model name that no account has. With `false`, such a name is a 404."},
+			{"default_profile", "The profile to use when a request names none. Without this key, Firefly picks a CLI that is signed in, and prefers Codex."},
+			{"substitute_models", "Use the nearest model when your account lacks the requested one. With `false`, the request gets a 404."},
 			{"embeddings_url", "An OpenAI-compatible server to which `/v1/embeddings` is passed on, such as `http://127.0.0.1:11434/v1` for Ollama."},
-			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without it, for good. With an `M`, which could mean minutes or months, nothing is pruned."},
-			{"aliases", "Further model names, each set to `bridge/PROFILE` or `bridge/PROFILE/MODEL`. In a name, `*` stands for any text."},
+			{"retention", "How long an ended job keeps its prompts, answers and tool output, as with `firefly prune`. Without this key, they are kept forever. A value with `M` prunes nothing, because it could mean minutes or months."},
+			{"aliases", "Aliases, for tools whose model name is fixed. Set each name to `bridge/PROFILE` or `bridge/PROFILE/MODEL`. In a name, `*` stands for any text."},
 			{"profiles", "One table for each profile, described below."},
 			{"nodes", "One table for each node that has settings, described below."},
 			{"notify", "One `[[notify]]` table for each receiver of notifications, described below."},
-			{"limits", "Bounds on callers and workers, described below."},
+			{"limits", "Limits on callers and workers, described below."},
 		},
 	}
 }
@@ -64,27 +64,27 @@ func profiles() table {
 	return table{
 		title: "Profiles",
 		about: "A profile is one way to run a CLI, and callers name it as the model `bridge/NAME`. Each CLI that is found is the " +
-			"profile `codex` or `claude`. A table `[profiles.NAME]` adjusts one of those or adds another. A key of the other " +
+			"profile `codex` or `claude`. A table `[profiles.NAME]` adjusts one of those or adds another. A key that belongs to a different " +
 			"provider is an error.",
 		defaults: config.DefaultProfile(""),
 		entries: []entry{
-			{"provider", "`codex`, `claude`, `gemini`, `opencode` or `acp`. Required, except in the profiles of the first four names."},
+			{"provider", "`codex`, `claude`, `gemini`, `opencode` or `acp`. Required, unless the profile is named `codex`, `claude`, `gemini` or `opencode`."},
 			{"enabled", "Whether the profile is served."},
 			{"executable", "The CLI's path, or a name to search for. Without it, `PATH` and the usual install folders are searched."},
-			{"model", "The model of a request that names none. Without it, the CLI chooses."},
-			{"concurrency", "How many inference requests run at once, and how many agent jobs on each node that has no `slots`. Neither kind takes the other's slots."},
-			{"mode", "`native` passes the history and functions as what they are, through CLI features that are marked experimental. " +
+			{"model", "The model to use when a request names none. Without this key, the CLI chooses."},
+			{"concurrency", "How many completions run at once, and how many jobs on each node that has no `slots`. The two are counted separately."},
+			{"mode", "`native` passes the history and functions in the model's own format, through CLI features that are marked experimental. " +
 				"`envelope` uses documented features only."},
 			{"stream", "`live` sends text as it comes. `buffered` holds the whole answer until it is validated. `eager` is `live`, and also sends JSON output before it is validated."},
 			{"max_tokens", "`enforce` cuts an answer at the request's `max_tokens` under `bridge/` names and exact aliases too. Under other model names it is always cut."},
 			{"record", "`full` stores each inference request and answer. `metadata` stores only its times, state and usage, and so refuses " +
 				"background inference."},
-			{"fallback", "A profile of the other provider, which takes this one's inference while it is out of quota."},
-			{"job_fallback", "Profiles of other providers. The first that can takes over this one's agent jobs while it is out of quota."},
+			{"fallback", "A profile of another provider, which serves this profile's completions while its quota is used up."},
+			{"job_fallback", "Profiles of other providers. While this profile's quota is used up, its jobs move to the first of these that is available."},
 			{"reserve", "The share of each usage window that queued work leaves unused, such as `\"20%\"`."},
 			{"allow_api_billing", "Pass API keys in the service's environment on to the CLI, and accept a sign-in that is not a subscription."},
 			{"allow_overage", "Keep working on paid extra usage instead of pausing."},
-			{"memory_max", "The memory of one worker with its descendants. Like the next two, it needs a delegated cgroup."},
+			{"memory_max", "The memory limit of one worker with its child processes. This and the next two keys need cgroups."},
 			{"cpu_quota", "The processor time of one worker, where `100%` is one core."},
 			{"tasks_max", "The processes and threads of one worker."},
 		},
@@ -102,12 +102,12 @@ func agentJobs() table {
 			{"nodes", "The nodes on which a job that names none runs, the least loaded first. With none, `local`."},
 			{"workspace_roots", "The only directory trees in which a job may work. With none, any."},
 			{"shared_workspace", "Let several jobs run in one directory at once."},
-			{"approvals", "`ask` has an action that the profile does not allow wait for `firefly job approve`. `deny` refuses it."},
+			{"approvals", "What happens to an action that the profile does not allow. `ask` waits for `firefly job approve`, and `deny` refuses it."},
 			{"bypass", "Turn off the sandbox and every permission check. Whoever can submit a job can then do all that your account can."},
 			{"network", "Let checks, and commands in the sandbox, use the network. That includes this machine's loopback."},
 			{"writable", "Folders outside the workspace that checks, and commands in the sandbox, may write to."},
 			{"confine_checks", "Run checks in bubblewrap. With `false`, code that the agent wrote runs with all your rights."},
-			{"inherit", "Which parts of your own and of a trusted project's setup of the CLI a job gets: any of `skills`, `commands`, `hooks`, `permissions` and `mcp`."},
+			{"inherit", "Which parts of your CLI setup, and of a trusted project's, a job gets: any of `skills`, `commands`, `hooks`, `permissions` and `mcp`."},
 			{"mcp_servers", "The MCP servers that the agent may use, described below."},
 		},
 	}
@@ -210,12 +210,12 @@ func subagents() table {
 func limits() table {
 	return table{
 		title: "Limits",
-		about: "These keys are in the table `[limits]`. Past a limit, the refusal is quick and names the key, and nothing that " +
-			"was already accepted is dropped.",
+		about: "These keys are in the table `[limits]`. A request that exceeds a limit is refused with the key's name. Work that " +
+			"was already accepted is never dropped. In key names, a spool is an interactive agent's mailbox.",
 		defaults: config.Default().Limits,
 		entries: []entry{
-			{"request_body", "The body of one request. It also bounds the JSON values there: one for each 64 bytes of this limit in a " +
-				"model request or an import, and one for each 4 KiB in any other. Lowering it leaves those as they are."},
+			{"request_body", "The body of one request. It also limits the number of JSON values: one for each 64 bytes of this limit in a " +
+				"model request or an import, and one for each 4 KiB in any other. Lowering the limit does not lower those numbers."},
 			{"json_depth", "The nesting of a request's JSON."},
 			{"messages", "The messages in one request."},
 			{"functions", "The functions in one request."},
@@ -227,7 +227,7 @@ func limits() table {
 			{"approval_timeout", "The time that an agent waits for an approval. After that its job is paused."},
 			{"agent_silence", "The time that an ACP agent may say nothing, while it runs no command and waits for no person. After that its job is paused."},
 			{"queued_jobs", "Jobs that wait in the queue."},
-			{"retained_events", "Notifications kept for replay."},
+			{"retained_events", "Events kept for clients that reconnect."},
 			{"auto_resumes", "How often a job resumes by itself after a quota pause. It may be 0."},
 			{"workflow_steps", "The steps of a workflow template."},
 			{"workflow_items", "The items that one step of a workflow may run for."},
@@ -237,16 +237,16 @@ func limits() table {
 			{"bus_backlog", "Messages that wait on the controller for one recipient."},
 			{"direct_per_hour", "How often in an hour other agents may wake one agent. Further direct messages only reach its inbox. It applies from the agent's next launch."},
 			{"inbox_messages", "Unread messages in an agent's inbox. Further ones wait on the controller."},
-			{"outbox_messages", "Messages in an agent's outbox that are yet to be published."},
-			{"spool_files", "Files in an agent's spool, not counting read and sent messages."},
-			{"spool_file", "One file in a spool."},
-			{"spool_size", "All the files in a spool, not counting read and sent messages."},
-			{"node_spools", "Spools on one node. Archiving a run frees its agents'."},
-			{"node_archives", "Archived spools on one node."},
+			{"outbox_messages", "Messages in an agent's outbox that have not yet reached the controller."},
+			{"spool_files", "Files in an agent's mailbox, not counting read and sent messages."},
+			{"spool_file", "One file in a mailbox."},
+			{"spool_size", "All the files in a mailbox, not counting read and sent messages."},
+			{"node_spools", "Mailboxes on one node. Archiving a bus run frees its agents' mailboxes."},
+			{"node_archives", "Archived mailboxes on one node."},
 			{"agent_profiles", "Registered agent profiles."},
-			{"retained_agents", "Agents and their terminals on record. Archiving a run frees its own."},
-			{"active_terminals", "Agents that are running, or may be."},
-			{"node_terminals", "The same, on one node."},
+			{"retained_agents", "Interactive agents that are listed, including ended ones. Archiving a bus run removes its agents from this count."},
+			{"active_terminals", "Interactive agents that are running, or may be running."},
+			{"node_terminals", "Interactive agents that are running on one node."},
 		},
 	}
 }

@@ -43,7 +43,7 @@ func ReadSettings(env *userenv.Env, provider config.Provider, into any) error {
 			plain, err := hujson.Standardize(append(text, '\n'))
 			return errors.Join(err, json.Unmarshal(plain, into))
 		}); err != nil {
-			return api.Errorf(api.CodeInvalidConfig, "%s's settings cannot be read: %v; mend the file", provider.Title(), err)
+			return api.Errorf(api.CodeInvalidConfig, "%s's settings cannot be read: %v; fix the file", provider.Title(), err)
 		}
 	}
 	return nil

@@ -162,7 +162,7 @@ func (c *courier) submit(ctx context.Context, p parcel) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
-		return c.record(adapter.Entry{Kind: adapter.KindFault, Reason: "the runtime cannot be reached: " + err.Error()})
+		return c.record(adapter.Entry{Kind: adapter.KindFault, Reason: "the agent's CLI cannot be reached: " + err.Error()})
 	}
 	defer conn.Close()
 	if p.Sender != api.Operator {
@@ -179,7 +179,7 @@ func (c *courier) submit(ctx context.Context, p parcel) error {
 	c.handedAt = time.Now()
 	switch {
 	case err != nil:
-		return c.record(adapter.Entry{Kind: adapter.KindFault, Reason: "the runtime did not acknowledge a message: " + err.Error()})
+		return c.record(adapter.Entry{Kind: adapter.KindFault, Reason: "the agent's CLI did not acknowledge a message: " + err.Error()})
 	case reply.Refusal != "":
 		return c.fail(p, reply.Refusal)
 	default:
@@ -205,7 +205,7 @@ func (c *courier) ask(ctx context.Context, request adapter.Request) (adapter.Rep
 		reply, err = c.exchange(conn, c.binding.endpoint, request)
 	}
 	if err != nil {
-		return reply, api.Errorf(api.CodeInvalidState, "the agent's runtime cannot be reached (%v); look at it with `firefly agent attach`", err)
+		return reply, api.Errorf(api.CodeInvalidState, "the agent's CLI cannot be reached (%v); look at it with `firefly agent attach`", err)
 	}
 	if reply.Refusal != "" {
 		return reply, api.Errorf(api.CodeInvalidState, "%s", reply.Refusal)

@@ -45,7 +45,7 @@ func (c *courier) reconcile(ctx context.Context) error {
 	}
 	for _, p := range parcels {
 		if gone[p.DeliveryID] {
-			if err := c.fail(p, "the runtime does not hold it, and was not seen to include it in the bound session"); err != nil {
+			if err := c.fail(p, "the agent's CLI does not hold it, and was not seen to include it in the bound session"); err != nil {
 				return err
 			}
 		}
@@ -66,9 +66,9 @@ func (c *courier) rebind(ctx context.Context, session string) (nodeproto.Runtime
 	case direct.State == api.DirectUnavailable:
 		err = api.Errorf(api.CodeInvalidState, "direct delivery is unavailable: %s", direct.Reason)
 	case direct.State == api.DirectStarting:
-		err = api.Errorf(api.CodeInvalidState, "the runtime has shown no session yet; look at it with `firefly agent attach`")
+		err = api.Errorf(api.CodeInvalidState, "the agent's CLI has shown no session yet; look at it with `firefly agent attach`")
 	case session != c.binding.observed:
-		err = api.Errorf(api.CodeInvalidState, "the runtime now shows the session %s, not %.80q; confirm that one", c.binding.observed, session)
+		err = api.Errorf(api.CodeInvalidState, "the agent's CLI now shows the session %s, not %.80q; confirm that one", c.binding.observed, session)
 	case session != c.binding.bound && open > 0:
 		err = api.Errorf(api.CodeInvalidState,
 			"the session %s has direct messages that are still submitted or uncertain (%d); run `firefly agent reconcile` once the agent is idle", c.binding.bound, open)

@@ -91,7 +91,7 @@ func (j Job) uses(path string) bool {
 
 // unreadable fails the job, which would otherwise run without a rule or a hook that it is meant to have.
 func (j Job) unreadable(file, problem, then string) error {
-	return api.Errorf(api.CodeInvalidConfig, "profiles.%s.inherit needs %s, which %s; mend the file%s, then resume the job", j.CLI.Profile, file, problem, then)
+	return api.Errorf(api.CodeInvalidConfig, "profiles.%s.inherit needs %s, which %s; fix the file%s, then resume the job", j.CLI.Profile, file, problem, then)
 }
 
 // readUser also returns the settings that the user keeps for this project alone.

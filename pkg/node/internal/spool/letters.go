@@ -123,7 +123,7 @@ func (s *Spool) deliver(letters []nodeproto.Letter) (stored int, err error) {
 		}
 		names, files, size = append(names, name), files+1, size+int64(len(text))
 		if limits := roster.Limits; len(names) > limits.InboxMessages || files > limits.SpoolFiles || size > limits.SpoolSize {
-			return i, api.Errorf(api.CodeQueueFull, "the spool is full; see limits.inbox_messages, limits.spool_files and limits.spool_size")
+			return i, api.Errorf(api.CodeQueueFull, "the mailbox is full; see limits.inbox_messages, limits.spool_files and limits.spool_size")
 		}
 		letter.Text = ""
 		if err := s.write(path.Join(inboxDir, name), letter, text, durable); err != nil {

@@ -109,7 +109,7 @@ func (s *Spool) checkRoom(pending, bytes int, limits nodeproto.SpoolLimits) erro
 	case pending >= limits.OutboxMessages:
 		return api.Errorf(api.CodeQueueFull, "%d messages wait in the outbox, which is limits.outbox_messages; send this again once they have gone", pending)
 	case files >= limits.SpoolFiles/2 || size+int64(bytes) > limits.SpoolSize/2:
-		return api.Errorf(api.CodeQueueFull, "pending and refused messages fill their half of the spool; the owner can raise limits.spool_files and limits.spool_size")
+		return api.Errorf(api.CodeQueueFull, "pending and refused messages fill their half of the mailbox; the owner can raise limits.spool_files and limits.spool_size")
 	}
 	return nil
 }

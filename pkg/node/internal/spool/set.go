@@ -96,7 +96,7 @@ func (r *Set) Open(_ context.Context, roster nodeproto.Roster) (nodeproto.Spool,
 	r.changing.Lock()
 	defer r.changing.Unlock()
 	if _, err := os.Lstat(filepath.Join(r.archive, agent)); err == nil {
-		return nodeproto.Spool{}, api.Errorf(api.CodeInvalidState, "the spool of %s has been archived", agent)
+		return nodeproto.Spool{}, api.Errorf(api.CodeInvalidState, "the mailbox of %s has been archived", agent)
 	}
 	dir := filepath.Join(r.current, agent)
 	if _, err := os.Lstat(dir); missing(err) {

@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -135,12 +136,21 @@ func TestSurfaceOfTools(t *testing.T) {
 const operationsIntroduction = `# Routes and MCP tools
 
 Each operation is a route under ` + "`/v1/bridge`" + ` and, where a tool is named, an [MCP](mcp.md) tool. A caller needs one of
-the scopes, or ` + "`owner`" + `. A tool takes the path's parameters and the inputs below as its arguments, with
+the listed scopes, or ` + "`owner`" + `. Starting or continuing an agent or host job, on any route, also needs ` + "`jobs:submit`" + `.
+A tool takes the path's parameters and the inputs below as its arguments, with
 ` + "`idempotency_key`" + ` for the header. An input in bold is required.
 
 ` + "`GET /v1/bridge/openapi.json`" + ` has the fields of each reply. See also the [conventions and events](api.md), and the
 [model APIs](model-apis.md).
+
+## Shared inputs
+
+These inputs mean the same in each operation that lists them as shared. A list answers with its items in ` + "`data`" + `. To get the
+next page, pass its ` + "`next_cursor` as `after`" + `, until the cursor is null.
 `
+
+// sharedInputs are described once, above the operations.
+func sharedInputs() []string { return []string{"after", "limit", "Idempotency-Key"} }
 
 func TestSurfaceOfOperationsIsInTheManual(t *testing.T) {
 	tools, document := twins()
@@ -150,17 +160,22 @@ func TestSurfaceOfOperationsIsInTheManual(t *testing.T) {
 		byNoun[noun] = append(byNoun[noun], tool)
 	}
 	var page strings.Builder
-	page.WriteString(operationsIntroduction)
+	shared := map[string]string{}
 	for _, noun := range slices.Sorted(maps.Keys(byNoun)) {
 		fmt.Fprintf(&page, "\n## %s\n", noun)
 		for _, tool := range byNoun[noun] {
-			describeOperation(&page, tool, document.Components.Schemas)
+			describeOperation(&page, tool, document.Components.Schemas, shared)
 		}
 	}
-	surface.Page(t, "operations", page.String())
+	introduction := operationsIntroduction + surface.Header("Input", "In", "Type", "Meaning")
+	for _, name := range sharedInputs() {
+		introduction += shared[name]
+	}
+	surface.Page(t, "operations", introduction+page.String())
 }
 
-func describeOperation(page *strings.Builder, t *tool, schemas huma.Registry) {
+// describeOperation only names a shared input, and keeps its row in shared. One that differs from that row gets its own.
+func describeOperation(page *strings.Builder, t *tool, schemas huma.Registry, shared map[string]string) {
 	reply := t.twin.Responses[fmt.Sprint(t.twin.DefaultStatus)].Content["application/json"].Schema
 	fmt.Fprintf(page, "\n### `%s`\n\n%s. Answers %d with `%s`.\n\n", t.Route, surface.Prose(t.Summary), t.twin.DefaultStatus, typeOf(reply))
 	if t.ControlOnly {
@@ -171,11 +186,17 @@ func describeOperation(page *strings.Builder, t *tool, schemas huma.Registry) {
 	if t.Tool {
 		fmt.Fprintf(page, " Tool: `%s`.", t.definition.Name)
 	}
-	var rows []string
+	var rows, names []string
 	for _, parameter := range t.twin.Parameters {
-		if parameter.In != "path" {
-			rows = append(rows, inputRow(parameter.Name, parameter.In, parameter.Required, parameter.Schema))
+		name, row := parameter.Name, inputRow(parameter.Name, parameter.In, parameter.Required, parameter.Schema)
+		if slices.Contains(sharedInputs(), name) && cmp.Or(shared[name], row) == row {
+			shared[name], names = row, append(names, name)
+		} else if parameter.In != "path" {
+			rows = append(rows, row)
 		}
+	}
+	if len(names) > 0 {
+		fmt.Fprintf(page, " [Shared inputs](#shared-inputs): %s.", surface.Code(names...))
 	}
 	if t.twin.RequestBody != nil {
 		body := inline(t.twin.RequestBody.Content["application/json"].Schema, schemas, false)

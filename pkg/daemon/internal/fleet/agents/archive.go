@@ -30,7 +30,7 @@ func (m *Manager) Remove(ctx context.Context, agent Agent, actor string) (Agent,
 	}
 	if err := m.Bus.ArchiveMember(ctx, agent.ID); err != nil {
 		cause := api.AsError(err)
-		return agent, api.Errorf(cause.Code, "cannot archive the spool of %s on %s: %s; remove the agent again to go on", agent.Name, agent.Node, cause.Message)
+		return agent, api.Errorf(cause.Code, "cannot archive the mailbox of %s on %s: %s; remove the agent again to continue", agent.Name, agent.Node, cause.Message)
 	}
 	return agent, m.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
 		current, err := Get(ctx, tx, agent.ID)

@@ -33,9 +33,9 @@ func Authority(ctx context.Context, tx *store.Tx, id string) (auth.Principal, er
 func authority(ctx context.Context, tx *store.Tx, agent Agent) (auth.Principal, error) {
 	switch {
 	case agent.Revoked:
-		return auth.Principal{}, api.Errorf(api.CodeForbidden, "the owner has revoked the grant of %s", agent.Name)
+		return auth.Principal{}, api.Errorf(api.CodeForbidden, "the owner has revoked the permission of %s to send messages", agent.Name)
 	case agent.State == api.AgentStopped:
-		return auth.Principal{}, api.Errorf(api.CodeForbidden, "the grant of %s ended when it was stopped", agent.Name)
+		return auth.Principal{}, api.Errorf(api.CodeForbidden, "%s has been stopped, so it can no longer send messages", agent.Name)
 	}
 	return auth.Current(ctx, tx, agent.Launcher)
 }

@@ -28,7 +28,7 @@ func (b *Bus) Archive(ctx context.Context, runID, actor string) error {
 		}
 		if err := b.archiveSpool(ctx, member); err != nil {
 			away[member.Node] = true
-			first = cmp.Or[error](first, api.Errorf(api.AsError(err).Code, "cannot archive the spool of %s on %s: %v; archive the run again to go on", member.ID, member.Node, err))
+			first = cmp.Or[error](first, api.Errorf(api.AsError(err).Code, "cannot archive the mailbox of %s on %s: %v; archive the run again to continue", member.ID, member.Node, err))
 		}
 	}
 	if first != nil {

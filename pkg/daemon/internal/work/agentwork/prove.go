@@ -50,7 +50,7 @@ func (r *run) prove(ctx context.Context, outcome jobs.Outcome) (jobs.Outcome, er
 	default:
 	}
 	outcome.Unproven, outcome.Err = true, cmp.Or(result.Fault, api.Errorf(api.CodeCheckFailed,
-		"%s; see `firefly job audit %s`, then send the job a follow-up, or mend the work and resume the job", result.Message, job.ID))
+		"%s; see `firefly job audit %s`, then send the job a follow-up, or fix the work and resume the job", result.Message, job.ID))
 	return outcome, nil
 }
 

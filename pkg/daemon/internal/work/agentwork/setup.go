@@ -195,7 +195,7 @@ func (r *run) setupFailure(step checks.Step, why string) *api.Error {
 	}
 	advice := "fix " + step.Source + " and resume the job"
 	if step.AtTop { // the job keeps the project's command as it was at submission
-		advice = "mend the cause and resume the job, or change " + step.Source + ", trust that and submit the job anew"
+		advice = "fix the cause and resume the job, or change " + step.Source + ", trust that and submit the job again"
 	}
 	return api.Errorf(api.CodeSetupFailed, "%s; %s, or see `firefly job audit %s`", why, advice, r.Job.ID)
 }

@@ -45,10 +45,10 @@ func (j Job) CheckContent() error {
 	var refusal *api.Error
 	switch j.Omitted {
 	case api.OmittedPruned:
-		refusal = api.Errorf(api.CodeInvalidState, "%s has been pruned, so its prompt and result are gone; submit the work anew", j.ID)
+		refusal = api.Errorf(api.CodeInvalidState, "%s has been pruned, so its prompt and result are gone; submit the work again", j.ID)
 	case api.OmittedUnrecorded:
 		refusal = api.Errorf(api.CodeInvalidState,
-			"the request and answer of %s were not stored, because of profiles.%s.record; send the request anew", j.ID, j.Profile)
+			"the request and answer of %s were not stored, because of profiles.%s.record; send the request again", j.ID, j.Profile)
 	default:
 		return nil
 	}

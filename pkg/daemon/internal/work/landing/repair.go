@@ -61,7 +61,7 @@ func (s *step) turnAway(entries []entry, why fault) store.Func {
 // hindrance ends the sentence that says why work stays out, if its agent cannot be asked to mend it.
 func (s *step) hindrance(ctx context.Context, tx *store.Tx, work *Work) (string, error) {
 	if work.JobID == "" {
-		return "; mend that in its worktree, then land it again", nil
+		return "; fix that in its worktree, then land it again", nil
 	}
 	job, err := jobs.Get(ctx, tx, work.JobID)
 	if job.Recipe == nil {
@@ -71,9 +71,9 @@ func (s *step) hindrance(ctx context.Context, tx *store.Tx, work *Work) (string,
 	case err != nil:
 		return "", err
 	case !job.Allows(jobs.Repair) || job.State.Live() || job.Omitted != "":
-		return "; " + job.ID + " cannot go on, so mend that in its worktree", nil
+		return "; " + job.ID + " cannot continue, so fix that in its worktree", nil
 	case !job.HasRepairsLeft():
-		return fmt.Sprintf("; no repair is left (%d used), so send %s a follow-up, or mend that in its worktree", job.RepairsUsed, job.ID), nil
+		return fmt.Sprintf("; no repair is left (%d used), so send %s a follow-up, or fix that in its worktree", job.RepairsUsed, job.ID), nil
 	}
 	return "", nil
 }

@@ -86,7 +86,7 @@ func (s *step) decide(ctx context.Context) error {
 		return s.write(ctx, s.turnAway(members[:1], why))
 	default:
 		found, _ := s.verdictAt(0)
-		why := api.Errorf(api.CodeBranchFailing, "%s fails by itself at %.12s, with no new work on it (%s); mend that, then land the work again", branch, s.Stack.Tip, found.Message)
+		why := api.Errorf(api.CodeBranchFailing, "%s fails by itself at %.12s, with no new work on it (%s); fix that, then land the work again", branch, s.Stack.Tip, found.Message)
 		s.Verdicts = nil // the cause may lie outside the files
 		return s.turnAwayAll(ctx, why)
 	}

@@ -58,7 +58,7 @@ func (r *Recipe) RequireTrust() error {
 func (p *Project) Recipe(asked api.Checking) (*Recipe, error) {
 	settings, err := project.Parse(p.file(), p.TrustedText)
 	if err != nil {
-		return nil, api.Errorf(api.CodeInvalidConfig, "the trusted version of %v; mend it, and run `firefly project trust`", err)
+		return nil, api.Errorf(api.CodeInvalidConfig, "the trusted version of %v; fix it, and run `firefly project trust`", err)
 	}
 	r := &Recipe{
 		Asked: asked, Distrust: p.distrust(), Setup: settings.Setup, Check: settings.Check, Repairs: settings.Repairs, Protect: settings.Protect,

@@ -30,7 +30,7 @@ func (d *Driver) warned(params json.RawMessage) {
 	var warning struct{ Summary, Details string }
 	if driver.Decode(params, &warning); d.task.Inherited.RuleFiles && strings.Contains(warning.Summary, "parsing rules") {
 		d.state.End(api.Errorf(api.CodeInvalidConfig,
-			"Codex cannot read the rules that %s names; mend your or the project's file, trust the project's again, then resume the job. Codex said of its copy: %s",
+			"Codex cannot read the rules that %s names; fix your or the project's file, trust the project's again, then resume the job. Codex said of its copy: %s",
 			d.task.Key("inherit"), driver.Summary(warning.Details)))
 	}
 }
