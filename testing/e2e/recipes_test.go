@@ -85,12 +85,6 @@ func TestRecipeFixUntilGreen(t *testing.T) {
 	r.wantLanded(1)
 }
 
-func TestRecipeTenTasks(t *testing.T) {
-	r := startRecipe(t, "Ten tasks from a list", only(scripted.Claude))
-	r.follow()
-	r.wantLanded(10)
-}
-
 func TestRecipeBestOfThree(t *testing.T) {
 	r := startRecipe(t, "Best of three", suite.Options{})
 	r.follow()

@@ -64,7 +64,9 @@ const sharedFrom = 3
 func describeSharedFlags(page *strings.Builder, firefly *cobra.Command) []string {
 	uses := map[string]int{}
 	walk(firefly, func(cmd *cobra.Command) {
-		cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { uses[flagRow(flag)]++ })
+		if !cmd.HasSubCommands() {
+			cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) { uses[flagRow(flag)]++ })
+		}
 	})
 	maps.DeleteFunc(uses, func(_ string, count int) bool { return count < sharedFrom })
 	rows := slices.Sorted(maps.Keys(uses))
