@@ -94,7 +94,7 @@ test | deb) ;;
 *) exec /usr/bin/make GO=true "$@" ;;
 esac
 `))
-	r.dev(`git config --global user.name Reader; git config --global user.email reader@example.org
+	r.dev(`git -C ~ config --global user.name Reader; git -C ~ config --global user.email reader@example.org
 		mkdir -p ~/firefly/{.cache,dist}
 		cp -r Makefile .gitignore bin ~/firefly; cp .cache/system/demo ~/firefly/.cache; cp dist/*.deb ~/firefly/dist
 		cd ~/firefly; git init -q; git add -A; git commit -qm Checkout; pwd >~/.directory`)
@@ -120,7 +120,7 @@ func (r *reader) run(printed ...string) string {
 	block := r.next()
 	stdout, stderr := shell(r.t, "", block.Script, "as-dev")
 	if r.asShown {
-		block.Check(r.t, stdout+stderr)
+		block.Check(r.t, stdout+"\n"+stderr)
 	}
 	assert.Mentions(r.t, stdout+stderr, printed...)
 	return stdout
