@@ -167,11 +167,11 @@ func TestSurfaceOfOperationsIsInTheManual(t *testing.T) {
 			describeOperation(&page, tool, document.Components.Schemas, shared)
 		}
 	}
-	introduction := operationsIntroduction + surface.Header("Input", "In", "Type", "Meaning")
+	var rows strings.Builder
 	for _, name := range sharedInputs() {
-		introduction += shared[name]
+		rows.WriteString(shared[name])
 	}
-	surface.Page(t, "operations", introduction+page.String())
+	surface.Page(t, "operations", operationsIntroduction+surface.Header("Input", "In", "Type", "Meaning")+rows.String()+page.String())
 }
 
 // describeOperation only names a shared input, and keeps its row in shared. One that differs from that row gets its own.
