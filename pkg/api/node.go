@@ -76,7 +76,7 @@ type AddNode struct {
 // ReconnectNode asks for a node to be connected anew, at once.
 type ReconnectNode struct {
 	AuthSock string `json:"auth_sock,omitempty" doc:"The caller's SSH_AUTH_SOCK. Default: the one last given."`
-	Repin    bool   `json:"repin,omitempty" doc:"Pin the host key anew, as at enrolment."`
+	Repin    bool   `json:"repin,omitempty" doc:"Pin the host key again, as at enrolment."`
 }
 
 // ForgetNode asks for a node to be removed from the fleet.

@@ -68,16 +68,16 @@ func reconnectCommand(env *command.Env) *cobra.Command {
 	var repin bool
 	cmd := change(env, &cobra.Command{
 		Use:   "reconnect [flags] NAME",
-		Short: "Connect a node anew, with this terminal's ssh-agent",
-		Long: `Connect a node anew, at once and with the ssh-agent of this terminal. The service
+		Short: "Connect a node again, with this terminal's ssh-agent",
+		Long: `Connect a node again, at once and with the ssh-agent of this terminal. The service
 reconnects by itself, so this is for after you have unlocked a key, logged in
-again or mended the node. Work on the node carries on.`,
+again or fixed the node. Work on the node carries on.`,
 		Example: `  ssh-add && firefly node reconnect build
   firefly node reconnect --repin build`,
 	}, func(c *client.Client, ctx context.Context, name string) (api.Node, error) {
 		return c.ReconnectNode(ctx, name, api.ReconnectNode{AuthSock: authSock(), Repin: repin})
 	}, func(node api.Node) { printConnected(env, node) })
-	cmd.Flags().BoolVar(&repin, "repin", false, "pin the host key anew, after the machine was given another")
+	cmd.Flags().BoolVar(&repin, "repin", false, "pin the host key again, after the machine was given another")
 	return cmd
 }
 

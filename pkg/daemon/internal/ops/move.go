@@ -65,7 +65,7 @@ func (o *Ops) checkMovable(job jobs.Job) error {
 	case job.Workflow != "":
 		why = "it is a step of " + job.Workflow + ", whose steps share their work"
 	case !isOurs && job.Place.Kind != nodeproto.Private:
-		why = fmt.Sprintf("it works in %s on %s, which cannot go with it; submit it anew", cmp.Or(job.Place.Checkout, job.Place.Dir), job.Node)
+		why = fmt.Sprintf("it works in %s on %s, which cannot go with it; submit it again", cmp.Or(job.Place.Checkout, job.Place.Dir), job.Node)
 	case job.TakeOver != nil || job.IsLanding() || job.Cleaned != nil:
 		why = "it is taken over, is landing or has been cleaned"
 	case job.State.Live() && !o.deps.Fleet.Link(job.Node).IsDown():

@@ -30,7 +30,7 @@ func (o *Ops) nodeOperations() []Operation {
 		}, o.addNode),
 		define(Operation{
 			Name: "node_reconnect", Route: "POST /nodes/{id}/reconnect", Scopes: owner, Effect: Sets, ControlOnly: true,
-			Summary: "Connect a node anew, at once",
+			Summary: "Connect a node again, at once",
 		}, o.reconnectNode),
 		define(Operation{
 			Name: "node_upgrade", Route: "POST /nodes/{id}/upgrade", Scopes: owner, Effect: Sets, ControlOnly: true,

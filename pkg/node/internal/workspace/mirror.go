@@ -37,7 +37,7 @@ func (a Area) IsMade(_ context.Context, ws nodeproto.Workspace) (bool, error) {
 func (a Area) OpenMirror(ctx context.Context, request nodeproto.OpenMirrorRequest) error {
 	dir, likeness := request.Workspace.Checkout, request.Likeness
 	if filepath.Dir(dir) != a.mirrors() {
-		return api.Errorf(api.CodeWorkspaceMissing, "Firefly's state folder on the node is no longer at %s; submit the work anew", dir)
+		return api.Errorf(api.CodeWorkspaceMissing, "Firefly's state folder on the node is no longer at %s; submit the work again", dir)
 	}
 	unlock, err := a.lock(ctx, request.Workspace)
 	if err != nil {

@@ -100,9 +100,9 @@ func (w *worktree) makeWay(ctx context.Context) (warnings []string, _ error) {
 // link put in its place would take the agent, and its right to write, elsewhere.
 func checkUnmoved(dir string) error {
 	if current, err := filepath.EvalSymlinks(dir); err != nil {
-		return api.Errorf(api.CodeWorkspaceMissing, "the workspace %s is gone; restore it and retry, or submit the work anew", dir)
+		return api.Errorf(api.CodeWorkspaceMissing, "the workspace %s is gone; restore it and retry, or submit the work again", dir)
 	} else if current != dir {
-		return api.Errorf(api.CodeWorkspaceMissing, "the workspace %s has become a link to %s; restore it and retry, or submit the work anew", dir, current)
+		return api.Errorf(api.CodeWorkspaceMissing, "the workspace %s has become a link to %s; restore it and retry, or submit the work again", dir, current)
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (w *worktree) checkReady() error {
 	case w.Stage == unmade || w.Stage == creating:
 		return api.Errorf(api.CodeWorkspaceMissing, "%s has no worktree yet; it is made when the work starts", w.ws.ID)
 	case w.Stage == cleaning || w.Stage == cleaned:
-		return api.Errorf(api.CodeWorkspaceMissing, "the worktree of %s has been cleaned; submit the work anew to get another", w.ws.ID)
+		return api.Errorf(api.CodeWorkspaceMissing, "the worktree of %s has been cleaned; submit the work again to get another", w.ws.ID)
 	case !exists(w.Repository.CommonDir):
 		return api.Errorf(api.CodeWorkspaceMissing,
 			"the repository of %s is no longer at %s; move it back, or clean with --force", w.ws.ID, w.Repository.CommonDir)
@@ -109,7 +109,7 @@ func (w *worktree) restore(ctx context.Context) error {
 	}
 	defer state.close()
 	if state.tip == "" {
-		return api.Errorf(api.CodeWorkspaceMissing, "the worktree %s and its branch %s are both gone; submit the work anew", w.top, w.Branch)
+		return api.Errorf(api.CodeWorkspaceMissing, "the worktree %s and its branch %s are both gone; submit the work again", w.top, w.Branch)
 	}
 	// What is left of the worktree in the repository is about to be replaced.
 	if stakes, err := state.stakesInGitDir(ctx); err != nil {
