@@ -195,6 +195,8 @@ func TestEachNodeHasSlotsOfItsOwn(t *testing.T) {
 	done := s.Model.Script(scripted.Text("done")).Marker
 	s.Run(t, "job", "submit", "--name", "here", "--scratch", "--wait", done)
 	assert.Mentions(t, s.Run(t, "status"), "far: last seen")
+	_, err := s.Client.TakeOverJob(t.Context(), "a")
+	assert.Mentions(t, fmt.Sprint(err), "the node far is disconnected")
 	listed := s.Run(t, "job", "list", "--node", "far")
 	if assert.Mentions(t, listed, "NODE", "a was running: last seen", "c waits for: node"); strings.Contains(listed, "here") {
 		t.Errorf("the jobs of far are:\n%s", listed)

@@ -30,6 +30,9 @@ func (o *Ops) takeOverOperations() []Operation {
 
 func (o *Ops) takeOverJob(ctx context.Context, in Ref) (api.TakeOver, error) {
 	job, err := o.changeTakeOver(ctx, in.ID, func(ctx context.Context, tx *store.Tx, job jobs.Job, actor string) (_ jobs.Job, err error) {
+		if _, err := o.deps.Fleet.Reach(job.Node); err != nil {
+			return job, err
+		}
 		if job.TakeOver == nil && job.State.Ended() {
 			job, err = o.reviveJob(ctx, tx, job)
 		}
@@ -57,7 +60,9 @@ func (o *Ops) handBackJob(ctx context.Context, in Ref) (none, error) {
 		ending := *job.TakeOver
 		ending.Ending = true
 		return o.deps.Queue.EditTakeOver(ctx, tx, job, func(d *jobs.Detail) { d.TakeOver = &ending })
-	}, func(job jobs.Job) bool { return job.TakeOver == nil })
+	}, func(job jobs.Job) bool {
+		return job.TakeOver == nil || o.deps.Fleet.Link(job.Node).State == api.NodeDisconnected
+	})
 	if err == nil && job.TakeOver != nil {
 		err = api.Errorf(api.CodeUnavailable, "the CLI of %s has not ended yet; it will once the node %s answers", job.ID, job.Node)
 	}
