@@ -129,7 +129,7 @@ func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at
 		}
 	}
 	home, _ := filepath.EvalSymlinks(env.Home()) // empty if there is none to hide
-	holdsHome := func(dir string) bool { return home != "" && within(dir, home) }
+	holdsHome := func(dir string) bool { return home != "" && paths.Within(dir, home) }
 	writable := existing(append([]string{at.Writable, cache}, request.Writable...)...)
 	if i := slices.IndexFunc(writable, holdsHome); i >= 0 {
 		return nil, api.Errorf(api.CodeSandboxUnavailable, "nothing can be confined while it may write to %s, which holds your home folder; "+
@@ -148,7 +148,7 @@ func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at
 	slices.Sort(readable)
 	var shown []string
 	for _, path := range readable {
-		covers := func(dir string) bool { return within(dir, path) }
+		covers := func(dir string) bool { return paths.Within(dir, path) }
 		isCovered := slices.ContainsFunc(slices.Concat(scratch, hidden), func(dir string) bool { return dir != path && covers(dir) })
 		if isCovered && !holdsHome(path) && !slices.ContainsFunc(slices.Concat(secrets, writable, shown), covers) {
 			shown = append(shown, path)
@@ -167,5 +167,3 @@ func existing(paths ...string) (found []string) {
 	}
 	return found
 }
-
-func within(dir, path string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }

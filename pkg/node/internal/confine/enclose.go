@@ -16,6 +16,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/bubblewrap"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
@@ -68,8 +69,8 @@ func installed(argv []string, others []bubblewrap.Mount, secrets []string, home 
 		if before, _, isPackage := strings.Cut(path, "/node_modules/"); isPackage {
 			path = before + "/node_modules"
 		}
-		isShown := slices.ContainsFunc(others, func(m bubblewrap.Mount) bool { return m.Access >= bubblewrap.Read && within(m.Path, path) })
-		if !isShown && !within(path, home) && !slices.ContainsFunc(secrets, func(dir string) bool { return within(dir, path) }) {
+		isShown := slices.ContainsFunc(others, func(m bubblewrap.Mount) bool { return m.Access >= bubblewrap.Read && paths.Within(m.Path, path) })
+		if !isShown && !paths.Within(path, home) && !slices.ContainsFunc(secrets, func(dir string) bool { return paths.Within(dir, path) }) {
 			mounts = append(mounts, bubblewrap.Mount{Path: path, Access: bubblewrap.Read})
 		}
 	}
@@ -85,7 +86,7 @@ func masked(names []string, dir, top, home string) (mounts []bubblewrap.Mount, _
 			case err != nil:
 			case info.IsDir():
 				mounts = append(mounts, bubblewrap.Mount{Path: path, Access: bubblewrap.Hidden})
-			case info.Mode()&fs.ModeSymlink != 0 && within(top, path):
+			case info.Mode()&fs.ModeSymlink != 0 && paths.Within(top, path):
 				// It may lead elsewhere for the agent than it does from here, as through /proc/self.
 				return nil, api.Errorf(api.CodeInvalidRequest, "%s is a link, so it cannot be hidden from the agent; remove it or make it a folder", path)
 			}

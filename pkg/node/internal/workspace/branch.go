@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 const (
@@ -39,7 +40,7 @@ func freeBranch(ctx context.Context, g git, id, wanted string) (string, error) {
 		case branch == branchFolder:
 			return "", api.Errorf(api.CodeInvalidWorkspace,
 				"%s has a branch named %q, so git cannot make %s; rename it with `git branch -m firefly NEW-NAME`", g.dir, branch, wanted)
-		case within(wanted, branch):
+		case paths.Within(wanted, branch):
 			return wanted + "-" + id, nil
 		}
 	}

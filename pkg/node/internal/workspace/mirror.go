@@ -14,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/atomicfile"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
 
@@ -100,7 +101,7 @@ func (a Area) PointMirror(ctx context.Context, request nodeproto.PointRequest) e
 		}
 		// A branch "a" that the user has deleted would stand in the way of their "a/b".
 		for other := range present {
-			if other == ref && object == "" || other != ref && (within(ref, other) || within(other, ref)) {
+			if other == ref && object == "" || other != ref && (paths.Within(ref, other) || paths.Within(other, ref)) {
 				removals = append(removals, "delete "+other+"\n")
 			}
 		}

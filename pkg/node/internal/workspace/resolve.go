@@ -14,6 +14,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 	"github.com/firefly-bridge/firefly/pkg/internal/project"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
@@ -100,7 +101,7 @@ func (a Area) canonicalDir(ctx context.Context, named string) (string, error) {
 func checkRoots(dir string, roots []string) error {
 	if len(roots) == 0 || slices.ContainsFunc(roots, func(root string) bool {
 		canonical, err := filepath.EvalSymlinks(root)
-		return err == nil && within(canonical, dir)
+		return err == nil && paths.Within(canonical, dir)
 	}) {
 		return nil
 	}
@@ -126,7 +127,7 @@ func (a Area) resolveDirectory(ctx context.Context, id, dir string) nodeproto.Wo
 
 func checkoutOf(ctx context.Context, g git) (string, error) {
 	checkout, err := g.line(ctx, "rev-parse", "--show-toplevel")
-	if err == nil && !within(checkout, g.dir) {
+	if err == nil && !paths.Within(checkout, g.dir) {
 		err = fmt.Errorf("its repository keeps its files in %s", checkout)
 	}
 	return checkout, err
@@ -174,7 +175,7 @@ func (a Area) resolveWorktree(ctx context.Context, request nodeproto.ResolveRequ
 	if ws.Target, err = g.currentBranch(ctx); err != nil {
 		return none, err
 	}
-	if ws.Target = cmp.Or(target, ws.Target); request.Place.Base != "" || within(branchFolder, ws.Target) {
+	if ws.Target = cmp.Or(target, ws.Target); request.Place.Base != "" || paths.Within(branchFolder, ws.Target) {
 		if ws.AgentsBase, err = hasAgentsCommits(ctx, g, base); err != nil {
 			return none, err
 		}

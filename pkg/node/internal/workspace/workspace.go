@@ -83,11 +83,6 @@ func checkID(id string) error {
 	return nil
 }
 
-// within reports whether path is dir or lies below it. Both must be clean.
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // relative is the way from dir to a path within it.
 func relative(dir, path string) string {
 	return filepath.Clean("./" + strings.TrimPrefix(path, dir))

@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/driver"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 // asked answers a request for permission by the job's rules, or leaves it open for a person.
@@ -80,8 +81,7 @@ func (d *Driver) lacks(c *call) string {
 			file = filepath.Join(d.task.Dir, file)
 		}
 		return !slices.ContainsFunc(append([]string{d.task.Dir}, d.task.Writable...), func(dir string) bool {
-			rest, err := filepath.Rel(dir, file)
-			return err == nil && filepath.IsLocal(rest)
+			return paths.Within(filepath.Clean(dir), filepath.Clean(file))
 		})
 	}
 	needs := config.ToolOther
