@@ -17,9 +17,19 @@ func (a Area) Commit(ctx context.Context, request nodeproto.CommitRequest) (comm
 	if request.Workspace.Kind != nodeproto.Worktree {
 		return committed, nil
 	}
-	err = a.withInspection(ctx, request.Workspace, keepObjects, func(i *inspection) error {
-		done, err := i.commitWork(ctx, request.Message, stayPut, &committed)
-		return cmp.Or(err, done.refusal())
+	err = a.withWorktree(ctx, request.Workspace, func(w *worktree) error {
+		before := w.fingerprint()
+		if w.isIdle(ctx, before) {
+			committed = nodeproto.Committed{Head: w.Settled, Size: w.Idle.Size}
+			return nil
+		}
+		return w.withInspection(ctx, keepObjects, func(i *inspection) error {
+			done, err := i.commitWork(ctx, request.Message, stayPut, &committed)
+			if err := cmp.Or(err, done.refusal()); err != nil {
+				return err
+			}
+			return i.noteIdle(before, committed)
+		})
 	})
 	return committed, err
 }
@@ -49,6 +59,10 @@ func (i *inspection) commitWork(ctx context.Context, message string, stray stray
 
 // withInspection holds the lock of a worktree while use runs.
 func (a Area) withInspection(ctx context.Context, ws nodeproto.Workspace, mode objectMode, use func(*inspection) error) error {
+	return a.withWorktree(ctx, ws, func(w *worktree) error { return w.withInspection(ctx, mode, use) })
+}
+
+func (a Area) withWorktree(ctx context.Context, ws nodeproto.Workspace, use func(*worktree) error) error {
 	unlock, err := a.lock(ctx, ws)
 	if err != nil {
 		return err
@@ -58,6 +72,10 @@ func (a Area) withInspection(ctx context.Context, ws nodeproto.Workspace, mode o
 	if err != nil {
 		return err
 	}
+	return use(w)
+}
+
+func (w *worktree) withInspection(ctx context.Context, mode objectMode, use func(*inspection) error) error {
 	i, err := w.inspect(ctx, mode)
 	if err != nil {
 		return err

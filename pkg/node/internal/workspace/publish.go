@@ -17,12 +17,16 @@ const (
 // catchUp runs before an agent starts. It gives the folder the commits that were made on
 // the branch from elsewhere, which the agent's next `git commit` would otherwise undo.
 func (w *worktree) catchUp(ctx context.Context) error {
+	left := cmp.Or(w.Settled, w.ws.Base)
+	if w.isAt(left) {
+		return nil
+	}
 	i, err := w.inspectHistory(ctx, keepObjects)
 	if err != nil {
 		return err
 	}
 	defer i.close()
-	if i.tip == cmp.Or(w.Settled, w.ws.Base) {
+	if i.tip == left {
 		return nil
 	}
 	if err := i.readFolder(ctx); err != nil {

@@ -57,6 +57,7 @@ type record struct {
 	Included []string `json:"included,omitempty"`
 	// Incoming is the latest merge that was begun for the agent to finish.
 	Incoming incoming `json:"incoming,omitzero"`
+	Idle     idle     `json:"idle,omitzero"`
 
 	// Saved is the commit that a forced clean made, and SavedIn the git folder that has it.
 	Saved   string `json:"saved,omitempty"`

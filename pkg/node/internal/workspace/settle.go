@@ -41,20 +41,26 @@ func (a Area) Settle(ctx context.Context, request nodeproto.SettleWorkRequest) (
 
 // Folders says where a workspace lies, for a command that is to be confined to it.
 func (a Area) Folders(ctx context.Context, ws nodeproto.Workspace) (confine.Folders, error) {
+	if err := checkID(ws.ID); err != nil {
+		return confine.Folders{}, err
+	}
 	folders := confine.Folders{Top: a.top(ws), Writable: a.top(ws), GitDir: a.commonDir(ctx, ws), Caches: filepath.Join(a.dir, "caches")}
 	if ws.Kind == nodeproto.Directory {
 		folders.Writable = ws.Dir
-	}
-	if err := checkID(ws.ID); err != nil {
-		return folders, err
 	}
 	return folders, checkUnmoved(folders.Writable)
 }
 
 // commonDir is empty for a workspace that is in no repository.
 func (a Area) commonDir(ctx context.Context, ws nodeproto.Workspace) string {
+	if ws.Checkout == "" {
+		return ""
+	}
+	if w, err := a.readyWorktree(ws); err == nil {
+		return w.Repository.CommonDir
+	}
 	g, err := a.git(ctx, ws.Checkout)
-	if ws.Checkout == "" || err != nil {
+	if err != nil {
 		return ""
 	}
 	dir, _ := g.line(ctx, "rev-parse", "--path-format=absolute", "--git-common-dir")

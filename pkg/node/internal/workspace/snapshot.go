@@ -26,7 +26,7 @@ type snapshot struct {
 // git there, under their own configuration.
 func (s *shadow) snapshot(ctx context.Context, dir string) (snapshot, error) {
 	var snap snapshot
-	changes, err := s.files().changes(ctx, "diff-files", "--ignore-submodules=dirty", "--", dir)
+	changes, err := s.modified(ctx, dir)
 	if err != nil {
 		return snap, err
 	}
@@ -43,7 +43,7 @@ func (s *shadow) snapshot(ctx context.Context, dir string) (snapshot, error) {
 	if err := s.updateIndex(ctx, deleted, "--force-remove"); err != nil {
 		return snap, err
 	}
-	untracked, err := s.records(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", dir)
+	untracked, err := s.untracked(ctx, dir)
 	if err != nil {
 		return snap, err
 	}
@@ -59,6 +59,16 @@ func (s *shadow) snapshot(ctx context.Context, dir string) (snapshot, error) {
 	}
 	snap.tree, err = s.writeTree(ctx)
 	return snap, err
+}
+
+// modified returns the files below dir that may differ from the index.
+func (s *shadow) modified(ctx context.Context, dir string) (map[string]change, error) {
+	return s.files().changes(ctx, "diff-files", "--ignore-submodules=dirty", "--", dir)
+}
+
+// untracked returns the files below dir that are neither in the index nor ignored.
+func (s *shadow) untracked(ctx context.Context, dir string) ([]string, error) {
+	return s.records(ctx, "ls-files", "-z", "--others", "--exclude-standard", "--", dir)
 }
 
 // writeTree allows for a partial clone, which lacks the files outside its sparse checkout.
@@ -114,6 +124,8 @@ func (g git) changes(ctx context.Context, command string, args ...string) (map[s
 type indexSurvey struct {
 	conflicts  []string
 	submodules []string
+	// sparse is set if git was told to skip some files.
+	sparse bool
 }
 
 // surveyIndex also clears the flags that tell git to overlook a file's changes, which are
@@ -140,8 +152,10 @@ func (s *shadow) surveyIndex(ctx context.Context) (indexSurvey, error) {
 		if tag == 'h' || tag == 's' {
 			assumed = append(assumed, path)
 		}
-		if (tag == 'S' || tag == 's') && exists(filepath.Join(s.dir, path)) {
-			skipped = append(skipped, path)
+		if tag == 'S' || tag == 's' {
+			if survey.sparse = true; exists(filepath.Join(s.dir, path)) {
+				skipped = append(skipped, path)
+			}
 		}
 	}
 	survey.conflicts = slices.Compact(survey.conflicts)
