@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 // Program is its name on the PATH.
@@ -44,10 +45,13 @@ func Args(network bool, mounts []Mount) []string {
 		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Access, b.Access))
 	}))
 	var last []string
+	var made []Mount
 	for i, mount := range mounts {
-		if i+1 < len(mounts) && mounts[i+1].Path == mount.Path {
+		// Each mount takes bwrap half a millisecond, and a hidden folder need not be hidden again.
+		if i+1 < len(mounts) && mounts[i+1].Path == mount.Path || mount.Access == Hidden && hides(made, mount.Path) {
 			continue
 		}
+		made = append(made, mount)
 		switch mount.Access {
 		case Hidden:
 			last = append(last, "--remount-ro", mount.Path)
@@ -61,6 +65,16 @@ func Args(network bool, mounts []Mount) []string {
 		}
 	}
 	return append(args, last...)
+}
+
+// hides reports whether the innermost of the sorted mounts above a path is a hidden one.
+func hides(mounts []Mount, path string) bool {
+	for _, mount := range slices.Backward(mounts) {
+		if paths.Within(mount.Path, path) {
+			return mount.Access == Hidden
+		}
+	}
+	return false
 }
 
 // Trial is the arguments of a run that only shows whether confinement can start.
