@@ -6,8 +6,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 )
 
-// safeName keeps a name fit for a folder and a cgroup.
-var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,127}$`)
+// safeName keeps a name fit for a folder and a cgroup. A bound within the pattern would
+// take every shim a millisecond to compile.
+var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+
+const maxName = 128
 
 // Check refuses a key that is not made of safe names.
 func (k Key) Check() error { return checkNames(k.Controller, k.ID) }
@@ -25,8 +28,8 @@ func (r StartRequest) Check() error {
 
 func checkNames(names ...string) error {
 	for _, name := range names {
-		if !safeName.MatchString(name) {
-			return api.Errorf(api.CodeInvalidRequest, `%q cannot name a worker or a controller: use up to 128 letters, digits, "_" and "-"`, name)
+		if len(name) > maxName || !safeName.MatchString(name) {
+			return api.Errorf(api.CodeInvalidRequest, `%q cannot name a worker or a controller: use up to %d letters, digits, "_" and "-"`, name, maxName)
 		}
 	}
 	return nil

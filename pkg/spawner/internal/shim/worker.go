@@ -22,6 +22,9 @@ const (
 	killInterval = 20 * time.Millisecond
 	// killTimeout gives up on a process that is stuck in the kernel or runs as root.
 	killTimeout = 10 * time.Second
+	// settleTime lets the last processes follow a leader that has exited, as they nearly always
+	// do. Finding them would take a read of every process on the machine.
+	settleTime = 20 * time.Millisecond
 )
 
 // worker is the tree of processes below this shim.
@@ -133,7 +136,9 @@ func (w *worker) awaitEnd() spawnerproto.Cause {
 
 // end ends whatever remains of the worker.
 func (w *worker) end(cause spawnerproto.Cause) spawnerproto.Exit {
-	w.terminate()
+	if cause != spawnerproto.Exited || !w.emptiesWithin(settleTime) {
+		w.terminate()
+	}
 	exit := w.account(cause)
 	// A shutdown signals the worker too, which may exit before the shim hears of it.
 	if len(w.shutdown) > 0 && exit.Cause == spawnerproto.Exited {
