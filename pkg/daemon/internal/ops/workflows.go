@@ -87,6 +87,9 @@ func (o *Ops) waitWorkflow(ctx context.Context, in Wait) (api.Workflow, error) {
 	changed, unwatch := o.deps.Workflows.Watch(id)
 	defer unwatch()
 	view, err := await(ctx, o, in, changed, func(ctx context.Context, tx *store.Tx) (api.Workflow, bool, error) {
+		if running, err := workflow.IsRunning(ctx, tx, id); running || err != nil {
+			return api.Workflow{}, false, err
+		}
 		run, err := workflow.Get(ctx, tx, id)
 		if err != nil || !run.Summary().Settled() { // the whole view grows with the items
 			return api.Workflow{}, false, err

@@ -24,6 +24,8 @@ type Event struct {
 	Audience
 	// Data is encoded as JSON, and should be small.
 	Data any
+	// Source may hold the subject as it now is, which spares a hook from reading it. It is not stored.
+	Source any
 }
 
 // Audience says who may see an event, besides the owner.

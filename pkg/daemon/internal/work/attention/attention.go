@@ -17,6 +17,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/attention/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/notifier"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/workflow"
 )
 
 const (
@@ -67,7 +68,11 @@ func (t *Tracker) OnEvent(ctx context.Context, tx *store.Tx, event events.Event)
 		schedule, _ := event.Data.(api.Schedule) // as is one that has been removed
 		return t.set(ctx, tx, ofSchedule(event, schedule), true)
 	case api.EventJobState, api.EventJobApproval, api.EventJobTakeOver, api.EventWorkflowState, api.EventAgentState, api.EventLandingState:
-		now, err = ofWork(ctx, tx, event.Subject)
+		if run, given := event.Source.(workflow.Run); given {
+			now = ofRun(run)
+		} else {
+			now, err = ofWork(ctx, tx, event.Subject)
+		}
 	default:
 		return nil
 	}

@@ -26,6 +26,12 @@ func Get(ctx context.Context, tx *store.Tx, id string) (Run, error) {
 	return load(ctx, tx, row)
 }
 
+// IsRunning is for those who wait for a run. It costs the same however many steps that has.
+func IsRunning(ctx context.Context, tx *store.Tx, id string) (bool, error) {
+	state, err := db.New(tx).GetRunState(ctx, id)
+	return api.WorkflowState(state) == api.WorkflowRunning, err
+}
+
 // Find returns the run with the given ID, name or unique ID prefix, among those
 // of one principal, or among all if principal is empty. A name stands for its newest run.
 func Find(ctx context.Context, tx *store.Tx, principal, ref string) (Run, error) {

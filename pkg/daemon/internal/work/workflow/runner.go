@@ -134,7 +134,7 @@ func (r *Runner) save(ctx context.Context, tx *store.Tx, run Run) (Run, error) {
 	}
 	tx.AfterCommit(func() { r.watchers.Notify(run.ID) })
 	return run, r.Events.Publish(ctx, tx, events.Event{
-		Type: api.EventWorkflowState, Subject: run.ID,
+		Type: api.EventWorkflowState, Subject: run.ID, Source: run,
 		Audience: events.Audience{Principal: run.Principal, Scope: api.ScopeWorkflowsRead},
 		Data:     api.WorkflowChange{From: api.WorkflowState(from), State: run.State, Step: run.Steps[now.at.Step].ID, JobID: cmp.Or(now.at.JobID, now.at.PartJob)},
 	})
