@@ -50,9 +50,7 @@ func (t *Table) Row(cells ...any) {
 
 // Print writes the table. Rows too wide for a terminal lose their ends.
 func (t *Table) Print() {
-	for _, line := range t.lines() {
-		t.out.printClipped(line)
-	}
+	t.out.printClipped(t.lines()...)
 }
 
 // Show is [Output.Statusf] for a table. It leaves out the rows that the terminal has no room for, since they could not be erased.
@@ -84,11 +82,19 @@ func (t *Table) lines() []string {
 // Rowf is [Output.Linef] for a row of a table too long to align: on a terminal it takes one line.
 func (o *Output) Rowf(format string, args ...any) { o.printClipped(o.sprintf(format, args...)) }
 
-func (o *Output) printClipped(line string) {
-	if width := o.Width(); width > 0 {
-		line = clip(line, width)
+// printClipped makes one write, however many lines there are.
+func (o *Output) printClipped(lines ...string) {
+	var all strings.Builder
+	width := o.Width()
+	for _, line := range lines {
+		if width > 0 {
+			line = clip(line, width)
+		}
+		all.WriteString(line + "\n")
 	}
-	o.print(line + "\n")
+	if len(lines) > 0 {
+		o.print(all.String())
+	}
 }
 
 // Field prints one named value of a record, unless it is empty.
