@@ -89,7 +89,13 @@ func TestRequestThatIsCutOffIsUnknownAndIsChargedAllTheSame(t *testing.T) {
 	if spent := u.usage(api.ByModel)["default"]; spent.Requests != 2 || spent.Unknown != 1 || spent.Usage.Total() != 18 {
 		t.Errorf("the ledger has %+v", spent)
 	}
-	u.Ask(t, secret, "codex", script.Marker).WantError(t, api.CodeBudgetExceeded)
+	// The first refusal comes from the commit that would admit the job, and the second before it.
+	for range 2 {
+		u.Ask(t, secret, "codex", script.Marker).WantError(t, api.CodeBudgetExceeded)
+	}
+	if listed := u.sh("firefly job list --all --json"); strings.Count(listed, `"execution"`) != 2 {
+		t.Errorf("a refused request has left a job: %s", listed)
+	}
 }
 
 func TestBudgetPausesAJobInMidTurn(t *testing.T) {

@@ -79,6 +79,8 @@ type Ops struct {
 	defaultToken sync.Mutex
 	links        auth.Links
 	rates        auth.Rates
+	// overdrawn holds the ID of each token whose last live request found its budget spent.
+	overdrawn sync.Map
 	// finishing holds the ID of each workspace that is being merged or cleaned.
 	finishing keylock.Locks
 	// searching lets one search run at a time, so that slow ones never hold all the connections that read.

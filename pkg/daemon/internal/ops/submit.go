@@ -215,5 +215,8 @@ func (o *Ops) admitJob(ctx context.Context, tx *store.Tx, draft draftedJob, prom
 	if err != nil {
 		return jobs.Job{}, err
 	}
-	return job, o.deps.Scheduler.Offer(ctx, tx, job)
+	if err := o.deps.Scheduler.Offer(ctx, tx, job); err != nil {
+		return jobs.Job{}, err
+	}
+	return job, o.checkAdmitted(ctx, tx, job)
 }

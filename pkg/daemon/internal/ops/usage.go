@@ -11,6 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
+	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/ledger"
 )
 
@@ -48,20 +49,37 @@ func (o *Ops) usage(ctx context.Context, in api.UsageFilter) (api.UsageReport, e
 // takeTurn holds a request for new work to its token's rate.
 func (o *Ops) takeTurn(ctx context.Context) error { return o.rates.Take(auth.Caller(ctx), time.Now()) }
 
-// checkAllowance also refuses a caller who waits, and whose budget is spent, without storing a job.
-// The scheduler has the last word on that, in the commit that starts the job.
+// checkAllowance also refuses a caller who waits, and whose budget is still spent, before it costs a write.
+// Other callers are spared this read of the ledger, since the scheduler makes its own.
 func (o *Ops) checkAllowance(ctx context.Context, waits bool) error {
-	if caller := auth.Caller(ctx); waits && caller.Limits.Budget != nil {
-		balance, err := store.Get(ctx, o.deps.Store, func(ctx context.Context, tx *store.Tx) (ledger.Balance, error) {
-			return ledger.BalanceOf(ctx, tx, caller.ID)
-		})
-		if refusal := balance.Refusal(); refusal != nil {
-			return refusal
-		} else if err != nil {
+	if _, overdrawn := o.overdrawn.Load(auth.Caller(ctx).ID); overdrawn && waits {
+		if err := o.deps.Store.Read(ctx, o.checkBudget); err != nil {
 			return err
 		}
 	}
 	return o.takeTurn(ctx)
+}
+
+// checkAdmitted refuses a live request whose job has not started and whose budget is spent, so that no job is stored.
+func (o *Ops) checkAdmitted(ctx context.Context, tx *store.Tx, job jobs.Job) error {
+	if !job.Foreground || auth.Caller(ctx).Limits.Budget == nil {
+		return nil
+	}
+	if job, err := jobs.Get(ctx, tx, job.ID); err != nil || job.State.Live() {
+		return err
+	}
+	return o.checkBudget(ctx, tx)
+}
+
+func (o *Ops) checkBudget(ctx context.Context, tx *store.Tx) error {
+	caller := auth.Caller(ctx).ID
+	balance, err := ledger.BalanceOf(ctx, tx, caller)
+	if refusal := balance.Refusal(); refusal != nil {
+		o.overdrawn.Store(caller, true)
+		return refusal
+	}
+	o.overdrawn.Delete(caller)
+	return err
 }
 
 // describeReserve completes a profile's status.

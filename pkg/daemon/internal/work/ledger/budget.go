@@ -28,13 +28,11 @@ func BalanceOf(ctx context.Context, tx *store.Tx, principal string) (Balance, er
 		return Balance{}, err
 	}
 	start, end := periodAround(tx.Now.Local(), token.Budget.Per)
-	b := Balance{TokenBudget: api.TokenBudget{Token: token.Name, Budget: *token.Budget, ResetsAt: end.UTC()}}
-	if b.Spent, err = db.New(tx).GetSpent(ctx, db.GetSpentParams{Principal: principal, Hour: store.Stamp(start)}); err != nil {
-		return b, err
-	}
-	b.usual, err = db.New(tx).GetUsualCost(ctx, principal)
-	b.usual = cmp.Or(b.usual, max(b.Budget.Amount/firstShare, 1))
-	return b, err
+	sums, err := db.New(tx).GetBalance(ctx, db.GetBalanceParams{Principal: principal, Since: store.Stamp(start)})
+	return Balance{
+		TokenBudget: api.TokenBudget{Token: token.Name, Budget: *token.Budget, Spent: sums.Spent, ResetsAt: end.UTC()},
+		usual:       cmp.Or(sums.Usual, max(token.Budget.Amount/firstShare, 1)),
+	}, err
 }
 
 func periodAround(now time.Time, period api.Period) (start, end time.Time) {

@@ -50,7 +50,7 @@ func hourOf(t time.Time) time.Time {
 // Report sums the usage of one principal, or of all if that is empty.
 func Report(ctx context.Context, tx *store.Tx, principal string, since time.Time, by api.UsageGroup) (api.UsageReport, error) {
 	report := api.UsageReport{Since: hourOf(since).UTC(), By: by, Rows: []api.UsageRow{}}
-	rows, err := db.New(tx).Report(ctx, db.ReportParams{GroupBy: string(by), Since: store.Stamp(report.Since), Principal: principal})
+	rows, err := sums(ctx, tx, principal, store.Stamp(report.Since), by)
 	for _, sum := range rows {
 		row := api.UsageRow{Key: sum.Name, Requests: sum.Requests, Unknown: sum.Unknown, Usage: api.Usage{
 			InputTokens: sum.Input, CachedInputTokens: sum.Cached, CacheWriteTokens: sum.CacheWrite, OutputTokens: sum.Output, ReasoningTokens: sum.Reasoning, Partial: sum.Unknown > 0,
@@ -68,6 +68,18 @@ func Report(ctx context.Context, tx *store.Tx, principal string, since time.Time
 		slices.SortStableFunc(report.Rows, func(a, b api.UsageRow) int { return cmp.Compare(b.Usage.Total(), a.Usage.Total()) })
 	}
 	return report, err
+}
+
+func sums(ctx context.Context, tx *store.Tx, principal string, since int64, by api.UsageGroup) ([]db.ReportRow, error) {
+	if by != api.ByHour {
+		return db.New(tx).Report(ctx, db.ReportParams{GroupBy: string(by), Since: since, Principal: principal})
+	}
+	hours, err := db.New(tx).ReportByHour(ctx, db.ReportByHourParams{Since: since, Principal: principal})
+	rows := make([]db.ReportRow, len(hours))
+	for i, hour := range hours {
+		rows[i] = db.ReportRow(hour)
+	}
+	return rows, err
 }
 
 func plus(sum, row api.UsageRow) api.UsageRow {

@@ -13,18 +13,16 @@ ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, unknown = unk
 -- name: ListTotals :many
 SELECT * FROM ledger_totals;
 
--- name: GetSpent :one
-SELECT CAST(total(input + output + surcharge) AS INTEGER) FROM ledger WHERE principal = ? AND hour >= ?;
-
--- name: GetUsualCost :one
--- 0 while no request has reported anything.
-SELECT CAST(total(input + output) / max(total(requests - unknown), 1) AS INTEGER) FROM ledger_totals WHERE principal = ?;
+-- name: GetBalance :one
+-- The usual cost of a request is 0 while none has reported anything.
+SELECT CAST((SELECT total(ledger.input + ledger.output + ledger.surcharge) FROM ledger WHERE ledger.principal = @principal AND ledger.hour >= @since) AS INTEGER) AS spent,
+    CAST(total(known.input + known.output) / max(total(known.requests - known.unknown), 1) AS INTEGER) AS usual
+FROM ledger_totals AS known WHERE known.principal = @principal;
 
 -- name: Report :many
 -- The principals come first, so that only the hours that are asked for are read.
 SELECT CAST(CASE CAST(@group_by AS TEXT)
-        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project
-        WHEN 'hour' THEN ledger.hour ELSE ledger.day
+        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project ELSE ledger.day
     END AS TEXT) AS name,
     CAST(sum(ledger.requests) AS INTEGER) AS requests, CAST(sum(ledger.unknown) AS INTEGER) AS unknown, CAST(sum(ledger.input) AS INTEGER) AS input,
     CAST(sum(ledger.cached) AS INTEGER) AS cached, CAST(sum(ledger.cache_write) AS INTEGER) AS cache_write,
@@ -33,3 +31,19 @@ FROM ledger
 WHERE ledger.hour >= @since
   AND ledger.principal IN (SELECT known.principal FROM ledger_totals AS known WHERE CAST(@principal AS TEXT) = '' OR known.principal = @principal)
 GROUP BY 1 ORDER BY 1;
+
+-- name: ReportByHour :many
+-- Each principal's hours are summed in the order of the key, which leaves far fewer rows to sort.
+SELECT CAST(hours.hour AS TEXT) AS name,
+    CAST(sum(hours.requests) AS INTEGER) AS requests, CAST(sum(hours.unknown) AS INTEGER) AS unknown, CAST(sum(hours.input) AS INTEGER) AS input,
+    CAST(sum(hours.cached) AS INTEGER) AS cached, CAST(sum(hours.cache_write) AS INTEGER) AS cache_write,
+    CAST(sum(hours.output) AS INTEGER) AS output, CAST(sum(hours.reasoning) AS INTEGER) AS reasoning
+FROM (
+    SELECT ledger.hour, sum(ledger.requests) AS requests, sum(ledger.unknown) AS unknown, sum(ledger.input) AS input, sum(ledger.cached) AS cached,
+        sum(ledger.cache_write) AS cache_write, sum(ledger.output) AS output, sum(ledger.reasoning) AS reasoning
+    FROM ledger
+    WHERE ledger.hour >= @since
+      AND ledger.principal IN (SELECT known.principal FROM ledger_totals AS known WHERE CAST(@principal AS TEXT) = '' OR known.principal = @principal)
+    GROUP BY ledger.principal, ledger.hour
+) AS hours
+GROUP BY hours.hour ORDER BY hours.hour;

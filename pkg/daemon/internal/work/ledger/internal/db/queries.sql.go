@@ -81,32 +81,28 @@ func (q *Queries) AddToTotals(ctx context.Context, arg AddToTotalsParams) error 
 	return err
 }
 
-const getSpent = `-- name: GetSpent :one
-SELECT CAST(total(input + output + surcharge) AS INTEGER) FROM ledger WHERE principal = ? AND hour >= ?
+const getBalance = `-- name: GetBalance :one
+SELECT CAST((SELECT total(ledger.input + ledger.output + ledger.surcharge) FROM ledger WHERE ledger.principal = ?1 AND ledger.hour >= ?2) AS INTEGER) AS spent,
+    CAST(total(known.input + known.output) / max(total(known.requests - known.unknown), 1) AS INTEGER) AS usual
+FROM ledger_totals AS known WHERE known.principal = ?1
 `
 
-type GetSpentParams struct {
+type GetBalanceParams struct {
 	Principal string
-	Hour      int64
+	Since     int64
 }
 
-func (q *Queries) GetSpent(ctx context.Context, arg GetSpentParams) (int64, error) {
-	row := q.db.QueryRowContext(ctx, getSpent, arg.Principal, arg.Hour)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
+type GetBalanceRow struct {
+	Spent int64
+	Usual int64
 }
 
-const getUsualCost = `-- name: GetUsualCost :one
-SELECT CAST(total(input + output) / max(total(requests - unknown), 1) AS INTEGER) FROM ledger_totals WHERE principal = ?
-`
-
-// 0 while no request has reported anything.
-func (q *Queries) GetUsualCost(ctx context.Context, principal string) (int64, error) {
-	row := q.db.QueryRowContext(ctx, getUsualCost, principal)
-	var column_1 int64
-	err := row.Scan(&column_1)
-	return column_1, err
+// The usual cost of a request is 0 while none has reported anything.
+func (q *Queries) GetBalance(ctx context.Context, arg GetBalanceParams) (GetBalanceRow, error) {
+	row := q.db.QueryRowContext(ctx, getBalance, arg.Principal, arg.Since)
+	var i GetBalanceRow
+	err := row.Scan(&i.Spent, &i.Usual)
+	return i, err
 }
 
 const listTotals = `-- name: ListTotals :many
@@ -146,8 +142,7 @@ func (q *Queries) ListTotals(ctx context.Context) ([]LedgerTotal, error) {
 
 const report = `-- name: Report :many
 SELECT CAST(CASE CAST(?1 AS TEXT)
-        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project
-        WHEN 'hour' THEN ledger.hour ELSE ledger.day
+        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project ELSE ledger.day
     END AS TEXT) AS name,
     CAST(sum(ledger.requests) AS INTEGER) AS requests, CAST(sum(ledger.unknown) AS INTEGER) AS unknown, CAST(sum(ledger.input) AS INTEGER) AS input,
     CAST(sum(ledger.cached) AS INTEGER) AS cached, CAST(sum(ledger.cache_write) AS INTEGER) AS cache_write,
@@ -185,6 +180,71 @@ func (q *Queries) Report(ctx context.Context, arg ReportParams) ([]ReportRow, er
 	var items []ReportRow
 	for rows.Next() {
 		var i ReportRow
+		if err := rows.Scan(
+			&i.Name,
+			&i.Requests,
+			&i.Unknown,
+			&i.Input,
+			&i.Cached,
+			&i.CacheWrite,
+			&i.Output,
+			&i.Reasoning,
+		); err != nil {
+			return nil, err
+		}
+		items = append(items, i)
+	}
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	if err := rows.Err(); err != nil {
+		return nil, err
+	}
+	return items, nil
+}
+
+const reportByHour = `-- name: ReportByHour :many
+SELECT CAST(hours.hour AS TEXT) AS name,
+    CAST(sum(hours.requests) AS INTEGER) AS requests, CAST(sum(hours.unknown) AS INTEGER) AS unknown, CAST(sum(hours.input) AS INTEGER) AS input,
+    CAST(sum(hours.cached) AS INTEGER) AS cached, CAST(sum(hours.cache_write) AS INTEGER) AS cache_write,
+    CAST(sum(hours.output) AS INTEGER) AS output, CAST(sum(hours.reasoning) AS INTEGER) AS reasoning
+FROM (
+    SELECT ledger.hour, sum(ledger.requests) AS requests, sum(ledger.unknown) AS unknown, sum(ledger.input) AS input, sum(ledger.cached) AS cached,
+        sum(ledger.cache_write) AS cache_write, sum(ledger.output) AS output, sum(ledger.reasoning) AS reasoning
+    FROM ledger
+    WHERE ledger.hour >= ?1
+      AND ledger.principal IN (SELECT known.principal FROM ledger_totals AS known WHERE CAST(?2 AS TEXT) = '' OR known.principal = ?2)
+    GROUP BY ledger.principal, ledger.hour
+) AS hours
+GROUP BY hours.hour ORDER BY hours.hour
+`
+
+type ReportByHourParams struct {
+	Since     int64
+	Principal string
+}
+
+type ReportByHourRow struct {
+	Name       string
+	Requests   int64
+	Unknown    int64
+	Input      int64
+	Cached     int64
+	CacheWrite int64
+	Output     int64
+	Reasoning  int64
+}
+
+// Each principal's hours are summed in the order of the key, which leaves far fewer rows to sort.
+func (q *Queries) ReportByHour(ctx context.Context, arg ReportByHourParams) ([]ReportByHourRow, error) {
+	rows, err := q.db.QueryContext(ctx, reportByHour, arg.Since, arg.Principal)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	var items []ReportByHourRow
+	for rows.Next() {
+		var i ReportByHourRow
 		if err := rows.Scan(
 			&i.Name,
 			&i.Requests,
