@@ -4,6 +4,7 @@ package project
 import (
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -42,6 +43,12 @@ func Parse(file, text string) (Settings, error) {
 	if err := doc.Decode(&settings, "toml"); err != nil {
 		return settings, err
 	}
+	if err := CheckCommand(settings.Setup); err != nil {
+		return settings, doc.Errorf("setup", "%v", err)
+	}
+	if err := CheckCommand(settings.Check); err != nil {
+		return settings, doc.Errorf("check", "%v", err)
+	}
 	if settings.Repairs < 0 || settings.Repairs > maxRepairs {
 		return settings, doc.Errorf("repairs", "must be from 0 to %d", maxRepairs)
 	}
@@ -52,6 +59,18 @@ func Parse(file, text string) (Settings, error) {
 		return settings, doc.Errorf("protect", `is enforced by the check, and there is none; add one, such as check = "make test"`)
 	}
 	return settings, nil
+}
+
+// pastedSpace matches a program's name, and then a space at which a shell does not split words.
+var pastedSpace = regexp.MustCompile(`^\s*[\w./+-]*([^\PZ ])`)
+
+// CheckCommand refuses a command that was copied with another kind of space, as from a web page. Further
+// on in a command such a space may be meant.
+func CheckCommand(command api.Command) error {
+	if match := pastedSpace.FindStringSubmatch(command.String()); match != nil {
+		return fmt.Errorf("the command has the space %U, which would become part of the program's name; type its spaces again", []rune(match[1])[0])
+	}
+	return nil
 }
 
 // glob reads a pattern as people write one for git: with no "/" before its end, it matches at any depth.

@@ -27,16 +27,19 @@ func TestFileReadsTheSameHoweverItWasSaved(t *testing.T) {
 
 func TestBadFileNamesItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\nchek = 'make'":                    ":2: chek",
-		"check = ' '":                        ":1: check: the command is empty",
-		"check = []":                         ":1: check: the command is empty",
-		"check = 3":                          ":1: check: a command is text",
-		"check = 'make'\nrepairs = -1":       ":2: repairs: must be from 0 to 100",
-		"protect = ['tests/']":               ":1: protect: is enforced by the check",
-		"check = 'make'\nprotect = ['../x']": `:2: protect: "../x" is not a pattern`,
-		"check = 'make'\nprotect = ['!x']":   `:2: protect: "!x" is not a pattern`,
-		"check = 'make'\nprotect = ['[']":    `:2: protect: "[" is not a pattern`,
-		"check = 'make'\nprotect = ['']":     `:2: protect: "" is not a pattern`,
+		"\nchek = 'make'":         ":2: chek",
+		"check = ' '":             ":1: check: the command is empty",
+		"check = []":              ":1: check: the command is empty",
+		"check = 'npm\u00a0test'": ":1: check: the command has the space U+00A0",
+		"check = 'grep \u00a0 x'\nsetup = '\u3000npm ci'": ":2: setup: the command has the space U+3000",
+		"check = 'grep \u00a0 x'\nrepairs = 101":          ":2: repairs",
+		"check = 3":                                       ":1: check: a command is text",
+		"check = 'make'\nrepairs = -1":                    ":2: repairs: must be from 0 to 100",
+		"protect = ['tests/']":                            ":1: protect: is enforced by the check",
+		"check = 'make'\nprotect = ['../x']":              `:2: protect: "../x" is not a pattern`,
+		"check = 'make'\nprotect = ['!x']":                `:2: protect: "!x" is not a pattern`,
+		"check = 'make'\nprotect = ['[']":                 `:2: protect: "[" is not a pattern`,
+		"check = 'make'\nprotect = ['']":                  `:2: protect: "" is not a pattern`,
 	} {
 		_, err := Parse(api.ProjectFile, text)
 		assert.Mentions(t, fmt.Sprint(err), api.ProjectFile+want)

@@ -129,6 +129,9 @@ func (b *builder) checkSettings(at document.Path, s api.TemplateStep) error {
 
 // checkCommand lets other braces be, such as those of `go list -f`.
 func (b *builder) checkCommand(key document.Path, command api.Command) error {
+	if err := project.CheckCommand(command); err != nil {
+		return b.doc.Errorf(key, "%v", err)
+	}
 	for piece := range pieces(command.String()) {
 		if piece.kind != literal && piece.kind != malformed {
 			return b.doc.ErrorAt(key, piece.text, "nothing is substituted into a command, so %s would stay as it is; a command to run can read it from stdin", piece.text)
