@@ -130,7 +130,7 @@ type piece struct {
 
 // braces finds an escape, a dotted name in braces, or the start of a placeholder
 // that goes wrong later. Other braces, as in JSX or JSON, are text.
-var braces = regexp.MustCompile(`\\\{\{|\{\{[\s\pZ]*([\pL\pM\pN_-]+(?:\.[\pL\pM\pN_-]+)*)[\s\pZ]*\}\}|\{\{[\s\pZ]*(?i:inputs?|steps?|run)\.[^\n{}]{0,80}\}{0,2}`)
+var braces = regexp.MustCompile(`\\\{\{|\{\{[\s\pZ]*([\pL\pM\pN_-]+(?:\.[\pL\pM\pN_-]+)*)[\s\pZ]*\}\}|\{\{[\s\pZ]*(?i:inputs?|steps?|run)\.[^\n{}]{0,80}\}{0,2}|\{\{[\s\pZ]*(?i:each|last)\.[\pL\pM\pN_-]+[\s\pZ]*\}`)
 
 func pieces(prompt string) iter.Seq[piece] {
 	return func(yield func(piece) bool) {

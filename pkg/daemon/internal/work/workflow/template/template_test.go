@@ -142,6 +142,8 @@ func TestMistakeInAGraphNamesItsLine(t *testing.T) {
 		b + "run = 'echo {{steps.a}}'":                                "flow:7: steps[1].run: nothing is substituted into a command",
 		b + "run = 'x'\nprompt = 'x'":                                 "flow:8: steps[1].prompt: a step has either a prompt or a command",
 		b + "run = 'npm\u00a0test'":                                   "flow:7: steps[1].run: the command has the space U+00A0",
+		b + "prompt = '{{each.item} x'\neach = [1]":                   "flow:7: steps[1].prompt: {{each.item}",
+		b + "prompt = '{{last.a}'":                                    "flow:7: steps[1].prompt: {{last.a}",
 		b + "run = ' '":                                               "flow:7: steps[1].run: the command is empty",
 		b + "run = 'x'\nrepairs = 1":                                  "flow:8: steps[1].repairs: a step whose execution is \"command\" has no repairs",
 		b + "prompt = 'x'\nstdin = 'x'":                               "flow:8: steps[1].stdin: only a command has stdin",
