@@ -77,7 +77,7 @@ func (c *Confiner) Confine(ctx context.Context, request nodeproto.ConfineRequest
 		return confined, err
 	}
 	c.useCache(ctx, env, vars, cache, request)
-	mounts, err := c.mounts(env, request, at, cache)
+	mounts, err := c.mounts(env, request, at, cache, c.privateFolders(env))
 	if err != nil {
 		return confined, err
 	}
@@ -122,13 +122,36 @@ func (c *Confiner) Secrets(env *userenv.Env) []string {
 	return existing(secrets...)
 }
 
-func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at Folders, cache string) (mounts []bubblewrap.Mount, _ error) {
-	add := func(access bubblewrap.Access, paths ...string) {
-		for _, path := range paths {
-			mounts = append(mounts, bubblewrap.Mount{Path: path, Access: access})
+// private are the user's folders that a confined program must not see, by their true names.
+type private struct {
+	home    string
+	secrets []string
+	// scratch are those of them that the program expects to write to. It gets empty ones of its own.
+	scratch []string
+}
+
+func (c *Confiner) privateFolders(env *userenv.Env) private {
+	return private{home: trueHome(env), secrets: c.Secrets(env)}
+}
+
+// trueHome is empty if there is none to hide.
+func trueHome(env *userenv.Env) string {
+	home, _ := filepath.EvalSymlinks(env.Home())
+	return home
+}
+
+func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at Folders, cache string, user private) (mounts []bubblewrap.Mount, _ error) {
+	add := func(access bubblewrap.Access, dirs ...string) {
+		for _, dir := range dirs {
+			if !slices.Contains(user.scratch, dir) {
+				mounts = append(mounts, bubblewrap.Mount{Path: dir, Access: access})
+			}
 		}
 	}
-	home, _ := filepath.EvalSymlinks(env.Home()) // empty if there is none to hide
+	for _, dir := range user.scratch {
+		mounts = append(mounts, bubblewrap.Mount{Path: dir, Access: bubblewrap.Scratch})
+	}
+	home, secrets := user.home, user.secrets
 	holdsHome := func(dir string) bool { return home != "" && paths.Within(dir, home) }
 	writable := existing(append([]string{at.Writable, cache}, request.Writable...)...)
 	if i := slices.IndexFunc(writable, holdsHome); i >= 0 {
@@ -136,7 +159,7 @@ func (c *Confiner) mounts(env *userenv.Env, request nodeproto.ConfineRequest, at
 			"name a folder below that, or set confine_checks = false (for a check) or bypass = true (for an agent) in the profile", writable[i])
 	}
 	// A read-only mount does not keep a program from a socket, and these folders hold the sockets.
-	scratch, secrets := existing("/tmp", "/var/tmp"), c.Secrets(env)
+	scratch := existing("/tmp", "/var/tmp")
 	hidden := existing(home, "/run", env.Get("XDG_RUNTIME_DIR"), c.own.State)
 	add(bubblewrap.Scratch, scratch...)
 	add(bubblewrap.Hidden, slices.Concat(hidden, secrets)...)

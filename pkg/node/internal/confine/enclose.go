@@ -39,38 +39,29 @@ func (c *Confiner) Enclose(ctx context.Context, request nodeproto.EncloseRequest
 			return enclosed, api.Errorf(api.CodeInvalidConfig, "the folder %s cannot be made; remove it from the profile's writable", dir)
 		}
 	}
-	vars := userenv.Vars{}
-	for _, entry := range request.Env {
-		name, value, _ := strings.Cut(entry, "=")
-		vars[name] = value
-	}
+	vars := userenv.Parse(request.Env)
 	asCheck := nodeproto.ConfineRequest{Workspace: request.Workspace, Network: true, Writable: request.Writable}
 	c.useCache(ctx, env, vars, cache, asCheck)
 	vars["XDG_STATE_HOME"] = "/tmp/state"
 
-	home, _ := filepath.EvalSymlinks(env.Home())
-	own, ownErr := ownFiles(env, request, at, home)
-	masks, masksErr := masked(request.Masked, request.Workspace.Dir, at.Top, home)
-	mounts, err := c.mounts(env, asCheck, at, cache)
-	for i, mount := range mounts {
-		// A CLI expects to be able to write to these.
-		if slices.Contains(existing(home, clifiles.SettingsFolder(env, request.Provider)), mount.Path) {
-			mounts[i].Access = bubblewrap.Scratch
-		}
-	}
-	mounts = slices.Concat(mounts, installed(request.Argv, mounts, c.Secrets(env), home), masks, own)
+	own, ownErr := ownFiles(env, request, at) // first, as it makes folders that must then be hidden
+	user := c.privateFolders(env)
+	user.scratch = existing(user.home, clifiles.SettingsFolder(env, request.Provider))
+	masks, masksErr := masked(request.Masked, request.Workspace.Dir, at.Top, user.home)
+	mounts, err := c.mounts(env, asCheck, at, cache, user)
+	mounts = slices.Concat(mounts, installed(request.Argv, mounts, user), masks, own)
 	argv := slices.Concat([]string{program}, bubblewrap.Args(true, mounts), []string{"--"})
 	return nodeproto.Confinement{Argv: argv, Env: vars.List(), Top: at.Top}, cmp.Or(err, ownErr, masksErr)
 }
 
 // installed shows the files that a command line names, or the npm packages that they are part of.
-func installed(argv []string, others []bubblewrap.Mount, secrets []string, home string) (mounts []bubblewrap.Mount) {
+func installed(argv []string, others []bubblewrap.Mount, user private) (mounts []bubblewrap.Mount) {
 	for _, path := range existing(argv...) {
 		if before, _, isPackage := strings.Cut(path, "/node_modules/"); isPackage {
 			path = before + "/node_modules"
 		}
 		isShown := slices.ContainsFunc(others, func(m bubblewrap.Mount) bool { return m.Access >= bubblewrap.Read && paths.Within(m.Path, path) })
-		if !isShown && !paths.Within(path, home) && !slices.ContainsFunc(secrets, func(dir string) bool { return paths.Within(dir, path) }) {
+		if !isShown && !paths.Within(path, user.home) && !slices.ContainsFunc(user.secrets, func(dir string) bool { return paths.Within(dir, path) }) {
 			mounts = append(mounts, bubblewrap.Mount{Path: path, Access: bubblewrap.Read})
 		}
 	}
@@ -96,7 +87,7 @@ func masked(names []string, dir, top, home string) (mounts []bubblewrap.Mount, _
 }
 
 // ownFiles shows the CLI's own folder, with the job's settings in place of the user's, and the rest of the user's setup hidden.
-func ownFiles(env *userenv.Env, request nodeproto.EncloseRequest, at Folders, home string) ([]bubblewrap.Mount, error) {
+func ownFiles(env *userenv.Env, request nodeproto.EncloseRequest, at Folders) ([]bubblewrap.Mount, error) {
 	signIn, folder := clifiles.Home(env, request.Provider), clifiles.SettingsFolder(env, request.Provider)
 	if signIn == "" {
 		return nil, nil
@@ -109,7 +100,7 @@ func ownFiles(env *userenv.Env, request nodeproto.EncloseRequest, at Folders, ho
 	// A link in the home folder is hidden with it, so what it leads to must take its place.
 	seen := func(path string) string {
 		if rest, found := strings.CutPrefix(path, env.Home()+"/"); found {
-			return filepath.Join(home, rest)
+			return filepath.Join(trueHome(env), rest)
 		}
 		return cmp.Or(append(existing(path), path)...)
 	}
