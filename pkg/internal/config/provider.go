@@ -206,3 +206,6 @@ func (p Profile) IsSandboxed() bool { return p.Sandbox != "" && !p.Bypass }
 
 // IsEnclosed reports whether Firefly confines the CLI itself in the profile's agent jobs.
 func (p Profile) IsEnclosed() bool { return p.Provider.Describe().Enclosed && !p.Bypass }
+
+// IsConfined reports whether the profile's agent jobs are confined in either way.
+func (p Profile) IsConfined() bool { return p.IsSandboxed() || p.IsEnclosed() }

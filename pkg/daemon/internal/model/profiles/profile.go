@@ -64,14 +64,14 @@ const (
 // sign-in if that is due, and tries the sandbox that an agent job would have.
 func (p *Profile) PrepareStart(ctx context.Context, node *nodes.Node, purpose Purpose) (nodeproto.Installation, error) {
 	spec := p.SpecOn(node)
-	spec.Starting, spec.TrySandbox = true, purpose == AgentJob && (p.Config.IsSandboxed() || p.Config.IsEnclosed())
+	spec.Starting, spec.TrySandbox = true, purpose == AgentJob && p.Config.IsConfined()
 	return node.Helper.PrepareCLI(ctx, spec)
 }
 
 // CheckSandbox says why the profile's agent jobs could run no command on this machine, if that is so.
 func (p *Profile) CheckSandbox(ctx context.Context) *api.Error {
 	spec := p.SpecOn(p.Node)
-	spec.TrySandbox = p.Config.IsSandboxed() || p.Config.IsEnclosed()
+	spec.TrySandbox = p.Config.IsConfined()
 	installation, _ := p.Node.Helper.PrepareCLI(ctx, spec) // any other fault shows in the installation
 	return installation.SandboxError
 }
