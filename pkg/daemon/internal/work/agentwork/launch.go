@@ -53,8 +53,8 @@ func (r *run) launch(ctx context.Context) (*worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	task := r.task(profile, cli, place, inherited)
-	task.Model, task.Secret = model, rand.Text()
+	task := r.task(profile, model, cli, place, inherited)
+	task.Secret = rand.Text()
 	if task.Briefing, err = r.briefing(ctx); err != nil {
 		return nil, err
 	}
@@ -115,7 +115,7 @@ func (r *run) spawn(ctx context.Context, id string, spec spawnerproto.Spec) erro
 	return err
 }
 
-func (r *run) task(profile *profiles.Profile, cli nodeproto.Installation, place nodeproto.Prepared, inherited nodeproto.Inherited) driver.Task {
+func (r *run) task(profile *profiles.Profile, model string, cli nodeproto.Installation, place nodeproto.Prepared, inherited nodeproto.Inherited) driver.Task {
 	settings := profile.Config
 	if settings.IsEnclosed() { // like a check, it only reads the repository
 		place.WritableRoots = nil
@@ -124,7 +124,7 @@ func (r *run) task(profile *profiles.Profile, cli nodeproto.Installation, place 
 		Session: r.Job.SessionID, Dir: place.Dir, Rules: place.Instructions(settings.Provider.Describe().Instructions),
 		SignInAdvice: cli.SignInAdvice, HTTPSOnly: r.node.WebSocketsBlocked.Load(), GitDir: place.GitDir, Secrets: cli.Secrets,
 		Effort: r.Job.Effort, Asks: cmp.Or(r.Job.Approvals, settings.Approvals) == api.ApprovalsAsk && !settings.Bypass,
-		Profile: profile.Name, Provider: settings.Provider, Command: settings.Command, Model: cmp.Or(r.Job.Model, settings.Model),
+		Profile: profile.Name, Provider: settings.Provider, Command: settings.Command, Model: model,
 		AllowAPIBilling: settings.AllowAPIBilling, AllowOverage: settings.AllowOverage,
 		Bypass: settings.Bypass, MCPServers: inherited.Servers, Inherited: inherited.Setup,
 		Sandbox: settings.Sandbox, Network: settings.Network, Writable: slices.Concat(r.node.Paths(settings.Writable), place.WritableRoots),

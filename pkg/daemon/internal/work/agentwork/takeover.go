@@ -1,6 +1,7 @@
 package agentwork
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -118,7 +119,7 @@ func (t *TakeOvers) open(ctx context.Context, node *nodes.Node, job jobs.Job) er
 	if err != nil {
 		return err
 	}
-	session, ok := provider.Of(job.Provider).NewDriver(r.task(profile, cli, place, inherited)).(driver.Interactive)
+	session, ok := provider.Of(job.Provider).NewDriver(r.task(profile, cmp.Or(r.Job.Model, profile.Config.Model), cli, place, inherited)).(driver.Interactive)
 	if !ok { // it was handed over meanwhile
 		return errNoInterface(job)
 	}
