@@ -71,7 +71,7 @@ func (o *Ops) SignIn(ctx context.Context, code string) (token api.Token, err err
 func (o *Ops) signOut(ctx context.Context, _ none) (api.Token, error) {
 	return o.changeToken(ctx, "console.sign_out", auth.Caller(ctx).Token, func(ctx context.Context, tx *store.Tx, token api.Token) (api.Token, error) {
 		// Other tokens may be shared, and one of their holders must not shut the rest out.
-		if !strings.HasPrefix(token.Name, "console-") {
+		if !auth.IsSession(token) {
 			return token, api.Errorf(api.CodeForbidden, "this token is no console sign-in; end it with: firefly token revoke %s", token.ID)
 		}
 		return auth.Revoke(ctx, tx, token)

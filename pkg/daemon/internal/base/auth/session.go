@@ -16,6 +16,8 @@ import (
 const (
 	linkLife    = 2 * time.Minute
 	sessionLife = 12 * time.Hour
+	// sessionPrefix begins the name of a browser's token.
+	sessionPrefix = "console-"
 )
 
 // Links holds the one-use codes by which a browser signs in. They are worth
@@ -59,6 +61,9 @@ func (l *Links) Spend(code string, now time.Time) ([]api.Scope, error) {
 // CreateSession stores a browser's short-lived token. With the owner's scope it
 // acts in the owner's name, so the agents and workflows that it starts outlive it.
 func CreateSession(ctx context.Context, tx *store.Tx, scopes []api.Scope) (api.Token, error) {
-	request := api.CreateToken{Name: "console-" + strings.ToLower(rand.Text()[:8]), Scopes: scopes, ExpiresInSeconds: int64(sessionLife.Seconds())}
+	request := api.CreateToken{Name: sessionPrefix + strings.ToLower(rand.Text()[:8]), Scopes: scopes, ExpiresInSeconds: int64(sessionLife.Seconds())}
 	return create(ctx, tx, request, slices.Contains(scopes, api.ScopeOwner))
 }
+
+// IsSession reports whether a token has the name that [CreateSession] gives.
+func IsSession(token api.Token) bool { return strings.HasPrefix(token.Name, sessionPrefix) }
