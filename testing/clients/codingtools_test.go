@@ -21,13 +21,9 @@ import (
 
 func init() { //nolint:gochecknoinits // Only this build of the tests needs OpenCode.
 	preparations = append(preparations, func(ctx context.Context) error {
-		_, err := installOpenCode(ctx)
+		_, err := realcli.Install(ctx, scripted.OpenCode)
 		return err
 	})
-}
-
-func installOpenCode(ctx context.Context) (string, error) {
-	return realcli.Install(ctx, scripted.OpenCode)
 }
 
 // codingTool is a client with a model name, a prompt and tools of its own.
@@ -57,7 +53,7 @@ func codingTools(t *testing.T) []codingTool {
 		// With an older model, Codex offers other tools, and a web search.
 		{"codex on gpt-5.5", cli(scripted.Codex), script(2, "codex -p firefly", codex+" -m gpt-5.5")},
 		{"claude-code", cli(scripted.Claude), script(1, "claude", "-p --permission-mode acceptEdits")},
-		{"opencode", installOpenCode, "export OPENCODE_DISABLE_MODELS_FETCH=1; " + script(0, "opencode", "run")},
+		{"opencode", cli(scripted.OpenCode), "export OPENCODE_DISABLE_MODELS_FETCH=1; " + script(0, "opencode", "run")},
 	}
 }
 
