@@ -93,13 +93,22 @@ func (c *checker) origin(key document.Path, origin string) string {
 	return plain
 }
 
+// httpURL returns nil for anything but an http:// or https:// address with a host.
+func httpURL(address string) *url.URL {
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
+		return nil
+	}
+	return parsed
+}
+
 // embeddings takes a server's address, its base URL or the route itself, and returns the route.
 func (c *checker) embeddings(address string) string {
-	parsed, err := url.Parse(address)
+	parsed := httpURL(address)
 	switch {
 	case address == "":
 		return ""
-	case err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https":
+	case parsed == nil:
 		c.fail("embeddings_url", `this is not an HTTP address; write one such as "http://127.0.0.1:11434/v1"`)
 		return ""
 	}

@@ -3,7 +3,6 @@ package config
 import (
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -136,7 +135,6 @@ func (c *checker) server(table document.Path, name string, s MCPServer) MCPServe
 	for _, variable := range slices.Sorted(maps.Keys(s.Env)) {
 		c.environment(table.Key("env"), map[string]string{variable: s.Env[variable].Text})
 	}
-	address, err := url.Parse(s.URL)
 	switch {
 	case !serverName.MatchString(name):
 		c.fail(table, `a server's name is up to 64 ASCII letters, digits, "_" and "-"`)
@@ -146,7 +144,7 @@ func (c *checker) server(table document.Path, name string, s MCPServer) MCPServe
 		c.fail(table.Key("headers"), "headers go with url, not with command")
 	case s.URL != "" && len(s.Args)+len(s.Env) > 0:
 		c.fail(table.Key("url"), "args and env go with command, not with url")
-	case s.URL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
+	case s.URL != "" && httpURL(s.URL) == nil:
 		c.fail(table.Key("url"), "must be an http:// or https:// address")
 	}
 	return s

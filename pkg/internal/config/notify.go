@@ -2,7 +2,6 @@ package config
 
 import (
 	"fmt"
-	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -54,11 +53,10 @@ func (c *checker) receivers(receivers []Receiver) {
 }
 
 func (c *checker) destination(table document.Path, r Receiver) {
-	address, err := url.Parse(r.URL)
 	switch given := slices.DeleteFunc([]bool{len(r.Command) > 0, r.URL != "", r.Desktop}, func(set bool) bool { return !set }); {
 	case len(given) != 1:
 		c.fail(table, "set one of command, url and desktop = true; each needs a [[notify]] table of its own")
-	case r.URL != "" && (err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https"):
+	case r.URL != "" && httpURL(r.URL) == nil:
 		c.fail(table.Key("url"), "must be an http:// or https:// address")
 	case r.Secret != "" && r.URL == "":
 		c.fail(table.Key("secret"), "a secret goes with url; remove it")
