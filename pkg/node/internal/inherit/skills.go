@@ -11,15 +11,13 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 )
 
 const skillFile = "SKILL.md"
 
-var (
-	frontMatter = regexp.MustCompile(`(?s)\A\s*---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\z)`)
-	// field matches a key at the start of a line, with the lines that continue its value.
-	field = regexp.MustCompile(`(?m)^([\w-]+)[ \t]*:(.*\n(?:(?:[ \t].*|- .*)?\n)*)`)
-)
+// field matches a key at the start of a line, with the lines that continue its value.
+var field = regexp.MustCompile(`(?m)^([\w-]+)[ \t]*:(.*\n(?:(?:[ \t].*|- .*)?\n)*)`)
 
 // plainFields say what a skill is and when to use it, and grant nothing.
 var plainFields = []string{
@@ -31,7 +29,7 @@ var plainFields = []string{
 // A project's skill never keeps its hooks, since their scripts would be run from the workspace.
 func (j Job) filterPrompt(of share, data []byte, got *nodeproto.Inherited) []byte {
 	text := plainText(data)
-	head := frontMatter.FindString(text)
+	head := clifiles.FrontMatter(text)
 	kept := []byte("---\n")
 	for _, match := range field.FindAllStringSubmatch(head, -1) {
 		allows := match[1] == "allowed-tools" && j.wants(permissions)
@@ -115,7 +113,7 @@ func (s share) skills(dir string) (skills []nodeproto.Skill) {
 
 // fieldOf returns a value of the front matter on one line. People write these by hand, and a YAML parser would refuse many.
 func fieldOf(data []byte, key string) string {
-	for _, match := range field.FindAllStringSubmatch(frontMatter.FindString(plainText(data)), -1) {
+	for _, match := range field.FindAllStringSubmatch(clifiles.FrontMatter(plainText(data)), -1) {
 		if match[1] == key {
 			return strings.Trim(strings.TrimLeft(strings.Join(strings.Fields(match[2]), " "), ">|+- "), `"'`)
 		}

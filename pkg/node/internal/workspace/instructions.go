@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/node/internal/clifiles"
 )
 
 const (
@@ -27,8 +28,7 @@ var (
 	importMention = regexp.MustCompile(`(?:^|\s)@(\S+)`)
 	codeSpan      = regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
 	// rulePaths matches the list of paths in a rule's front matter.
-	rulePaths   = regexp.MustCompile(`(?m)^paths:(.*(?:\n[ \t-].*)*)`)
-	frontMatter = regexp.MustCompile(`(?s)\A---[ \t\r]*\n(.*?)\n---[ \t\r]*(?:\n|\z)`)
+	rulePaths = regexp.MustCompile(`(?m)^paths:(.*(?:\n[ \t-].*)*)`)
 )
 
 // readInstructions gathers the project's instructions. Neither CLI reads them
@@ -133,12 +133,12 @@ func (g *gathering) addRules(dir string, depth int) {
 
 // scoped puts a rule's paths into words. Claude Code would hold the rule back until such a file is read.
 func scoped(rule string) string {
-	head := frontMatter.FindStringSubmatch(rule)
-	if head == nil {
+	head := clifiles.FrontMatter(rule)
+	if head == "" {
 		return rule
 	}
-	rule = strings.TrimSpace(rule[len(head[0]):])
-	if paths := rulePaths.FindStringSubmatch(head[1]); paths != nil {
+	rule = strings.TrimSpace(rule[len(head):])
+	if paths := rulePaths.FindStringSubmatch(strings.TrimSuffix(strings.TrimSpace(head), "\n---")); paths != nil {
 		patterns := slices.DeleteFunc(strings.Fields(paths[1]), func(word string) bool { return word == "-" })
 		return "The next rule is only for the files that match " + strings.Join(patterns, " ") + ":\n\n" + rule
 	}
