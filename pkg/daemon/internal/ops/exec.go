@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
@@ -153,28 +152,12 @@ func (e *Exec) Relay(ctx context.Context, send func(api.ExecEvent)) (api.ExecExi
 	var guard sync.WaitGroup
 	defer guard.Wait()
 	defer end(nil)
-	guard.Go(func() { end(e.guard(allowed)) })
+	guard.Go(func() {
+		end(e.ops.guard(allowed, e.caller, "the service is stopping, so it has ended the command; run it again"))
+	})
 	send(api.ExecEvent{ID: e.id})
 	exit, err := e.command.Relay(allowed, send)
 	return exit, cmp.Or(err, e.auditEnd(ctx, exit, err))
-}
-
-// guard returns why the command may run no longer.
-func (e *Exec) guard(ctx context.Context) error {
-	expiry := time.NewTicker(expiryInterval)
-	defer expiry.Stop()
-	for {
-		select {
-		case <-expiry.C:
-		case <-e.ops.deps.Stopping:
-			return api.Errorf(api.CodeUnavailable, "the service is stopping, so it has ended the command; run it again")
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		if err := e.ops.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error { return auth.Recheck(ctx, tx, e.caller) }); err != nil {
-			return err
-		}
-	}
 }
 
 type execInput struct {

@@ -15,13 +15,8 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
 
-const (
-	// terminalTimeout bounds a question to a terminal's node.
-	terminalTimeout = 15 * time.Second
-	// expiryInterval is how often a viewer's token is checked for having expired,
-	// which no commit announces.
-	expiryInterval = time.Second
-)
+// terminalTimeout bounds a question to a terminal's node.
+const terminalTimeout = 15 * time.Second
 
 func (o *Ops) terminalOperations() []Operation {
 	execute := scopes(api.ScopeTerminalsExecute)
@@ -177,23 +172,7 @@ func (o *Ops) AttachTerminal(ctx context.Context, hello api.TerminalControl) (*T
 // Guard returns why the viewer may stay no longer: its token has lapsed, the daemon
 // is stopping, or ctx has ended.
 func (v *TerminalViewer) Guard(ctx context.Context) error {
-	expiry := time.NewTicker(expiryInterval)
-	defer expiry.Stop()
-	for {
-		committed := v.ops.deps.Store.Committed()
-		err := v.ops.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error { return auth.Recheck(ctx, tx, v.pass.Holder) })
-		if err != nil {
-			return err
-		}
-		select {
-		case <-committed:
-		case <-expiry.C:
-		case <-v.ops.deps.Stopping:
-			return api.Errorf(api.CodeUnavailable, "the service is stopping")
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
+	return v.ops.guard(ctx, v.pass.Holder, "the service is stopping")
 }
 
 // Write types into the terminal.
