@@ -34,19 +34,28 @@ func IsPermanent(err error) bool {
 // IsOutage reports whether err says that a service or a disk is unavailable for now.
 func IsOutage(err error) bool { return api.HasCode(err, api.CodeUnavailable) }
 
+// Pause is how long to wait after a failure that so many others came before. It is for a
+// caller that stores its count, and that has bounds of its own.
+func Pause(first, longest time.Duration, earlier int) time.Duration {
+	pauses := retry.WithCappedDuration(longest, retry.NewExponential(first))
+	for {
+		pause, _ := pauses.Next() // it never stops
+		if earlier--; earlier < 0 || pause == longest {
+			return pause
+		}
+	}
+}
+
 // Backoff paces a run of failures. The zero value follows a success.
 type Backoff struct {
-	pauses retry.Backoff
-	logged string
+	failures int
+	logged   string
 }
 
 // Next returns a channel that receives when it is time for the next try.
 func (b *Backoff) Next() <-chan time.Time {
-	if b.pauses == nil {
-		b.pauses = retry.WithCappedDuration(longestPause, retry.NewExponential(firstPause))
-	}
-	pause, _ := b.pauses.Next() // it never stops
-	return time.After(pause)
+	b.failures++
+	return time.After(Pause(firstPause, longestPause, b.failures-1))
 }
 
 // After is [Backoff.Next] for a loop that has other reasons to wake too. It logs each new

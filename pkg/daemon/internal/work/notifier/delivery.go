@@ -109,7 +109,7 @@ func (n *Notifier) settle(ctx context.Context, tx *store.Tx, row db.ListDueRow, 
 		n.Log.WarnContext(ctx, "giving up on a notification", "id", notification.ID, "type", notification.Type)
 	default:
 		outcome = "failed"
-		pause := min(firstRetry<<min(row.Tries, 16), lastRetry)
+		pause := retry.Pause(firstRetry, lastRetry, int(row.Tries))
 		return db.New(tx).Postpone(ctx, db.PostponeParams{Seq: row.Seq, Due: store.Stamp(tx.Now.Add(pause))})
 	}
 	return db.New(tx).Delete(ctx, row.Seq)
