@@ -131,7 +131,7 @@ func copyIn(from, to *os.Root, path string) error {
 	}
 	switch {
 	case info.Mode().IsRegular():
-		return copyFile(from, to, path)
+		return copyFile(from, to, path, durable)
 	case info.Mode()&fs.ModeSymlink != 0:
 		target, err := from.Readlink(path)
 		return errors.Join(err, to.Symlink(target, path))

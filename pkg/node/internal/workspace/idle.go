@@ -78,7 +78,7 @@ func (w *worktree) isIdle(ctx context.Context, fingerprint string) bool {
 	if fingerprint == "" || fingerprint != w.Idle.Fingerprint {
 		return false
 	}
-	s, err := w.area.newShadow(ctx, w.Repository, w.top, discardObjects)
+	s, err := w.area.newShadow(ctx, w.Repository, w.top, keepObjects)
 	if err != nil {
 		return false
 	}

@@ -19,7 +19,7 @@ func (s *shadow) loadIndex(ctx context.Context, gitDir, commit string) error {
 	err := withRoots(gitDir, s.gitDir, func(from, to *os.Root) error {
 		shared, _ := fs.Glob(from.FS(), "sharedindex.*") // the pattern is well formed
 		for _, name := range append(shared, "index") {
-			if err := copyFile(from, to, name); err != nil {
+			if err := copyFile(from, to, name, fleeting); err != nil {
 				return err
 			}
 		}
@@ -37,7 +37,7 @@ func (s *shadow) loadIndex(ctx context.Context, gitDir, commit string) error {
 
 // saveIndex makes `git status` in the worktree agree with a commit of the snapshot.
 func (s *shadow) saveIndex(gitDir string) error {
-	return withRoots(s.gitDir, gitDir, func(from, to *os.Root) error { return copyFile(from, to, "index") })
+	return withRoots(s.gitDir, gitDir, func(from, to *os.Root) error { return copyFile(from, to, "index", durable) })
 }
 
 func withRoots(fromDir, toDir string, use func(from, to *os.Root) error) error {
@@ -54,9 +54,17 @@ func withRoots(fromDir, toDir string, use func(from, to *os.Root) error) error {
 	return use(from, to)
 }
 
+// lifetime says whether a copy must outlast a crash.
+type lifetime bool
+
+const (
+	durable  lifetime = true
+	fleeting lifetime = false
+)
+
 // copyFile replaces the file in one step. It keeps the modification time, by which
 // git tells whether a file may have changed in the instant that it was indexed.
-func copyFile(from, to *os.Root, name string) error {
+func copyFile(from, to *os.Root, name string, life lifetime) error {
 	source, info, err := openRegular(from, name)
 	if err != nil {
 		return err
@@ -70,8 +78,10 @@ func copyFile(from, to *os.Root, name string) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(target, source)
-	if err := errors.Join(err, target.Sync(), target.Close(), to.Chtimes(temp, time.Time{}, info.ModTime())); err != nil {
+	if _, err = io.Copy(target, source); err == nil && life == durable {
+		err = target.Sync()
+	}
+	if err := errors.Join(err, target.Close(), to.Chtimes(temp, time.Time{}, info.ModTime())); err != nil {
 		return err
 	}
 	return to.Rename(temp, name)
