@@ -195,3 +195,19 @@ func TestConflictMarkersThatGitHasForgottenAreNotCommitted(t *testing.T) {
 		})
 	}
 }
+
+func TestSwitchThatChangesNoFileKeepsTheUsersCommit(t *testing.T) {
+	for _, script := range []string{
+		`git switch -q firefly/fix`, `git switch -qc other`, `git switch -q --detach; git switch -q firefly/fix`, `git switch -qf firefly/fix`,
+	} {
+		t.Run(script, func(t *testing.T) {
+			f := newFixture(t)
+			ws := f.worktree("fix", `echo first > first`)
+			f.commit(ws)
+			f.sh(ws.Checkout, `git switch -q --ignore-other-worktrees firefly/fix; echo mine > mine; git add mine; git commit -qm Mine; git switch -q -`)
+			f.sh(ws.Dir, script+`; echo second > second`)
+			f.commit(ws)
+			f.expect(ws.Checkout, `git ls-tree --name-only firefly/fix first mine second | xargs`, "first mine second")
+		})
+	}
+}

@@ -63,7 +63,30 @@ func (i *inspection) findOrigin(ctx context.Context) (string, error) {
 			return i.branchMoves[at].commit, nil
 		}
 	}
-	return logged, nil
+	return i.beforeIdleSwitch(ctx)
+}
+
+// beforeIdleSwitch returns the newest commit in the log of HEAD, unless the files never came to it. A switch to
+// where the branch already is changes no file, and still logs the commit that someone else has moved the branch to.
+func (i *inspection) beforeIdleSwitch(ctx context.Context) (string, error) {
+	moves, logged := i.head.moves, i.head.moves[0].commit
+	n := slices.IndexFunc(moves, func(m move) bool { return m.commit != logged || !strings.HasPrefix(m.reason, "checkout: ") })
+	if n < 1 || moves[n].commit == logged || !strings.HasPrefix(moves[n-1].reason, "checkout: moving from "+i.w.Branch+" to ") ||
+		!slices.ContainsFunc(i.branchMoves, func(m move) bool { return m.commit == logged }) {
+		return logged, nil
+	}
+	// The log reads the same if the switch did change the files, so the index has to tell.
+	moved, err := i.changes(ctx, "diff-tree", moves[n].commit, logged)
+	if err != nil || len(moved) == 0 {
+		return logged, err
+	}
+	lacking, err := i.changes(ctx, "diff-index", "--cached", logged)
+	for path := range moved {
+		if _, lacks := lacking[path]; !lacks {
+			return logged, err
+		}
+	}
+	return moves[n].commit, nil
 }
 
 // stillHolds reports whether the files have only been edited and committed since they
