@@ -9,6 +9,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -91,10 +92,25 @@ func (w *worktree) isIdle(ctx context.Context, fingerprint string) bool {
 		modified  map[string]change
 		untracked []string
 	)
+	began := time.Now()
 	asking.Go(func() (err error) { modified, err = s.modified(ctx, "."); return err })
 	asking.Go(func() (err error) { untracked, err = s.untracked(ctx, "."); return err })
 	// The user may have staged a change before the index was loaded.
-	return asking.Wait() == nil && len(modified)+len(untracked) == 0 && w.fingerprint() == fingerprint
+	if asking.Wait() != nil || len(modified)+len(untracked) > 0 || w.fingerprint() != fingerprint {
+		return false
+	}
+	w.vouchForIndex(began)
+	return true
+}
+
+// vouchForIndex says that all the files were found to match the index at a time. git reads every file that
+// is no older than the index, in whole seconds, and after a checkout that is most of them.
+func (w *worktree) vouchForIndex(at time.Time) {
+	const tick = 20 * time.Millisecond // by which the clock that stamps files may lag
+	if root, err := os.OpenRoot(w.GitDir); err == nil {
+		defer root.Close()
+		_ = root.Chtimes("index", time.Time{}, at.Add(-tick)) // if this fails, git is only slower
+	}
 }
 
 // noteIdle follows a commit that began at the fingerprint.
