@@ -3,7 +3,8 @@ package claudeagent
 import (
 	"encoding/json"
 	"slices"
-	"strings"
+
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 type object = map[string]any
@@ -26,7 +27,6 @@ func (d *Driver) settings() string {
 }
 
 func (d *Driver) sandbox() object {
-	within := func(dir, path string) bool { return strings.HasPrefix(path+"/", dir+"/") }
 	// Claude Code would let a command move any branch. It can deny only what exists, and a branch
 	// may have no file yet, so all of the repository is denied. Firefly commits after the turn.
 	allowed, denied := []string{}, []string{}
@@ -34,11 +34,11 @@ func (d *Driver) sandbox() object {
 		denied = append(denied, d.task.GitDir)
 	}
 	for _, path := range d.task.Writable {
-		if d.task.GitDir == "" || !within(d.task.GitDir, path) {
+		if d.task.GitDir == "" || !paths.Within(d.task.GitDir, path) {
 			allowed = append(allowed, path)
 		}
 	}
-	secrets := slices.DeleteFunc(append([]string{}, d.task.Secrets...), func(secret string) bool { return within(secret, d.task.Dir) })
+	secrets := slices.DeleteFunc(append([]string{}, d.task.Secrets...), func(secret string) bool { return paths.Within(secret, d.task.Dir) })
 	files := object{"allowWrite": allowed, "denyWrite": denied, "denyRead": secrets}
 	if readable := d.task.Inherited.Readable; len(readable) > 0 {
 		files["allowRead"] = readable // the user's skills lie beside the sign-in
