@@ -128,6 +128,13 @@ func TestForksSpreadOverNodes(t *testing.T) {
 		t.Errorf("the forks ran on %v", ran)
 	}
 
+	u.put(map[string]string{"../flow.toml": `steps = [
+		{id = "first", run = "echo more >> base"},
+		{id = "each", each = ["a"], fork = "merge", run = "cp base copy"},
+	]`})
+	u.sh(start + "--node two --land --wait")
+	u.want("cat copy; "+fireflysRefs, "base\nmore")
+
 	u.put(map[string]string{"../flow.toml": `steps = [{id = "each", each = ["a", "b", "c"], fork = "merge", run = "echo precious > file; false"}]`})
 	u.fails(start+"--wait", "status 1")
 	u.fails("firefly workflow clean run", "not merged")

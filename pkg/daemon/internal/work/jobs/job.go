@@ -137,7 +137,7 @@ type Errand struct {
 	// Merge and Drop name jobs that have worked in forks of the workspace. All these forks are removed.
 	Merge []string `json:"merge,omitempty"`
 	Drop  []string `json:"drop,omitempty"`
-	// Share makes the commit available to forks on other nodes.
+	// Share keeps the commit in the user's repository, which supplies every fork that is made from a mirror.
 	Share bool `json:"share,omitempty"`
 }
 

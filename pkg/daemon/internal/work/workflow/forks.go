@@ -15,7 +15,8 @@ import (
 // admitForking queues the job that commits the run's worktree, and answers with that commit.
 // Being a job, it takes its turn in the worktree.
 func (r *Runner) admitForking(ctx context.Context, tx *store.Tx, run *Run, p parts) error {
-	return r.admitErrand(ctx, tx, run, p.forking, "Commit the work before the step "+run.Steps[p.of.Step].ID+" forks", jobs.Errand{Share: len(run.Elsewhere) > 0})
+	errand := jobs.Errand{Share: len(run.Elsewhere) > 0 || run.Place.IsMirrored()}
+	return r.admitErrand(ctx, tx, run, p.forking, "Commit the work before the step "+run.Steps[p.of.Step].ID+" forks", errand)
 }
 
 // admitGathering queues the job that merges a step's forks in their order, or the one that its judge has picked, and drops the rest.
