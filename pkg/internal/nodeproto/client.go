@@ -173,7 +173,7 @@ func (c *Client) CleanWorkspace(ctx context.Context, request CleanRequest) (api.
 			removed, err = call(ctx, c, CleanMethod, request)
 		}
 	}
-	if err == nil && ws.Kind == Worktree && (c.isRemote() || ws.Moves > 0) {
+	if err == nil && ws.Kind == Worktree {
 		_, err = call(ctx, cmp.Or(c.home, c), DropFetchedMethod, ws.ID)
 	}
 	return removed, err

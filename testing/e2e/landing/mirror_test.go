@@ -139,4 +139,14 @@ func TestForksSpreadOverNodes(t *testing.T) {
 	u.fails(start+"--wait", "status 1")
 	u.fails("firefly workflow clean run", "not merged")
 	u.want("firefly workflow clean --force run >/dev/null; find "+one.StateDir()+" "+two.StateDir()+" "+u.StateDir()+" -name file", "")
+
+	// The run itself is now on this machine.
+	one.Cut(t)
+	one.Await(t, api.NodeDisconnected)
+	u.put(map[string]string{"../flow.toml": `steps = [{id = "each", each = ["a", "b"], fork = "merge", run = "touch last"}]`})
+	u.sh(start + "--land --wait")
+	u.want("ls last; "+fireflysRefs, "last")
+	if node := u.run().Node; node != "local" {
+		t.Errorf("the run was on %s", node)
+	}
 }
