@@ -34,9 +34,12 @@ func (a Area) readyWorktree(ws nodeproto.Workspace) (*worktree, error) {
 	return w, w.checkReady()
 }
 
+// isMade reports whether the work has had a worktree here since it last moved.
+func (w *worktree) isMade() bool { return w.Stage != unmade && w.Stage != creating && !w.isLeftOver() }
+
 func (w *worktree) checkReady() error {
 	switch {
-	case w.Stage == unmade || w.Stage == creating:
+	case !w.isMade():
 		return api.Errorf(api.CodeWorkspaceMissing, "%s has no worktree yet; it is made when the work starts", w.ws.ID)
 	case w.Stage == cleaning || w.Stage == cleaned:
 		return api.Errorf(api.CodeWorkspaceMissing, "the worktree of %s has been cleaned; submit the work again to get another", w.ws.ID)
