@@ -25,6 +25,16 @@ func (a Area) Clean(ctx context.Context, request nodeproto.CleanRequest) (api.Cl
 		return a.cleanPrivate(ctx, a.folder(ws.ID), request.Force)
 	}
 	w, err := a.loadWorktree(ws)
+	// Until work that has moved has a worktree again, only the user's repository has its commits.
+	if err == nil && !w.isMade() && ws.FirstCommit() != ws.Base {
+		if !request.Force {
+			return api.CleanReport{}, api.Errorf(api.CodeUnmergedWork, "%s was not cleaned, as it has moved and has not started since. Its work is the commit %s in %s. "+
+				"Retry the job, or merge that commit with git; or clean with --force", ws.ID, ws.Start, ws.UserCheckout())
+		}
+		if w.Stage == unmade || w.Stage == cleaned {
+			return api.CleanReport{Saved: ws.Start, SavedIn: ws.UserCheckout()}, nil
+		}
+	}
 	if err != nil || ws.Kind != nodeproto.Worktree || w.Stage == unmade || w.Stage == cleaned {
 		// The caller may have missed the first answer.
 		return api.CleanReport{Saved: w.Saved, SavedIn: w.SavedIn}, err
