@@ -85,7 +85,11 @@ func TestJobMovesToAnotherNodeWithItsWork(t *testing.T) {
 	u := newProject(t, "setup = 'echo ready > made'\n"+checkedBy("test -e made"))
 	far := u.AddNode(t, "far", scripted.Codex)
 	u.finish("task", "", "touch here", "touch there", "touch behind; sleep 600", "touch again", "touch back")
+	u.sh("cd " + u.job("task").Workspace + "; git init -q inner; echo kept > inner/file")
 	u.sh("firefly job retry --node far task; firefly job wait task")
+	_, saved, _ := strings.Cut(strings.Join(u.job("task").Warnings, "\n"), "what was left out is saved as commit ")
+	saved, _, _ = strings.Cut(saved, " ")
+	u.want("git show "+saved+":inner/file", "kept")
 	u.want("firefly job diff --stat task | awk 'NR > 1 {print $3}'; git worktree list | wc -l", "here\nthere\n1")
 
 	// The node is lost in the middle of a turn.

@@ -130,8 +130,21 @@ func (m move) apply(ctx context.Context, tx *store.Tx, job jobs.Job, actor strin
 }
 
 // vacate removes the old worktree. If that fails, the worktree is listed as an orphan.
-func (m move) vacate(ctx context.Context) {
-	if m.from != nil {
-		_, _ = m.from.Helper.Vacate(ctx, m.seen.Place)
+func (m move) vacate(ctx context.Context) error {
+	if m.from == nil {
+		return nil
 	}
+	// The commit's warnings name what it has left out.
+	removed, _ := m.from.Helper.Vacate(ctx, m.seen.Place)
+	if len(m.warnings) == 0 || removed.Saved == "" || removed.Saved == m.place.Start {
+		return nil
+	}
+	warning := fmt.Sprintf("what was left out is saved as commit %s in %s on %s", removed.Saved, removed.SavedIn, m.from.Name)
+	return m.deps.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {
+		job, err := jobs.Get(ctx, tx, m.seen.ID)
+		if err == nil {
+			_, err = jobs.Edit(ctx, tx, job, func(d *jobs.Detail) { d.Warn(warning) })
+		}
+		return err
+	})
 }

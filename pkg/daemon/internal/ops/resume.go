@@ -67,7 +67,7 @@ func (o *Ops) retryJob(ctx context.Context, in retryJobInput) (api.Job, error) {
 		return o.deps.Queue.Retry(ctx, tx, job, actor)
 	}, mayRun)(ctx, in.Ref)
 	if err == nil {
-		move.vacate(context.WithoutCancel(ctx))
+		err = move.vacate(context.WithoutCancel(ctx))
 	}
 	return job, err
 }
