@@ -110,16 +110,23 @@ func (c *Client) Stack(ctx context.Context, request StackRequest) (Stack, error)
 		return Stack{}, err
 	}
 	stack, err := call(ctx, c, StackMethod, request)
+	if err != nil {
+		return Stack{}, err
+	}
+	// A repair sends the tip back to the node, and a name would choose what is sent.
+	if !IsObjectID(stack.Tip) || slices.ContainsFunc(stack.Rejected, func(r Rejection) bool { return r.Error == nil }) {
+		return Stack{}, c.nonsense()
+	}
 	// What a layer is to land on, and with which message, is not for a node to say.
 	for n, layer := range stack.Layers {
 		asked := slices.IndexFunc(request.Candidates, func(candidate Candidate) bool { return candidate.Workspace.ID == layer.Workspace.ID })
-		wellFormed := IsObjectID(stack.Tip) && IsObjectID(layer.Work) && IsObjectID(layer.Commit) && IsObjectID(layer.Tree)
+		wellFormed := IsObjectID(layer.Work) && IsObjectID(layer.Commit) && IsObjectID(layer.Tree)
 		if asked < 0 || !wellFormed || n > 0 && stack.Layers[0].Commit == stack.Tip {
 			return Stack{}, c.nonsense()
 		}
 		stack.Layers[n].Candidate = request.Candidates[asked]
 	}
-	return stack, err
+	return stack, nil
 }
 
 // LayOut replaces the one folder that a branch's queue has, and returns it.
