@@ -76,12 +76,13 @@ func (a Area) offerWork(ctx context.Context, request nodeproto.ProposeRequest) (
 func (a Area) offerFetched(ctx context.Context, request nodeproto.ProposeRequest) (offer, error) {
 	ws := request.Workspace
 	o := offer{branch: ws.Branch, commit: request.Fetched}
-	if !strings.HasPrefix(ws.Branch, branchFolder+"/") { // the node has had the last word on that name
-		return o, api.Errorf(api.CodeGitFailed, "%q is no branch of Firefly's, so it is not pushed", ws.Branch)
-	}
 	g, err := a.repositoryOf(ctx, ws.Checkout)
 	if err != nil {
 		return o, err
+	}
+	// The node has had the last word on that name, and it goes into a refspec.
+	if !strings.HasPrefix(ws.Branch, branchFolder+"/") || g.run(ctx, "check-ref-format", heads+ws.Branch) != nil {
+		return o, api.Errorf(api.CodeGitFailed, "%q is no branch of Firefly's, so it is not pushed", ws.Branch)
 	}
 	differs := func(other string) bool {
 		return g.run(ctx, "diff-tree", "--quiet", "--end-of-options", other, o.commit) != nil

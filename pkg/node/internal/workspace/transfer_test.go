@@ -85,3 +85,15 @@ func TestANodeCannotMoveOtherBranchesOrWriteIntoDotGit(t *testing.T) {
 	}
 	f.expect(clone, everything, before)
 }
+
+func TestOnlyABranchOfFireflysIsProposedForANode(t *testing.T) {
+	f := newFixture(t)
+	ws := f.worktree("fix", `echo x > x`)
+	request := nodeproto.ProposeRequest{Workspace: ws, Fetched: f.commit(ws).Head}
+	_, err := f.offerFetched(t.Context(), request)
+	assert.NoError(t, err)
+	for _, request.Workspace.Branch = range []string{"main", "firefly/a:b"} {
+		_, err := f.offerFetched(t.Context(), request)
+		f.refused(err, api.CodeGitFailed, "no branch of Firefly's")
+	}
+}
