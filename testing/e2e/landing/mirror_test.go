@@ -106,6 +106,9 @@ func TestJobMovesToAnotherNodeWithItsWork(t *testing.T) {
 	u.sh("firefly job retry --node far task; firefly job wait task; firefly job land task")
 	assert.Mentions(t, strings.Join(u.job("task").Warnings, "\n"), "before it moved is saved as commit")
 	u.want("ls; "+fireflysRefs, "again\nback\nhere\nstory.txt")
+
+	sessions := "find " + u.StateDir() + " " + far.StateDir() + " -name 'rollout-*' | wc -l; "
+	u.want(sessions+"firefly prune --before now >/dev/null; "+sessions, "4\n0")
 }
 
 func TestForksSpreadOverNodes(t *testing.T) {

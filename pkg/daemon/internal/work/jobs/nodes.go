@@ -3,6 +3,7 @@ package jobs
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"math"
 
@@ -76,10 +77,43 @@ func RequireCertain(ctx context.Context, tx *store.Tx, node string) error {
 	return err
 }
 
+const moveKind = "job.move"
+
+// nodeMove is the detail of a move's audit entry. The attempts up to Fence were made before the move.
+type nodeMove struct {
+	From   string `json:"from"`
+	To     string `json:"to"`
+	Commit string `json:"commit"`
+	Fence  int64  `json:"fence"`
+}
+
+// NodeHistory returns a function that names the node of each of a job's attempts.
+func NodeHistory(ctx context.Context, tx *store.Tx, job Job) (func(fence int64) string, error) {
+	var moves []nodeMove
+	if job.MovedAtSeq > 0 {
+		entries, _, err := audit.List(ctx, tx, audit.Query{JobID: job.ID, Kinds: []string{moveKind}, Through: job.MovedAtSeq, Limit: math.MaxInt32})
+		moves = make([]nodeMove, len(entries))
+		for i, entry := range entries {
+			err = cmp.Or(err, json.Unmarshal(entry.Detail, &moves[i]))
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return func(fence int64) string {
+		for _, move := range moves {
+			if fence <= move.Fence {
+				return move.From
+			}
+		}
+		return job.slotNode()
+	}, nil
+}
+
 // Move gives a job that has no attempt a new workspace on another node, and leaves its state as it is.
 func (q *Queue) Move(ctx context.Context, tx *store.Tx, job Job, node string, place nodeproto.Workspace, actor string, warnings []string) (Job, error) {
-	detail := map[string]string{"from": job.Node, "to": node, "commit": place.Start}
-	seq, err := audit.Append(ctx, tx, audit.Entry{Kind: "job.move", Actor: actor, JobID: job.ID, Detail: detail})
+	detail := nodeMove{From: job.Node, To: node, Commit: place.Start, Fence: job.Fence}
+	seq, err := audit.Append(ctx, tx, audit.Entry{Kind: moveKind, Actor: actor, JobID: job.ID, Detail: detail})
 	if err != nil {
 		return job, err
 	}

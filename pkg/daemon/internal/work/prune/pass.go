@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/prune/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/search"
@@ -137,11 +135,15 @@ func sessionsOf(ctx context.Context, tx *store.Tx, job jobs.Job) (sessions []db.
 	if !job.Kind().IsAgent() {
 		return nil, nil
 	}
+	nodeAt, err := jobs.NodeHistory(ctx, tx, job)
+	if err != nil {
+		return nil, err
+	}
 	attempts, err := jobs.Attempts(ctx, tx, job.ID, 0, math.MaxInt32)
 	for _, attempt := range attempts {
 		profile, provider := job.RanOn(attempt.Fence)
 		session := db.AddSessionParams{
-			Node: cmp.Or(job.Node, nodes.LocalName), Provider: string(provider), Profile: profile, SessionID: attempt.SessionID, EndedAt: store.Stamp(job.EndedAt),
+			Node: nodeAt(attempt.Fence), Provider: string(provider), Profile: profile, SessionID: attempt.SessionID, EndedAt: store.Stamp(job.EndedAt),
 		}
 		if attempt.SessionID != "" && !slices.Contains(sessions, session) {
 			sessions = append(sessions, session)
