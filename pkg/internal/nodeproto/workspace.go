@@ -21,6 +21,11 @@ const (
 	Worktree WorkspaceKind = "worktree"
 )
 
+// IsUnmerged reports whether a workspace of this kind is a worktree that has been neither merged nor cleaned.
+func (k WorkspaceKind) IsUnmerged(fate api.Fate) bool {
+	return k == Worktree && fate.Merged == nil && fate.Cleaned == nil
+}
+
 // Workspace is a place as it was resolved at submission. The daemon stores it
 // with the work and passes it back unchanged.
 type Workspace struct {
@@ -66,6 +71,9 @@ func (w Workspace) Subfolder() string {
 	_, below, _ := strings.Cut(w.Dir, "/"+w.ID+"/")
 	return below
 }
+
+// Top is the top of a worktree.
+func (w Workspace) Top() string { return strings.TrimSuffix(w.Dir, "/"+w.Subfolder()) }
 
 // LiesIn reports whether the work is done in the worktree or private folder that was made
 // for another ID, or takes its own worktree from there.

@@ -25,7 +25,7 @@ type namesake struct {
 }
 
 func (n namesake) hasUnmergedWork() bool {
-	return n.workspace == nodeproto.Worktree && !n.untouched && n.Merged == nil && n.Cleaned == nil
+	return n.workspace.IsUnmerged(n.Fate) && !n.untouched
 }
 
 // verb says which jobs or runs an operation would change.

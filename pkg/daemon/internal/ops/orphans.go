@@ -60,11 +60,9 @@ func (o *Ops) orphans(ctx context.Context) (orphans []place, warnings []string, 
 	}
 	err = o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, at := range places {
-			job, noJob := jobs.Find(ctx, tx, "", at.workspace.ID)
-			hasMoved := noJob == nil && job.Place.Moves > 0 && job.Node != at.node
-			if owned, err := isOnRecord(ctx, tx, at.workspace.ID); err != nil {
+			if owned, err := isOnRecord(ctx, tx, at); err != nil {
 				return err
-			} else if !owned || hasMoved {
+			} else if !owned {
 				orphans = append(orphans, at)
 			}
 		}
@@ -84,13 +82,18 @@ func (o *Ops) placesOn(ctx context.Context, listed api.Node) ([]place, error) {
 	workspaces, err := node.Helper.ListWorkspaces(ctx)
 	places := make([]place, len(workspaces))
 	for i, ws := range workspaces {
-		places[i] = place{node: node.Name, workspace: ws, setFate: func(context.Context, api.Fate) error { return nil }}
+		places[i] = place{node: node.Name, workspace: ws}
 	}
 	return places, err
 }
 
-func isOnRecord(ctx context.Context, tx *store.Tx, id string) (bool, error) {
-	_, noJob := jobs.Find(ctx, tx, "", id)
+// isOnRecord reports whether a place is that of a job, a run or an agent. What a job has left behind by moving is not.
+func isOnRecord(ctx context.Context, tx *store.Tx, at place) (bool, error) {
+	id := at.workspace.ID
+	job, noJob := jobs.Find(ctx, tx, "", id)
+	if noJob == nil && job.Place.Moves > 0 {
+		return job.Node == at.node, nil
+	}
 	_, noRun := workflow.Find(ctx, tx, "", id)
 	_, noAgent := agents.Get(ctx, tx, id)
 	for _, err := range []error{noJob, noRun, noAgent} {

@@ -39,7 +39,7 @@ type place struct {
 	jobID string
 	// hasFarForks is set for a run whose forks may be on other nodes.
 	hasFarForks bool
-	// fate is as it was found, and setFate changes it within the same transaction.
+	// fate is as it was found, and setFate changes it within the same transaction. An orphan has neither.
 	fate    api.Fate
 	setFate func(context.Context, api.Fate) error
 }
@@ -189,14 +189,11 @@ func (o *Ops) recordFate(ctx context.Context, find placeFinder, at place, entry 
 		if err != nil {
 			return err
 		}
+		if _, err := audit.Append(ctx, tx, entry); err != nil || now.setFate == nil {
+			return err
+		}
 		edit(&now.fate, tx.Now)
 		if err := now.setFate(ctx, now.fate); err != nil {
-			return err
-		}
-		if _, err := audit.Append(ctx, tx, entry); err != nil {
-			return err
-		}
-		if known, err := isOnRecord(ctx, tx, at.workspace.ID); !known { // an orphan waits for nobody
 			return err
 		}
 		return o.deps.Attention.Refresh(ctx, tx, at.workspace.ID)

@@ -56,7 +56,7 @@ func userAnchor(home string) anchoring {
 func projectAnchor(ws nodeproto.Workspace) anchoring {
 	top := ws.Checkout
 	if ws.Kind == nodeproto.Worktree {
-		top = strings.TrimSuffix(ws.Dir, "/"+ws.Subfolder())
+		top = ws.Top()
 	}
 	return func(pattern string, restricts bool) (patterns []string) {
 		if !strings.HasPrefix(pattern, "/") {

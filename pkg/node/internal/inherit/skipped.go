@@ -17,8 +17,8 @@ var restriction = regexp.MustCompile(`decision\s*=\s*["'](?:forbidden|prompt)`)
 
 // projectTop is where the project's present files are. A mirror has none, so there only the committed ones can be seen.
 func (j Job) projectTop() string {
-	if ws := j.Workspace; ws.IsMirrored() {
-		return strings.TrimSuffix(ws.Dir, "/"+ws.Subfolder())
+	if j.Workspace.IsMirrored() {
+		return j.Workspace.Top()
 	}
 	return j.Workspace.Checkout
 }

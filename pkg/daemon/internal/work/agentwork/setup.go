@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -156,7 +155,7 @@ func (r *run) runSetup(ctx context.Context, plan checks.Plan, n int, unconfined 
 	}
 	spec.Argv, spec.Env = step.Command.Args(), append(slices.Clip(spec.Env), nodeproto.CheckoutVariable+"="+place.Checkout)
 	if spec.TimeLimit = deadline.OnNode(); step.AtTop {
-		spec.Dir = strings.TrimSuffix(place.Dir, "/"+place.Subfolder())
+		spec.Dir = place.Top()
 	}
 	wait, cancel := r.UntilStop(ctx)
 	defer cancel()

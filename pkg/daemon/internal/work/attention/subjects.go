@@ -91,7 +91,6 @@ func (w *work) paused(pause *api.Pause) {
 // succeeded is no end for work that is on its way to landing.
 func (w *work) succeeded(resultVerb string) {
 	landing := *cmp.Or(w.fate.Landing, &api.Landing{})
-	unmerged := w.place.Kind == nodeproto.Worktree && !w.unchanged && w.fate.Merged == nil && w.fate.Cleaned == nil
 	switch {
 	case landing.State == api.LandingLanded:
 		w.ending = w.typeOf("landed")
@@ -101,7 +100,7 @@ func (w *work) succeeded(resultVerb string) {
 		w.says(fmt.Sprintf("could not land on %s (%s)", landing.Branch, landing.Code), "land")
 		w.needs(api.AttentionFailed, "failed", landing.Message)
 	case landing.State != "" && landing.State != api.LandingReview:
-	case unmerged:
+	case w.place.Kind.IsUnmerged(w.fate) && !w.unchanged:
 		w.ending = w.typeOf("succeeded")
 		w.says("has finished, and is not merged", "diff")
 		w.needs(api.AttentionUnmerged, "", landing.Message)
