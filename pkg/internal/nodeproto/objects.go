@@ -65,7 +65,7 @@ func copyObjects(ctx context.Context, from, to repository, wanted []string) (siz
 		return 0, err
 	}
 	// A node must not choose what it is sent.
-	missing.Checkout, missing.Wanted = from.checkout, common(wanted, missing.Wanted)
+	missing.Checkout, missing.Wanted = from.checkout, Common(wanted, missing.Wanted)
 	source, err := PackStream.Open(ctx, from.rpc, Request[Objects]{Controller: from.controller, Args: missing})
 	if err != nil {
 		return 0, err
@@ -98,7 +98,8 @@ func copyObjects(ctx context.Context, from, to repository, wanted []string) (siz
 	return size, readVerdict(ctx, sink)
 }
 
-func common(ours, theirs []string) []string {
+// Common returns those of our objects that are among theirs.
+func Common(ours, theirs []string) []string {
 	theirs = slices.Sorted(slices.Values(theirs))
 	return slices.DeleteFunc(slices.Clone(ours), func(id string) bool {
 		_, found := slices.BinarySearch(theirs, id)

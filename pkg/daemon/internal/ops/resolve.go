@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/auth"
@@ -79,8 +78,7 @@ func (o *Ops) compareBases(ctx context.Context, node *nodes.Node, request nodepr
 	}
 	known, _ := o.deps.Fleet.Local().Helper.ListCommits(ctx, nodeproto.ListCommitsRequest{Dir: ours.Checkout, Base: theirs.Base})
 	theyKnow, _ := node.Helper.ListCommits(ctx, nodeproto.ListCommitsRequest{Dir: theirs.Checkout, Base: ours.Base})
-	slices.Sort(known)
-	if !slices.ContainsFunc(theyKnow, func(commit string) bool { _, found := slices.BinarySearch(known, commit); return found }) {
+	if len(nodeproto.Common(known, theyKnow)) == 0 {
 		return nil
 	}
 	return []string{fmt.Sprintf("on the node %s the work starts from %.12s, and %s is at %.12s; update %s there, or use --worktree without --workspace, which sends your code",

@@ -16,10 +16,7 @@ func (a Area) Stack(ctx context.Context, request nodeproto.StackRequest) (stack 
 		return stack, api.Errorf(api.CodeInvalidRequest, "there is nothing to stack")
 	}
 	ws := request.Candidates[0].Workspace
-	if err := checkUnmoved(ws.Checkout); err != nil {
-		return stack, err
-	}
-	g, err := a.git(ctx, ws.Checkout)
+	g, err := a.repositoryOf(ctx, ws.Checkout)
 	if err != nil {
 		return stack, err
 	}

@@ -24,17 +24,10 @@ func Prunable(ctx context.Context, tx *store.Tx, before time.Time, page *store.P
 	rows, err := db.New(tx).ListPrunableRuns(ctx, db.ListPrunableRunsParams{
 		Before: store.Stamp(before), Since: page.Stamp, After: page.Seq, MaxRows: page.Size,
 	})
-	if err != nil {
-		return nil, err
-	}
-	runs := make([]Run, len(rows))
-	for i, row := range rows {
-		if runs[i], err = load(ctx, tx, row); err != nil {
-			return nil, err
-		}
+	for _, row := range rows {
 		page.Stamp, page.Seq = row.PrunableSince, row.Seq
 	}
-	return runs, nil
+	return loadAll(ctx, tx, rows, err)
 }
 
 // Prune leaves only the metadata of a run that is over for good. Its snapshot is the caller's to release.
