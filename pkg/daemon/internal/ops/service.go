@@ -72,17 +72,8 @@ func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
 		}
 	}
 	err := o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
-		for _, account := range profiles.Accounts(usable) {
-			gate, err := o.deps.Gates.Status(ctx, tx, account)
-			if err != nil {
-				return err
-			}
-			status.Providers = append(status.Providers, gate)
-			for i, profile := range usable {
-				if profile.Account == account {
-					o.describeReserve(&status.Profiles[i], profile, gate, tx.Now)
-				}
-			}
+		if err := o.describeAccounts(ctx, tx, usable, &status); err != nil {
+			return err
 		}
 		counts, err := jobs.Counts(ctx, tx)
 		if err != nil {
@@ -104,6 +95,23 @@ func (o *Ops) status(ctx context.Context, _ none) (api.Status, error) {
 		return err
 	})
 	return status, err
+}
+
+// describeAccounts adds each account's gates and usage windows, and the reserves of its profiles.
+func (o *Ops) describeAccounts(ctx context.Context, tx *store.Tx, usable []*profiles.Profile, status *api.Status) error {
+	for _, account := range profiles.Accounts(usable) {
+		gate, err := o.deps.Gates.Status(ctx, tx, account)
+		if err != nil {
+			return err
+		}
+		status.Providers = append(status.Providers, gate)
+		for i, profile := range usable {
+			if profile.Account == account {
+				o.describeReserve(&status.Profiles[i], profile, gate, tx.Now)
+			}
+		}
+	}
+	return nil
 }
 
 // probe finds out whether each profile is ready. What is known of one may be from before
