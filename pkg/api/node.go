@@ -58,7 +58,7 @@ type NodeCLI struct {
 type NodeWork struct {
 	ID   string `json:"id"`
 	Name string `json:"name,omitempty"`
-	// Kind is "job", "workflow" or "agent".
+	// Kind is "job", "workflow", "agent" or "orphan".
 	Kind  string `json:"kind"`
 	State string `json:"state"`
 	// Unfinished is unset for work that has ended, and has not been merged or cleaned.

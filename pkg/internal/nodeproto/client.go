@@ -173,15 +173,10 @@ func (c *Client) CleanWorkspace(ctx context.Context, request CleanRequest) (api.
 			removed, err = call(ctx, c, CleanMethod, request)
 		}
 	}
-	if err == nil && ws.Kind == Worktree {
+	if err == nil && ws.Kind == Worktree && !request.LeftBehind {
 		_, err = call(ctx, cmp.Or(c.home, c), DropFetchedMethod, ws.ID)
 	}
 	return removed, err
-}
-
-// Vacate removes the workspace that work has moved away from, and saves what was in it as a forced clean does.
-func (c *Client) Vacate(ctx context.Context, workspace Workspace) (api.CleanReport, error) {
-	return call(ctx, c, CleanMethod, CleanRequest{Workspace: workspace, Force: true})
 }
 
 func call[In, Out any](ctx context.Context, c *Client, method transport.Method[Request[In], Out], args In) (Out, error) {

@@ -175,4 +175,6 @@ type MergeRequest struct {
 type CleanRequest struct {
 	Workspace Workspace `json:"workspace"`
 	Force     bool      `json:"force,omitempty"`
+	// LeftBehind says that the work has moved to another machine, and still needs what the controller keeps for it.
+	LeftBehind bool `json:"-"`
 }

@@ -102,6 +102,8 @@ func TestJobMovesToAnotherNodeWithItsWork(t *testing.T) {
 	far.Mend(t)
 	far.Await(t, api.NodeConnected)
 	assert.Mentions(t, u.sh("firefly orphan diff --stat "+u.job("task").ID), "behind", "there")
+	u.fails("firefly node forget far", "left behind")
+	assert.Mentions(t, u.sh("firefly job log task"), "moved from the node far to local")
 
 	u.sh("firefly job retry --node far task; firefly job wait task; firefly job land task")
 	assert.Mentions(t, strings.Join(u.job("task").Warnings, "\n"), "before it moved is saved as commit")

@@ -135,7 +135,7 @@ func (m move) vacate(ctx context.Context) error {
 		return nil
 	}
 	// The commit's warnings name what it has left out.
-	removed, _ := m.from.Helper.Vacate(ctx, m.seen.Place)
+	removed, _ := m.from.Helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: m.seen.Place, Force: true, LeftBehind: true})
 	if len(m.warnings) == 0 || removed.Saved == "" || removed.Saved == m.place.Start {
 		return nil
 	}

@@ -75,7 +75,7 @@ func (o *Ops) surveyCLIs(ctx context.Context, name string, spread *scheduler.Spr
 	return clis
 }
 
-// listNodeWork goes by the records, so that it can be asked about a node that is gone.
+// listNodeWork goes by the records, so that it can be asked about a node that is gone. Only a connected node tells of its orphans.
 func (o *Ops) listNodeWork(ctx context.Context, in RefPage) (api.List[api.NodeWork], error) {
 	node, err := o.deps.Fleet.Get(strings.TrimSpace(in.ID))
 	if err != nil || node.IsLocal() { // which cannot be forgotten
@@ -111,6 +111,15 @@ func (o *Ops) listNodeWork(ctx context.Context, in RefPage) (api.List[api.NodeWo
 	})
 	if err != nil {
 		return api.List[api.NodeWork]{}, err
+	}
+	orphans, _, err := o.orphans(ctx)
+	if err != nil {
+		return api.List[api.NodeWork]{}, err
+	}
+	for _, at := range orphans {
+		if at.node == node.Name {
+			all = append(all, api.NodeWork{ID: at.workspace.ID, Kind: "orphan", State: "left behind", Workspace: at.workspace.Dir})
+		}
 	}
 	return pageOf(all, in.Page)
 }

@@ -60,7 +60,7 @@ func (o *Ops) orphans(ctx context.Context) (orphans []place, warnings []string, 
 	}
 	err = o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) error {
 		for _, at := range places {
-			if owned, err := isOnRecord(ctx, tx, at); err != nil {
+			if owned, err := isOnRecord(ctx, tx, &at); err != nil {
 				return err
 			} else if !owned {
 				orphans = append(orphans, at)
@@ -87,12 +87,13 @@ func (o *Ops) placesOn(ctx context.Context, listed api.Node) ([]place, error) {
 	return places, err
 }
 
-// isOnRecord reports whether a place is that of a job, a run or an agent. What a job has left behind by moving is not.
-func isOnRecord(ctx context.Context, tx *store.Tx, at place) (bool, error) {
+// isOnRecord reports whether a place is that of a job, a run or an agent. What a job has left behind by moving is not, and is marked so.
+func isOnRecord(ctx context.Context, tx *store.Tx, at *place) (bool, error) {
 	id := at.workspace.ID
 	job, noJob := jobs.Find(ctx, tx, "", id)
 	if noJob == nil && job.Place.Moves > 0 {
-		return job.Node == at.node, nil
+		at.isLeftBehind = job.Node != at.node
+		return !at.isLeftBehind, nil
 	}
 	_, noRun := workflow.Find(ctx, tx, "", id)
 	_, noAgent := agents.Get(ctx, tx, id)

@@ -39,6 +39,8 @@ type place struct {
 	jobID string
 	// hasFarForks is set for a run whose forks may be on other nodes.
 	hasFarForks bool
+	// isLeftBehind is set for an orphan whose job has moved to another node.
+	isLeftBehind bool
 	// fate is as it was found, and setFate changes it within the same transaction. An orphan has neither.
 	fate    api.Fate
 	setFate func(context.Context, api.Fate) error
@@ -168,7 +170,7 @@ func (o *Ops) cleanWorkspace(find placeFinder) func(context.Context, cleanInput)
 				return api.CleanReport{}, err
 			}
 		}
-		removed, err := helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: at.workspace, Force: force})
+		removed, err := helper.CleanWorkspace(ctx, nodeproto.CleanRequest{Workspace: at.workspace, Force: force, LeftBehind: at.isLeftBehind})
 		if err != nil || at.workspace.Kind == nodeproto.Directory || at.fate.Cleaned != nil {
 			return removed, err
 		}

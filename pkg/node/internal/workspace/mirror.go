@@ -31,7 +31,7 @@ func (a Area) mirrors() string { return filepath.Join(a.dir, "mirrors") }
 // IsMade reports whether a worktree is past the stage at which it needs its first commit.
 func (a Area) IsMade(_ context.Context, ws nodeproto.Workspace) (bool, error) {
 	w, err := a.loadWorktree(ws)
-	return w.Stage != unmade && w.Stage != creating && !w.isLeftOver(), cmp.Or(checkID(ws.ID), err)
+	return w.isMade(), cmp.Or(checkID(ws.ID), err)
 }
 
 // OpenMirror makes a mirror if there is none, and gives it its origin's settings.

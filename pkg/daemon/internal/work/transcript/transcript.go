@@ -107,6 +107,8 @@ func notice(kind string, d detail, p payload) string {
 		return "taken over; what is done in the terminal is not recorded"
 	case "job.hand_over":
 		return fmt.Sprintf("handed over from %s to %s (%s)", d.From, d.To, d.Reason)
+	case "job.move":
+		return fmt.Sprintf("moved from the node %s to %s", d.From, d.To)
 	case "job.drop":
 		return "the messages that were still waiting have been dropped"
 	case "job.exempt":

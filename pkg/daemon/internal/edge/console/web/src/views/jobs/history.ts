@@ -39,6 +39,7 @@ const remarks: Record<string, (payload: Payload, detail: Detail) => Remark> = {
   "job.cancel": () => notice("Canceled."),
   "job.retry": () => notice("Retried in a new session."),
   "job.hand_over": (_, { from, to }) => notice(`Handed over from ${from} to ${to}.`),
+  "job.move": (_, { from, to }) => notice(`Moved from the node ${from} to ${to}.`),
   "approval.approve": () => notice("The request was approved."),
   "approval.deny": () => notice("The request was denied."),
   "check.run": ({ output, message }, { state }) => ({
