@@ -53,7 +53,7 @@ func (c *Client) ResumeWorkflow(ctx context.Context, id string) (api.Workflow, e
 	return post[api.Workflow](ctx, c, route("workflows", id, "resume"), nil)
 }
 
-// ResumeWorkflowWith is [Client.ResumeWorkflow] with a new budget.
+// ResumeWorkflowWith is [Client.ResumeWorkflow] with a new budget, or for one step only.
 func (c *Client) ResumeWorkflowWith(ctx context.Context, id string, resume api.ResumeWorkflow) (api.Workflow, error) {
 	return post[api.Workflow](ctx, c, route("workflows", id, "resume"), resume)
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -200,9 +199,5 @@ func confirm(ctx context.Context, env *command.Env, preview api.AgentPreview) er
 	if preview.Error != nil {
 		return preview.Error
 	}
-	agreed, err := env.Confirm(ctx, "Launch it?")
-	if err == nil && !agreed {
-		err = errors.New("nothing was launched")
-	}
-	return err
+	return env.Confirm(ctx, "Launch it?", "nothing was launched")
 }

@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -82,9 +81,5 @@ func confirmSession(ctx context.Context, env *command.Env, c *client.Client, opt
 	}
 	env.Err.Linef("Direct delivery to %s is suspended: %s.", agent.Name, agent.Direct.Reason)
 	env.Err.Linef("It was bound to %s, and now shows %s.", agent.Direct.SessionID, session)
-	agreed, err := env.Confirm(ctx, "Send its messages there?")
-	if err == nil && !agreed {
-		err = errors.New("nothing was rebound")
-	}
-	return session, err
+	return session, env.Confirm(ctx, "Send its messages there?", "nothing was rebound")
 }

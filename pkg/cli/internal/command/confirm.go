@@ -18,13 +18,16 @@ func (e *Env) CanAsk() bool {
 	return isFile && term.IsTerminal(int(in.Fd())) && e.Err.IsTerminal()
 }
 
-// Confirm asks a question, and takes anything but yes for no.
-func (e *Env) Confirm(ctx context.Context, question string) (bool, error) {
+// Confirm asks a question. Any answer but yes is an error, whose text is declined.
+func (e *Env) Confirm(ctx context.Context, question, declined string) error {
 	answer, err := e.readAnswer(ctx, question+" [y/N] ")
-	if errors.Is(err, io.EOF) {
-		return false, nil
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"):
+		return nil
 	}
-	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
+	return errors.New(declined)
 }
 
 // AskAfresh asks a question that comes at a moment which the user did not choose. What they typed

@@ -137,18 +137,22 @@ func (e examination) checkLive(ctx context.Context, c *client.Client, profiles [
 		if !profile.Ready {
 			continue
 		}
-		for _, t := range trials() {
-			if slices.Contains(profile.Lacks, api.CanServeModels) {
-				break
-			}
-			result, answer := t.run(ctx, daemon, profile)
-			if e.add(result); result.State == passed && t.next != nil {
-				result, _ = t.next(answer).run(ctx, daemon, profile)
-				e.add(result)
-			}
+		if !slices.Contains(profile.Lacks, api.CanServeModels) {
+			e.tryModel(ctx, daemon, profile)
 		}
 		if profile.AgentError == nil {
 			e.add(tryAgent(ctx, c, profile.Name))
+		}
+	}
+}
+
+func (e examination) tryModel(ctx context.Context, daemon *transport.Client, profile api.ProfileStatus) {
+	for _, t := range trials() {
+		result, answer := t.run(ctx, daemon, profile)
+		e.add(result)
+		if result.State == passed && t.next != nil {
+			result, _ = t.next(answer).run(ctx, daemon, profile)
+			e.add(result)
 		}
 	}
 }

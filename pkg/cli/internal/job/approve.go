@@ -1,9 +1,7 @@
 package job
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -49,8 +47,8 @@ nothing is approved unless the job is still waiting on the request with that ID.
 			ctx := cmd.Context()
 			return decide(ctx, env, opts, args[0], func(c *client.Client, job, request string) (api.Approval, error) {
 				if env.CanAsk() {
-					if yes, err := env.Confirm(ctx, "Approve it?"); !yes {
-						return api.Approval{}, cmp.Or(err, errors.New("nothing was approved, and the job still waits"))
+					if err := env.Confirm(ctx, "Approve it?", "nothing was approved, and the job still waits"); err != nil {
+						return api.Approval{}, err
 					}
 				}
 				return c.ApproveJob(ctx, job, api.ApproveRequest{ApprovalID: request, ForJob: forJob})

@@ -26,7 +26,7 @@ says so; "firefly job exec" runs a command there.`,
 			return fmt.Errorf("the workspace of %s has been cleaned; see what became of its work with: firefly job show %[1]s", job.ID)
 		case asJSON:
 			return env.Out.JSON(job)
-		case job.Node != "" && job.Node != "local":
+		case isRemote(job):
 			env.Warnf("this path is on the node %s; run a command there with: firefly job exec %s -- COMMAND", job.Node, job.ID)
 		case env.URL != "":
 			env.Warnf("this path is on the service's machine; run a command there with: firefly job exec %s -- COMMAND", job.ID)

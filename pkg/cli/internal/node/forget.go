@@ -2,7 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -67,9 +66,5 @@ func confirmForget(ctx context.Context, env *command.Env, c *client.Client, name
 	case !env.CanAsk():
 		return fmt.Errorf("%s was not forgotten; merge or clean that work, or add --yes to leave it there", name)
 	}
-	yes, err := env.Confirm(ctx, "Forget "+name+"?")
-	if err == nil && !yes {
-		err = errors.New("nothing was forgotten")
-	}
-	return err
+	return env.Confirm(ctx, "Forget "+name+"?", "nothing was forgotten")
 }

@@ -21,8 +21,8 @@ import (
 
 const (
 	eraseLine = "\r\x1b[K"
+	lineUp    = "\x1b[A"
 	// defaultWidth is assumed of a terminal that reports no size.
-	lineUp       = "\x1b[A"
 	defaultWidth = 80
 )
 

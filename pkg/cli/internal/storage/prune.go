@@ -2,7 +2,6 @@ package storage
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -80,11 +79,7 @@ func confirmPrune(ctx context.Context, env *command.Env, c *client.Client, befor
 		return err
 	}
 	printPruned(env.Err, plan)
-	yes, err := env.Confirm(ctx, "Delete their prompts, answers and tool output for good?")
-	if err == nil && !yes {
-		return errors.New("nothing was pruned")
-	}
-	return err
+	return env.Confirm(ctx, "Delete their prompts, answers and tool output for good?", "nothing was pruned")
 }
 
 func printPruned(out *render.Output, report api.PruneReport) {

@@ -38,7 +38,7 @@ succeeded.`,
 		if run, err = c.WaitWorkflow(ctx, run.ID); err != nil {
 			return api.Workflow{}, err
 		}
-		return run, cmp.Or(failure(run), progress.Unlanded(run.ID, run.Landing))
+		return run, verdict(run)
 	})
 }
 
@@ -56,7 +56,12 @@ func follow(ctx context.Context, env *command.Env, c *client.Client, before api.
 			env.Hintf("The work is on %s. Next: firefly workflow diff %s, then land, merge or clean", run.Branch, run.ID)
 		}
 	}
-	return run, cmp.Or(failure(run), progress.Unlanded(run.ID, run.Landing))
+	return run, verdict(run)
+}
+
+// verdict is nil for a run that has succeeded, and has landed if it was to.
+func verdict(run api.Workflow) error {
+	return cmp.Or(failure(run), progress.Unlanded(run.ID, run.Landing))
 }
 
 func followSteps(ctx context.Context, env *command.Env, c *client.Client, run api.Workflow) (api.Workflow, error) {
