@@ -41,9 +41,9 @@ func Args(network bool, mounts []Mount) []string {
 		args = append(args, "--share-net")
 	}
 	// A later mount covers an earlier one, so folders go before what they hold.
-	mounts = slices.Compact(slices.SortedStableFunc(slices.Values(mounts), func(a, b Mount) int {
+	mounts = slices.SortedStableFunc(slices.Values(mounts), func(a, b Mount) int {
 		return cmp.Or(strings.Compare(a.Path, b.Path), cmp.Compare(a.Access, b.Access))
-	}))
+	})
 	var last []string
 	var made []Mount
 	for i, mount := range mounts {

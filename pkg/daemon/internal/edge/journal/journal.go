@@ -32,8 +32,7 @@ const (
 
 	batchSize = 256
 	// settle gathers a request's commits into one read, after its answer has gone.
-	settle     = 100 * time.Millisecond
-	retryDelay = 10 * time.Second
+	settle = 100 * time.Millisecond
 )
 
 // Send writes one entry to the journal.
