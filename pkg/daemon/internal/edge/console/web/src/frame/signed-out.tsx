@@ -1,4 +1,4 @@
-import { Copy } from "../ui/action";
+import { Copyable } from "../ui/action";
 import { Toast } from "../ui/toast";
 
 export function SignedOut({ why }: { why: string }) {
@@ -7,10 +7,7 @@ export function SignedOut({ why }: { why: string }) {
       <strong class="brand">Firefly</strong>
       <h1>{why}</h1>
       <p class="faint">Run this in a terminal. It opens a link that signs one browser in, once.</p>
-      <div class="command">
-        <pre>firefly console</pre>
-        <Copy text="firefly console" />
-      </div>
+      <Copyable text="firefly console" />
       <Toast />
     </main>
   );

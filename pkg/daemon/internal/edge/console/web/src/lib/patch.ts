@@ -8,12 +8,19 @@ export interface Line {
   new?: number;
 }
 
-export interface FilePatch extends Omit<Schemas["FileChange"], "path"> {
-  path: string;
+type FileChange = Schemas["FileChange"];
+
+export interface FilePatch extends FileChange {
   /** It changes whenever the file does. */
   version: string;
   lines: Line[];
 }
+
+export const sizeOf = (files: FileChange[]): Schemas["ChangeSize"] => ({
+  files: files.length,
+  added: files.reduce((total, file) => total + file.added, 0),
+  deleted: files.reduce((total, file) => total + file.deleted, 0),
+});
 
 /** Reads a patch in git's format. Names come from the list of files, which is in the same order, since a heading is ambiguous. */
 export function parsePatch({ files, patch }: Schemas["Diff"]): FilePatch[] {

@@ -60,3 +60,11 @@ export function Copy({ label = "Copy", text }: { label?: string; text: string })
   const refused = () => toast("The browser did not let this page use the clipboard.", true);
   return <Button label={label} icon={copied ? Check : CopyIcon} onClick={() => copy().catch(refused)} />;
 }
+
+/** A command or a secret, with a button that copies it. */
+export const Copyable = ({ text }: { text: string }) => (
+  <div class="command">
+    <pre>{text}</pre>
+    <Copy text={text} />
+  </div>
+);

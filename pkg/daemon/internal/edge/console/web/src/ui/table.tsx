@@ -1,5 +1,8 @@
 import type { ComponentChildren } from "preact";
+import type { List } from "../lib/lists";
+import type { Live } from "../lib/live";
 import { withQuery } from "../lib/route";
+import { Loaded } from "./notice";
 
 export interface Column<T> {
   title: string;
@@ -11,13 +14,18 @@ export interface Column<T> {
   kind?: "name" | "prose" | "number" | "labelled" | "actions";
 }
 
+interface Row {
+  id?: string;
+  name?: string;
+}
+
 interface TableProps<T> {
   rows: T[];
   columns: Column<T>[];
   empty: ComponentChildren;
 }
 
-export function Table<T extends { id?: string; name?: string }>({ rows, columns, empty }: TableProps<T>) {
+export function Table<T extends Row>({ rows, columns, empty }: TableProps<T>) {
   if (rows.length === 0) {
     return <>{empty}</>;
   }
@@ -48,7 +56,7 @@ export function Table<T extends { id?: string; name?: string }>({ rows, columns,
 }
 
 /** Links through a list that is newest first. The page's cursor is `after` in the URL. */
-export function Pager({ after, next }: { after?: string; next: string | null }) {
+function Pager({ after, next }: { after?: string; next: string | null }) {
   return after || next ? (
     <div class="pager">
       {after && (
@@ -63,4 +71,23 @@ export function Pager({ after, next }: { after?: string; next: string | null }) 
       )}
     </div>
   ) : null;
+}
+
+interface PagedProps<T> extends Omit<TableProps<T>, "rows"> {
+  live: Live<List<T>>;
+  after?: string;
+}
+
+/** One page of a list, with links to the others. */
+export function PagedTable<T extends Row>({ live, after, columns, empty }: PagedProps<T>) {
+  return (
+    <Loaded live={live}>
+      {({ data, next_cursor }) => (
+        <>
+          <Table rows={data} columns={columns} empty={empty} />
+          <Pager after={after} next={next_cursor} />
+        </>
+      )}
+    </Loaded>
+  );
 }

@@ -5,7 +5,7 @@ import { count, day, second } from "../lib/format";
 import { all } from "../lib/lists";
 import { useLive } from "../lib/live";
 import { scopes, session } from "../lib/session";
-import { Confirm, Copy } from "../ui/action";
+import { Confirm, Copyable } from "../ui/action";
 import { Dialog, Opener } from "../ui/dialog";
 import { Check, Input, NumberInput, type Option, Select } from "../ui/fields";
 import { type Fields, Form } from "../ui/form";
@@ -164,10 +164,7 @@ export function Tokens() {
       {issued?.secret && (
         <Dialog title={`The secret of ${issued.name}`} onClose={() => reveal(undefined)}>
           <p class="faint">Copy it now. Firefly keeps only its hash, and cannot show it again.</p>
-          <div class="command">
-            <pre>{issued.secret}</pre>
-            <Copy text={issued.secret} />
-          </div>
+          <Copyable text={issued.secret} />
         </Dialog>
       )}
     </Page>

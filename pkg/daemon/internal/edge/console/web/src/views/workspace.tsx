@@ -16,7 +16,7 @@ import { State } from "../ui/state";
 import { Time } from "../ui/time";
 import { toast } from "../ui/toast";
 
-interface Owner {
+export interface Owner {
   of: "jobs" | "workflows" | "agents";
   id: string;
 }
@@ -110,7 +110,7 @@ export function Changes({ of, id, commentable }: Owner & { commentable?: boolean
   );
 }
 
-interface Fated {
+export interface Fated {
   landing?: Schemas["Landing"];
   merged?: Schemas["Merged"];
   cleaned?: Schemas["Cleaned"];
@@ -153,6 +153,10 @@ export function Merge({ of, id, branch }: Owner & { branch: string }) {
   );
 }
 
+/** The sentence that follows the news of a clean, if that saved any work. */
+export const savedNote = ({ saved }: Schemas["CleanReport"]) =>
+  saved ? ` Its work is saved as commit ${saved.slice(0, 12)}.` : "";
+
 export function Clean({ of, id, branch }: Owner & { branch: string }) {
   async function clean({ checked }: Fields) {
     const removed = await post(`${of}/{id}/clean`, { id, body: { force: checked("force") } }).catch((error) => {
@@ -160,7 +164,7 @@ export function Clean({ of, id, branch }: Owner & { branch: string }) {
         ? new Error("It has work that would be lost. Merge that first, or tick the box.")
         : error;
     });
-    const saved = removed.saved ? ` Its work is saved as commit ${removed.saved.slice(0, 12)}.` : "";
+    const saved = savedNote(removed);
     toast(removed.workspace || removed.branch ? `Removed ${branch}.${saved}` : "There was nothing left to remove.");
   }
   return (

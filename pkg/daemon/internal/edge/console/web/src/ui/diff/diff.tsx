@@ -3,7 +3,7 @@ import { useMemo, useState } from "preact/hooks";
 import type { Schemas } from "../../lib/api";
 import { useDraft } from "../../lib/drafts";
 import { plural } from "../../lib/format";
-import { type FilePatch, type Line, paired, parsePatch } from "../../lib/patch";
+import { type FilePatch, type Line, paired, parsePatch, sizeOf } from "../../lib/patch";
 import { Button } from "../button";
 import { Empty, Notice } from "../notice";
 import { Coloured } from "../rich";
@@ -135,12 +135,11 @@ export function Diff({ id, diff, commentable }: DiffProps) {
       {comments && [...new Set(lines)].map((line) => commentBox(file, line))}
     </div>
   );
-  const sum = (side: "added" | "deleted") => files.reduce((total, file) => total + file[side], 0);
   return (
     <div class="diff">
       <div class="row">
         {plural(files.length, "file")} changed
-        <Size added={sum("added")} deleted={sum("deleted")} />
+        <Size {...sizeOf(files)} />
         <Button
           label={sideBySide ? "One column" : "Side by side"}
           icon={sideBySide ? Rows2 : Columns2}

@@ -8,9 +8,9 @@ import { Opener } from "../../ui/dialog";
 import { Input } from "../../ui/fields";
 import { type Fields, Form } from "../../ui/form";
 import { Card, Page } from "../../ui/layout";
-import { Empty, Loaded } from "../../ui/notice";
+import { Empty } from "../../ui/notice";
 import { State } from "../../ui/state";
-import { type Column, Pager, Table } from "../../ui/table";
+import { type Column, PagedTable } from "../../ui/table";
 import { Time } from "../../ui/time";
 
 const columns: Column<Schemas["BusRun"]>[] = [
@@ -54,14 +54,7 @@ export function Bus() {
   return (
     <Page title="Bus" actions={may("bus:send") && <NewRun />}>
       <Card flush>
-        <Loaded live={live}>
-          {({ data, next_cursor }) => (
-            <>
-              <Table rows={data} columns={columns} empty={empty} />
-              <Pager after={after} next={next_cursor} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable live={live} after={after} columns={columns} empty={empty} />
       </Card>
     </Page>
   );

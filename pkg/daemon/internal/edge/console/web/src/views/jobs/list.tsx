@@ -11,9 +11,9 @@ import { Opener } from "../../ui/dialog";
 import { Area, Input, NumberInput, Options, Select } from "../../ui/fields";
 import { type Fields, Form } from "../../ui/form";
 import { Card, Page } from "../../ui/layout";
-import { Empty, Loaded } from "../../ui/notice";
+import { Empty } from "../../ui/notice";
 import { State, stateNow } from "../../ui/state";
-import { type Column, Pager, Table } from "../../ui/table";
+import { type Column, PagedTable } from "../../ui/table";
 import { Time } from "../../ui/time";
 import { tokensOf } from "../overview/charts";
 import { PlaceFields, readPlace } from "../workspace";
@@ -144,14 +144,7 @@ export function Jobs() {
         <small role="status">{live.pending && search && "Searching older jobs…"}</small>
       </search>
       <Card flush>
-        <Loaded live={live}>
-          {({ data, next_cursor }) => (
-            <>
-              <Table rows={data} columns={columns} empty={empty} />
-              <Pager after={after} next={next_cursor} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable live={live} after={after} columns={columns} empty={empty} />
       </Card>
     </Page>
   );

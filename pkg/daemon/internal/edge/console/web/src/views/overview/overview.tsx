@@ -3,7 +3,7 @@ import { get, post, type Schemas } from "../../lib/api";
 import { count, curl, words } from "../../lib/format";
 import { useLive } from "../../lib/live";
 import { may } from "../../lib/session";
-import { Action, Copy } from "../../ui/action";
+import { Action, Copyable } from "../../ui/action";
 import { Card, Page, Split } from "../../ui/layout";
 import { Loaded, Notice } from "../../ui/notice";
 import { toneOf } from "../../ui/state";
@@ -43,10 +43,7 @@ function FirstRequest({ default_profile }: Status) {
           "."
         )}
       </p>
-      <div class="command">
-        <pre>{commands}</pre>
-        <Copy text={commands} />
-      </div>
+      <Copyable text={commands} />
     </Card>
   );
 }

@@ -16,7 +16,7 @@ import { Empty, Loaded, Notice } from "../../ui/notice";
 import { Markdown } from "../../ui/rich";
 import { State } from "../../ui/state";
 import { toast } from "../../ui/toast";
-import { Changes, Fate } from "../workspace";
+import { Changes, Fate, savedNote } from "../workspace";
 import { readWork, unlanded, type Work } from "./work";
 
 type Next = (isDecided?: boolean) => void;
@@ -76,8 +76,8 @@ function Decisions({ work: { of, id, name, branch = "" }, next }: { work: Work; 
     next(true);
   };
   async function discard() {
-    const { saved } = await post(`${of}/{id}/clean`, { id, body: { force: true } });
-    done(`Discarded ${name}.${saved ? ` Its work is saved as commit ${saved.slice(0, 12)}.` : ""}`);
+    const removed = await post(`${of}/{id}/clean`, { id, body: { force: true } });
+    done(`Discarded ${name}.${savedNote(removed)}`);
   }
   return (
     <>

@@ -2,11 +2,11 @@
 
 import { get, type Schemas } from "../../lib/api";
 import { type Item, nounOf } from "../../lib/attention";
+import { sizeOf } from "../../lib/patch";
 import { jobTitle } from "../jobs/list";
+import type { Fated, Owner } from "../workspace";
 
-export interface Work {
-  of: "jobs" | "workflows" | "agents";
-  id: string;
+export interface Work extends Owner, Fated {
   name: string;
   branch?: string;
   project?: string;
@@ -14,9 +14,6 @@ export interface Work {
   check?: Schemas["Check"];
   change?: Schemas["ChangeSize"];
   error?: Schemas["Error"];
-  landing?: Schemas["Landing"];
-  merged?: Schemas["Merged"];
-  cleaned?: Schemas["Cleaned"];
   result?: Schemas["Result"];
 }
 
@@ -31,16 +28,13 @@ export async function readWork(id: string): Promise<Work> {
   }
   const work = await get(`${of}/{id}`, { id });
   // Only a job's record has its size.
-  const { files } =
-    work.branch && !work.cleaned
-      ? await get(`${of}/{id}/diff`, { id, max_bytes: 1 }).catch(() => ({ files: undefined }))
-      : { files: undefined };
-  const sum = (side: "added" | "deleted") => files?.reduce((total, file) => total + file[side], 0) ?? 0;
+  const hasWorktree = work.branch && !work.cleaned;
+  const diff = hasWorktree ? await get(`${of}/{id}/diff`, { id, max_bytes: 1 }).catch(() => undefined) : undefined;
   return {
     ...work,
     of,
     name: work.name || ("template" in work ? work.template : id),
-    change: files && { files: files.length, added: sum("added"), deleted: sum("deleted") },
+    change: diff && sizeOf(diff.files),
   };
 }
 

@@ -4,9 +4,9 @@ import { useLive } from "../../lib/live";
 import { href, route } from "../../lib/route";
 import { useStore } from "../../lib/store";
 import { Card, Page } from "../../ui/layout";
-import { Empty, Loaded } from "../../ui/notice";
+import { Empty } from "../../ui/notice";
 import { State, toneOf } from "../../ui/state";
-import { type Column, Pager, Table } from "../../ui/table";
+import { type Column, PagedTable } from "../../ui/table";
 import { Time } from "../../ui/time";
 import { Templates } from "./templates";
 
@@ -44,14 +44,7 @@ export function Workflows() {
     <Page title="Workflows">
       <Templates />
       <Card title="Runs" flush>
-        <Loaded live={live}>
-          {({ data, next_cursor }) => (
-            <>
-              <Table rows={data} columns={columns} empty={empty} />
-              <Pager after={after} next={next_cursor} />
-            </>
-          )}
-        </Loaded>
+        <PagedTable live={live} after={after} columns={columns} empty={empty} />
       </Card>
     </Page>
   );
