@@ -152,6 +152,10 @@ test("schedules and usage", async () => {
   await seeState("succeeded", region("nightly"));
   await press("Pause", region("nightly"));
   await seeState("paused", region("nightly"));
+  const unnamed = await firefly("job", "submit", "--cron", "0 4 * * *", "--scratch", "Say hello");
+  await seeState("active", region(unnamed));
+  await press("Remove", region(unnamed));
+  await press("Go back", page.getByRole("dialog", { name: `Remove ${unnamed}?` }));
   await inspect("schedules");
   await visit("Tokens");
   await press("New token");

@@ -23,7 +23,7 @@ function Controls({ id, name, state }: Schedule) {
       {state === "paused" && <Action label="Resume" run={() => post("schedules/{id}/resume", { id })} />}
       <Confirm
         label="Remove"
-        question={`Remove ${name}?`}
+        question={`Remove ${name || id}?`}
         consequence="It starts nothing more. Work that it has started goes on."
         run={() => remove("schedules/{id}", { id })}
       />
@@ -39,7 +39,7 @@ function ScheduleCard({ id }: { id: string }) {
   return (
     <Loaded live={live}>
       {(schedule) => (
-        <Card title={schedule.name} actions={<State of={schedule.state} />}>
+        <Card title={schedule.name || id} actions={<State of={schedule.state} />}>
           <Facts
             of={{
               When: schedule.cron
