@@ -61,11 +61,14 @@ func NodeFaults(node api.Node) (faults []string) {
 func PrintNodes(out *render.Output, nodes []api.Node, now time.Time, headings []string, cells func(api.Node) []any) {
 	table := out.Table(append(headings, "LOAD", "CLIS")...)
 	for _, node := range nodes {
-		state := render.Busy(string(node.State))
-		if node.State == api.NodeConnected {
+		var state render.Styled
+		switch node.State {
+		case api.NodeConnected:
 			state = render.Good(string(node.State))
-		} else if node.State == api.NodeDisconnected {
+		case api.NodeDisconnected:
 			state = render.Bad(string(node.State))
+		default:
+			state = render.Busy(string(node.State))
 		}
 		table.Row(slices.Concat([]any{node.Name, state}, cells(node), []any{NodeLoad(node), NodeCLIs(node)})...)
 	}
