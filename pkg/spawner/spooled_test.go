@@ -3,6 +3,7 @@ package spawner_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -11,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 	"github.com/firefly-bridge/firefly/testing/assert"
+	"github.com/firefly-bridge/firefly/testing/procs"
 )
 
 func (m *machine) send(id string, seq int64, text string) {
@@ -38,6 +40,33 @@ func TestSpawningTwiceRunsOnce(t *testing.T) {
 	assert.NoError(t, err)
 	if string(runs) != "ran\n" || worker.Exit == nil || worker.Output != int64(len("output\n")) {
 		t.Errorf("runs = %q, worker = %+v", runs, worker)
+	}
+}
+
+func TestShimKilledAsItStartsIsReplacedOrItsWorkerIsLost(t *testing.T) {
+	m := newMachine(t)
+	for round := range 10 {
+		id := fmt.Sprint("attempt", round)
+		var spawning sync.WaitGroup
+		spawning.Go(func() {
+			if _, err := m.Spawn(m.ctx, id, m.shell("echo ran >>"+id+"; exec sleep infinity")); err != nil {
+				t.Error(err)
+			}
+		})
+		// With no pause, to meet the shim as early as can be.
+		for killed := false; !killed && m.ctx.Err() == nil; {
+			for _, p := range procs.Descendants(m.process.Process.Pid) {
+				if slices.Equal(p.Args, []string{"firefly-shim", id}) && !killed {
+					p.Signal(syscall.SIGKILL)
+					killed = true
+				}
+			}
+		}
+		spawning.Wait()
+		assert.NoError(t, m.Release(m.ctx, id))
+		if runs, _ := os.ReadFile(m.path(id)); strings.Count(string(runs), "ran") > 1 {
+			t.Errorf("%s ran twice", id)
+		}
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"os"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -34,6 +35,11 @@ type receipt struct {
 	Error *api.Error `json:"error"`
 }
 
+// DiedError says that a shim died before it answered its order. Only its spool knows whether the worker began.
+type DiedError struct{ error }
+
+func (e DiedError) Unwrap() error { return e.error }
+
 func newOrder(place cgroup.Place, request spawnerproto.StartRequest, dir spool.Dir) order {
 	if !place.Enforces(request.Spec.Limits) {
 		slog.Warn("a worker runs without some of its limits, as their cgroup controllers are not delegated; see `firefly doctor`", "worker", request.ID)
@@ -51,7 +57,11 @@ func (o order) send(control net.Conn, replies *json.Decoder) error {
 		err = replies.Decode(&answer)
 	}
 	if err != nil {
-		return api.Errorf(api.CodeWorkerFailed, "the shim of %s failed while starting it: %v", o.Spec.Argv[0], err)
+		failure := api.Errorf(api.CodeWorkerFailed, "the shim of %s failed while starting it: %v", o.Spec.Argv[0], err)
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			return failure
+		}
+		return DiedError{failure}
 	}
 	if answer.Error != nil {
 		return answer.Error

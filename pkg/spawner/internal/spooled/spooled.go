@@ -23,7 +23,11 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/spawner/internal/spool"
 )
 
-const chunkBytes = 1 << 20
+const (
+	chunkBytes = 1 << 20
+	// startTries bounds the shims for one worker, in case each dies at once.
+	startTries = 3
+)
 
 // Workers are the spooled workers under one folder, as CONTROLLER/ID.
 type Workers struct {
@@ -43,7 +47,7 @@ func (ws *Workers) Dir(key spawnerproto.Key) (spool.Dir, error) {
 
 // Spawn serves [spawnerproto.SpawnMethod].
 func (ws *Workers) Spawn(ctx context.Context, request spawnerproto.StartRequest) (spawnerproto.Worker, error) {
-	return ws.StartOnce(ctx, request, func(place cgroup.Place, dir spool.Dir) error {
+	start := func(place cgroup.Place, dir spool.Dir) error {
 		// Bound here, the socket answers from before the shim exists until it is gone.
 		listener, err := transport.ListenUnix(ctx, dir.Socket())
 		if err != nil {
@@ -51,7 +55,14 @@ func (ws *Workers) Spawn(ctx context.Context, request spawnerproto.StartRequest)
 		}
 		defer listener.Close()
 		return shim.StartSpooled(place, request, dir, listener)
-	})
+	}
+	// After a shim's death, the next try finds the worker lost, or starts it if nothing had begun.
+	for try := 1; ; try++ {
+		worker, err := ws.StartOnce(ctx, request, start)
+		if _, died := errors.AsType[shim.DiedError](err); !died || try == startTries {
+			return worker, err
+		}
+	}
 }
 
 // StartOnce calls start with an empty folder, unless the worker has already been started.
