@@ -3,6 +3,7 @@ package landing
 import (
 	"encoding/json"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -111,6 +112,21 @@ func TestJobMovesToAnotherNodeWithItsWork(t *testing.T) {
 
 	sessions := "find " + u.StateDir() + " " + far.StateDir() + " -name 'rollout-*' | wc -l; "
 	u.want(sessions+"firefly prune --before now >/dev/null; "+sessions, "4\n0")
+}
+
+func TestWritableFolderIsTheNodesOwnRightAfterARestart(t *testing.T) {
+	u := newGate(t)
+	far := u.AddNode(t, "far", scripted.Codex)
+	far.Shell(t, far.Home.Dir, "mkdir gate")
+	u.put(map[string]string{"../flow.toml": `steps = [{id = "only", run = "echo ran > ~/gate/runs"}]`})
+	// The next daemon takes the attempt up before it has connected, and the command has yet to start.
+	far.Process(t, suite.Spawner).Signal(syscall.SIGSTOP)
+	u.sh(start + "--node far")
+	suite.Eventually(t, "the step to run", func() bool { return u.job(u.run().Steps[0].JobID).State == api.JobRunning })
+	u.Kill(t, suite.Daemon)
+	far.Kill(t, suite.Spawner)
+	u.sh("firefly workflow wait run")
+	assert.Mentions(t, far.Shell(t, far.Home.Dir, "cat gate/runs"), "ran")
 }
 
 func TestForksSpreadOverNodes(t *testing.T) {

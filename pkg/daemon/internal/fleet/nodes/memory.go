@@ -14,6 +14,7 @@ import (
 // memory is what stays known of a node while it is not connected. Its JSON form is stored.
 type memory struct {
 	Layout   nodeproto.Layout `json:"layout,omitzero"`
+	Home     string           `json:"home,omitempty"`
 	LastSeen time.Time        `json:"last_seen,omitzero"`
 }
 
@@ -23,6 +24,7 @@ func (r *remote) remember(ctx context.Context, layout nodeproto.Layout) {
 	if r.memory.LastSeen = time.Now().UTC(); layout != (nodeproto.Layout{}) {
 		r.memory.Layout = layout
 	}
+	r.memory.Home = *r.node.home.Load()
 	encoded, _ := json.Marshal(r.memory) // it has only text and a time
 	r.mu.Unlock()
 	_ = r.fleet.records.Store.Write(ctx, func(ctx context.Context, tx *store.Tx) error {

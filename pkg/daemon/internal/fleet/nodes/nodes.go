@@ -30,7 +30,7 @@ type Node struct {
 	// WebSocketsBlocked is set once a CLI there has failed to use one, as behind some proxies.
 	WebSocketsBlocked atomic.Bool
 
-	// homes are the owner's on the controller and, once it has connected, on the node.
+	// homes are the owner's on the controller and, once it has ever connected, on the node.
 	ownHome string
 	home    atomic.Pointer[string]
 }

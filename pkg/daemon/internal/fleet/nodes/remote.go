@@ -69,6 +69,9 @@ func (f *Fleet) newRemote(settings nodeproto.Remote, known memory) *remote {
 		Helper:  nodeproto.NewRemoteClient(settings.Name, r.dialer(transport.Node), controller, f.local.Helper),
 	}
 	r.node.ownHome, _ = os.UserHomeDir()
+	if known.Home != "" { // work that is taken up after a restart is planned before the node has connected
+		r.node.home.Store(&known.Home)
+	}
 	return r
 }
 
