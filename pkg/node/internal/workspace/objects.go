@@ -41,9 +41,10 @@ func (g git) existing(ctx context.Context, ids []string) ([]string, error) {
 }
 
 // landmarks returns enough of a repository's commits to find what another shares with it.
+// It leaves out the HEADs of other worktrees, since git fails on one that is being added.
 func (g git) landmarks(ctx context.Context) ([]string, error) {
-	recent, recentErr := g.words(ctx, "rev-list", "--all", "--max-count=2000")
-	tips, err := g.words(ctx, "rev-list", "--all", "--no-walk")
+	recent, recentErr := g.words(ctx, "rev-list", "--single-worktree", "--all", "--max-count=2000")
+	tips, err := g.words(ctx, "rev-list", "--single-worktree", "--all", "--no-walk")
 	return append(recent, tips...), cmp.Or(recentErr, err)
 }
 

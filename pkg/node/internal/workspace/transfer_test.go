@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -96,4 +97,13 @@ func TestOnlyABranchOfFireflysIsProposedForANode(t *testing.T) {
 		_, err := f.offerFetched(t.Context(), request)
 		f.refused(err, api.CodeGitFailed, "no branch of Firefly's")
 	}
+}
+
+func TestAWorktreeThatIsHalfMadeHoldsUpNoTransfer(t *testing.T) {
+	f := newFixture(t)
+	// This is the HEAD that `git worktree add` writes first.
+	f.sh(f.checkout, `git worktree add -q --detach ../other; git rev-parse HEAD | tr 1-9a-f 0 > .git/worktrees/other/HEAD`)
+	missing, err := f.FindMissing(t.Context(), nodeproto.Objects{Checkout: f.checkout, Wanted: []string{strings.Repeat("1", 40)}})
+	assert.NoError(t, err)
+	assert.Mentions(t, strings.Join(missing.Have, " "), f.sh(f.checkout, "git rev-parse HEAD"))
 }
