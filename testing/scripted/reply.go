@@ -55,7 +55,9 @@ func play(ctx context.Context, req *Request, reply Reply, out writer) {
 }
 
 func (p *player) finish(truncated bool) {
-	p.req.reported.Store(int64(p.usage.Input + p.usage.Output))
+	if script := p.req.script; script != nil {
+		script.reported.Add(int64(p.usage.Input + p.usage.Output))
+	}
 	p.out.finish(p.usage, truncated)
 }
 

@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -76,10 +75,10 @@ type Request struct {
 	WebSocket bool
 
 	stream     bool
-	reported   atomic.Int64
-	probe      bool // Claude Code checking that a model exists
-	compaction bool // Codex asking for an opaque summary
-	schemaTool bool // the schema is to be met by calling a tool
+	script     *Script // nil if none took it
+	probe      bool    // Claude Code checking that a model exists
+	compaction bool    // Codex asking for an opaque summary
+	schemaTool bool    // the schema is to be met by calling a tool
 	done       chan struct{}
 	abandoned  bool // readable once done is closed
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -24,7 +25,8 @@ type Script struct {
 	// Marker is a unique word for a prompt, a system prompt or a function's name.
 	Marker string
 
-	answer func(*Request) Reply
+	answer   func(*Request) Reply
+	reported atomic.Int64
 
 	mu       sync.Mutex
 	taken    int
@@ -80,7 +82,7 @@ func (s *Script) Request(tb testing.TB, index int) *Request {
 
 func (s *Script) take(req *Request, keep bool) Reply {
 	s.mu.Lock()
-	req.Index = s.taken
+	req.Index, req.script = s.taken, s
 	s.taken++
 	if keep {
 		s.requests = append(s.requests, req)
@@ -92,12 +94,8 @@ func (s *Script) take(req *Request, keep bool) Reply {
 }
 
 // Reported sums the input and output tokens of the replies that have come to their end, for a script's marker.
-func (m *Model) Reported(marker string) (tokens int64) {
+func (m *Model) Reported(marker string) int64 {
 	m.mu.Lock()
-	script := m.scripts[marker]
-	m.mu.Unlock()
-	for _, request := range script.Requests() {
-		tokens += request.reported.Load()
-	}
-	return tokens
+	defer m.mu.Unlock()
+	return m.scripts[marker].reported.Load()
 }
