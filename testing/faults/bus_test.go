@@ -92,7 +92,7 @@ func (w *world) checkMessages() {
 		}
 		next[message.Sender]++
 	}
-	if len(messages) != w.tally["message read"] {
-		w.t.Errorf("%d messages are stored, and %d were read", len(messages), w.tally["message read"])
+	if len(messages) != w.counted("message read") {
+		w.t.Errorf("%d messages are stored, and %d were read", len(messages), w.counted("message read"))
 	}
 }

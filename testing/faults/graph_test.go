@@ -58,15 +58,16 @@ var witnessedJobs = strings.Fields("list aside each1 each2 each3 decide each1aga
 
 func TestNoStepItemRoundOrDueTimeIsSkippedOrRepeated(t *testing.T) {
 	w := newWorld(t)
-	near, far := w.newBranch(w.Suite, ""), w.newBranch(w.far.Suite, w.far.Name)
+	near, far := w.newBranch(w.Suite, "app"), w.newBranch(w.far.Suite, "app")
 	insist(w, "save the template", func(ctx context.Context) (api.Template, error) {
 		return w.Client.SaveTemplate(ctx, api.SaveTemplate{Name: "graph", Source: witnessedGraph})
 	})
 	w.endure([]func(int){
 		func(round int) { near.graph(fmt.Sprint("near-", round)) },
 		func(round int) { far.graph(fmt.Sprint("far-", round)) },
-	})
-	w.checkRemains("graph succeeded")
+		func(round int) { near.mirrored().graph(fmt.Sprint("mirrored-", round)) },
+	}, "graph succeeded", "graph succeeded on the node", "graph succeeded from a mirror")
+	w.checkRemains()
 }
 
 // graph has a schedule start a run, and retries that until it has succeeded.
@@ -79,6 +80,9 @@ func (b branch) graph(name string) {
 			return
 		}
 		b.count("graph retried after " + string(run.Error.Code))
+		if run.Error.Code != api.CodeJobInterrupted {
+			b.t.Logf("%s is retried after: %v", name, run.Error)
+		}
 		time.Sleep(time.Second)
 		_, _ = b.Client.RetryWorkflow(context.Background(), id) // the next wait shows whether this took effect
 	}
@@ -128,11 +132,11 @@ func (b branch) checkGraph(name string, run api.Workflow) {
 	for _, item := range run.Items {
 		note(item.Step+item.Item, item.Round, item.JobID)
 	}
-	log := "\n" + strings.ReplaceAll(b.sh("cat ~/checked/log")+"\n", "\n", "\n\n")
+	log := b.log()
 	for _, witness := range witnessedJobs {
-		if began := strings.Count(log, "\n"+name+" "+witness+"\n"); began < 1 || began > attempts[witness] {
+		if began := log[name+" "+witness]; began < 1 || began > attempts[witness] {
 			b.t.Errorf("%s began %d times in %s, whose job had %d attempts", witness, began, name, attempts[witness])
 		}
 	}
-	b.count("graph succeeded")
+	b.count("graph succeeded" + b.where())
 }

@@ -7,11 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
@@ -20,15 +19,18 @@ import (
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
-const (
-	// patience bounds how long any one piece of work may be held up.
-	patience   = 4 * time.Minute
-	retryPause = 200 * time.Millisecond
-)
+func TestNothingIsLostOrRepeatedUnderFaults(t *testing.T) {
+	w := newWorld(t)
+	w.endure(w.prepareLoad(), "job succeeded", "inference answered", "message read")
+	w.checkJobs()
+	w.checkLedger()
+	w.checkMessages()
+	w.checkRemains()
+}
 
 // prepareLoad returns the kinds of work. Each does one piece to its end, and checks it.
 func (w *world) prepareLoad() []func(round int) {
-	token, checkout := w.Token(w.t), w.newCheckout()
+	token, checkout := w.Token(w.t), w.newBranch(w.Suite, "app")
 	insist(w, "save the template", func(ctx context.Context) (api.Template, error) {
 		return w.Client.SaveTemplate(ctx, api.SaveTemplate{Name: "three", Source: `steps = [
 			{id = "first", profile = "codex", prompt = "{{input.first}}"},
@@ -40,7 +42,7 @@ func (w *world) prepareLoad() []func(round int) {
 	return []func(int){
 		func(round int) { w.job(fmt.Sprint("scratch-", round), "codex", api.Place{}) },
 		func(round int) {
-			w.job(fmt.Sprint("worktree-", round), "claude", api.Place{Workspace: checkout, Worktree: true})
+			w.job(fmt.Sprint("worktree-", round), "claude", checkout.place)
 		},
 		func(round int) { w.job(fmt.Sprint("remote-", round), "codex", api.Place{Node: w.far.Name}) },
 		func(round int) { w.workflow(fmt.Sprint("workflow-", round)) },
@@ -49,34 +51,6 @@ func (w *world) prepareLoad() []func(round int) {
 		func(round int) { w.message(near, far, round) },
 		func(round int) { w.message(far, near, round) },
 	}
-}
-
-// insist repeats a call for as long as the service says that it is unavailable, as a careful client would.
-func insist[T any](w *world, what string, call func(context.Context) (T, error)) T {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	defer cancel()
-	for {
-		answer, err := call(ctx)
-		if err == nil {
-			return answer
-		}
-		if !api.HasCode(err, api.CodeUnavailable) || ctx.Err() != nil {
-			w.t.Errorf("%s: %v (%s)", what, err, api.AsError(err).Code)
-			return answer
-		}
-		time.Sleep(retryPause)
-	}
-}
-
-func (w *world) newCheckout() string {
-	dir := filepath.Join(w.Home.Dir, "project")
-	create := exec.CommandContext(w.t.Context(), "sh", "-ec", `git config --global user.name Tester; git config --global user.email tester@example.test
-		git init -q "$0"; git -C "$0" commit -q --allow-empty -m start`, dir)
-	create.Env = w.Env
-	if output, err := create.CombinedOutput(); err != nil {
-		w.t.Fatalf("%v: %s", err, output)
-	}
-	return dir
 }
 
 // task scripts an agent that runs one command with an effect, and then answers with the name.
@@ -90,43 +64,27 @@ func (w *world) task(name string) string {
 	}).Marker
 }
 
-func (w *world) settle(id string) api.Job {
-	return insist(w, "wait for "+id, func(ctx context.Context) (api.Job, error) { return w.Client.WaitJob(ctx, id) })
-}
-
 func (w *world) job(name, profile string, place api.Place) {
 	request := api.SubmitJob{Name: name, Profile: profile, Prompt: w.task(name), Place: place}
-	job := insist(w, "submit "+name, func(ctx context.Context) (api.Job, error) {
-		return w.Client.SubmitJob(ctx, request, client.IdempotencyKey(name))
-	})
-	if job.ID != "" {
+	if job := w.submit(request); job.ID != "" {
 		w.checkAgentJob(name, job.ID)
 	}
 }
 
-// checkAgentJob accepts nothing but success, unless the job's own worker was
-// killed, or the disk was full under the CLI or git, which do not wait for room.
+// checkAgentJob accepts nothing but success, or a failure that a fault excuses.
 func (w *world) checkAgentJob(name, id string) {
 	job := w.settle(id)
-	attempts := insist(w, "list the attempts of "+id, func(ctx context.Context) ([]api.Attempt, error) {
-		return client.Collect(w.Client.JobAttempts(ctx, id))
-	})
+	attempts := w.attempts(id)
 	calls := insist(w, "list the tool calls of "+id, func(ctx context.Context) ([]api.ToolCall, error) {
 		return client.Collect(w.Client.JobTools(ctx, id))
 	})
-	effect, _ := os.ReadFile(filepath.Join(w.effects, name))
-	runs := strings.Count(string(effect), "ran")
+	runs := len(witnessed(filepath.Join(w.effects, name)))
 	switch {
 	case len(attempts) != 1 || runs > 1 || len(calls) > 1:
 	case job.State == api.JobSucceeded && runs == 1 && len(calls) == 1 && job.Result.Text == name:
 		w.count("job succeeded")
 		return
-	case (job.State == api.JobInterrupted || job.State == api.JobFailed) && w.wasKilled(attempts[0]):
-		w.count("job " + string(job.State) + " with its worker")
-		return
-	case job.State == api.JobFailed && job.Node != w.far.Name && w.metFullDisk(job):
-		w.t.Logf("%s met the full disk: %v", name, job.Error)
-		w.count("job failed on the full disk")
+	case w.excuse(job, attempts[0]):
 		return
 	}
 	w.t.Errorf("%s (%s) is %s after %d attempts, %d runs of its command and %d audited calls: %+v %v %+v",
@@ -184,7 +142,7 @@ func (w *world) inference(token, profile string) {
 	default:
 		var refusal api.ErrorResponse
 		if json.Unmarshal([]byte(response.Body), &refusal) != nil || refusal.Error == nil ||
-			!slices.Contains(lostWorker, refusal.Error.Code) && !w.metFullDisk(job) {
+			!slices.Contains(lostWorker, refusal.Error.Code) && !w.wasFull(job.CreatedAt, job.EndedAt) {
 			w.t.Errorf("inference on %s failed with %d %s", profile, response.Status, response.Body)
 		}
 		w.count("inference failed")
@@ -193,3 +151,37 @@ func (w *world) inference(token, profile string) {
 
 // lostWorker are the ways in which inference may say that it met a fault.
 var lostWorker = []api.Code{api.CodeWorkerFailed, api.CodeUnavailable, api.CodeJobInterrupted}
+
+// checkJobs runs once all work has settled.
+func (w *world) checkJobs() {
+	t := w.t
+	names := map[string]bool{}
+	for _, job := range w.jobs() {
+		if job.Execution == api.ExecutionAgent && job.WorkflowID == "" && names[job.Name] {
+			t.Errorf("the job %s was admitted twice", job.Name)
+		}
+		names[job.Name] = true
+		if settled := w.settle(job.ID); settled.AttemptCount > 1 && job.Execution == api.ExecutionAgent {
+			t.Errorf("the job %s had %d attempts", job.ID, settled.AttemptCount)
+		}
+	}
+}
+
+// checkLedger holds each job's usage against what the model reported for it, and the ledger against all of them.
+func (w *world) checkLedger() {
+	var recorded, reported, unknown int64
+	for _, job := range w.jobs() {
+		own := w.Model.Reported(scripted.Markers(job.Prompt)[0])
+		recorded, reported = recorded+job.Usage.Total(), reported+own
+		if job.Usage.Partial {
+			unknown++
+		} else if job.Usage.Total() != own {
+			w.t.Errorf("%s (%s, %v) has used %+v, and the model reported %d tokens", job.ID, job.State, job.Error, job.Usage, own)
+		}
+	}
+	ledger := insist(w, "read the ledger", func(ctx context.Context) (api.UsageReport, error) { return w.Client.Usage(ctx, api.UsageFilter{}) }).Total
+	if ledger.Usage.Total() != recorded || ledger.Unknown != unknown {
+		w.t.Errorf("the ledger has %+v; the jobs have %d tokens, and %d of them are unknown", ledger, recorded, unknown)
+	}
+	w.t.Logf("the model reported %d tokens; the ledger has %d, with %d of %d requests unknown", reported, recorded, unknown, ledger.Requests)
+}
