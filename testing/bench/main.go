@@ -4,6 +4,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -15,6 +16,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/firefly-bridge/firefly/testing/history"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
@@ -34,6 +36,8 @@ type section struct {
 	run  func(*rig, context.Context) error
 	// once is set if the CLI makes no difference.
 	once bool
+	// cli is set if the measurement is of that one alone.
+	cli scripted.Provider
 }
 
 func sections() []section {
@@ -43,6 +47,9 @@ func sections() []section {
 		{name: "memory", run: (*rig).memory},
 		{name: "toolloop", run: (*rig).toolLoop},
 		{name: "growth", run: (*rig).growth},
+		{name: "prompt", run: (*rig).prompt},
+		{name: "history", run: (*rig).history, cli: scripted.Claude},
+		{name: "worktree", run: (*rig).worktree, cli: scripted.Codex},
 		{name: "limits", run: (*rig).limits, once: true},
 		{name: "crowd", run: (*rig).crowd, once: true},
 		{name: "landing", run: (*rig).landing, once: true},
@@ -54,7 +61,7 @@ func sections() []section {
 }
 
 func main() {
-	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,limits,crowd,landing,nodes,graph,spending,search,queue,bus,delivery", "codex,claude"
+	const allSections, allCLIs = "latency,throughput,memory,toolloop,growth,prompt,history,worktree,limits,crowd,landing,nodes,graph,spending,search,queue,bus,delivery", "codex,claude"
 	var opts options
 	flag.StringVar(&opts.sections, "only", allSections, "the `sections` to run")
 	flag.StringVar(&opts.clis, "cli", allCLIs, "the `CLIs` to run them on")
@@ -75,6 +82,11 @@ func main() {
 	realcli.Isolate(suite.Build, fetchModules, tui.Install(tui.Latest()), func(ctx context.Context) error {
 		_, err := installPeer(ctx)
 		return err
+	}, func(ctx context.Context) error {
+		if !subset("prompt", opts.sections) {
+			return nil
+		}
+		return history.First.Build(ctx)
 	})
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
 	err := run(ctx, opts)
@@ -97,7 +109,7 @@ func run(ctx context.Context, opts options) error {
 	var failures []error
 	for _, s := range sections() {
 		for _, p := range scripted.Providers() {
-			if !subset(s.name, opts.sections) || !subset(string(p), opts.clis) || ctx.Err() != nil {
+			if !subset(s.name, opts.sections) || !subset(string(p), opts.clis) || cmp.Or(s.cli, p) != p || ctx.Err() != nil {
 				continue
 			}
 			results.begin(s.name + ", " + string(p))

@@ -28,6 +28,8 @@ type rig struct {
 	options
 	*report
 	provider scripted.Provider
+	// bin holds the programs, if they are not those of the present build.
+	bin string
 
 	suite   *suite.Suite
 	firefly *gateway
@@ -42,6 +44,7 @@ func (r *rig) start(ctx context.Context) (err error) {
 	r.suite, err = suite.Launch(ctx, suite.Options{
 		Config:    fmt.Sprintf("[profiles.%s]\nprovider = %q", secondProfile, r.provider),
 		Providers: []scripted.Provider{r.provider},
+		Bin:       r.bin,
 		Model:     scripted.Options{Default: r.reply, Forget: true},
 	})
 	if err != nil {
