@@ -36,6 +36,22 @@ func TestAttachedWorkerGivesOutputStatusAndTheEndOfStderr(t *testing.T) {
 	}
 }
 
+func TestLentFileLastsUntilItIsClosed(t *testing.T) {
+	m := newMachine(t)
+	file, err := m.Lend(m.ctx, spawnerproto.LendRequest{Extension: ".txt", Data: []byte("né")})
+	assert.NoError(t, err)
+	got := string(m.run(m.shell("cat " + file.Path + "; readlink $(readlink " + file.Path + ")")).Stdout)
+	if !strings.HasPrefix(got, "né/memfd:") || !strings.HasSuffix(file.Path, ".txt") {
+		t.Errorf("at %s the worker found %q, want the text in memory", file.Path, got)
+	}
+	assert.NoError(t, file.Close())
+	m.run(m.shell("while test -L " + file.Path + "; do sleep 0.01; done"))
+
+	if _, err := m.Lend(m.ctx, spawnerproto.LendRequest{Extension: "/../elsewhere"}); !api.HasCode(err, api.CodeInvalidRequest) {
+		t.Errorf("an extension with a path gave %v", err)
+	}
+}
+
 func TestWorkerInheritsNothing(t *testing.T) {
 	m := newMachine(t)
 	got := string(m.run(m.shell(`echo "${SPAWNER_SECRET-none} $(pwd)"; ls /proc/$$/fd; cat /proc/$PPID/comm`)).Stdout)

@@ -66,6 +66,7 @@ type spawner struct {
 	paths     paths.Paths
 	pool      *cgroup.Pool
 	attached  *attached.Workers
+	lender    attached.Lender
 	spooled   *spooled.Workers
 	terminals *terminals.Terminals
 }
@@ -83,6 +84,7 @@ func run(task func(*spawner, context.Context) error) error {
 		paths:     where,
 		pool:      pool,
 		attached:  attached.New(pool),
+		lender:    attached.Lender(where.LentFiles()),
 		spooled:   spooled.New(where.Spools(), pool),
 		terminals: terminals.New(where.Terminals(), pool),
 	}, ctx)
@@ -96,6 +98,9 @@ func (s *spawner) serve(ctx context.Context) error {
 	}
 	listener, err := listeners.Unix(ctx, transport.SpawnerListener, s.paths.SpawnerSocket())
 	if err != nil {
+		return err
+	}
+	if err := s.lender.Clear(); err != nil {
 		return err
 	}
 	if _, err := s.pool.Place(ctx); err != nil {
@@ -129,6 +134,7 @@ func (s *spawner) handler() http.Handler {
 	spawnerproto.StartStream.Handle(mux, s.attached.Start)
 	spawnerproto.StdioStream.Handle(mux, s.attached.Stdio)
 	spawnerproto.UsageMethod.Handle(mux, s.attached.Usage)
+	spawnerproto.LendStream.Handle(mux, s.lender.Lend)
 	spawnerproto.SpawnMethod.Handle(mux, s.spooled.Spawn)
 	spawnerproto.SendMethod.Handle(mux, s.spooled.Send)
 	spawnerproto.ReadMethod.Handle(mux, s.spooled.Read)

@@ -81,6 +81,9 @@ func (p Paths) Spools() string { return filepath.Join(p.State, "spools") }
 // Terminals holds each agent's tmux socket and last screen.
 func (p Paths) Terminals() string { return filepath.Join(p.State, "terminals") }
 
+// LentFiles holds a link to each file that the spawner keeps in memory for a worker.
+func (p Paths) LentFiles() string { return filepath.Join(p.Runtime, "lent") }
+
 // ServeLock is the file whose lock the running `firefly serve` holds.
 func (p Paths) ServeLock() string { return filepath.Join(p.Runtime, "serve.lock") }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"io"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/internal/transport"
 )
@@ -77,4 +78,25 @@ func (p *Process) Close() error {
 	<-p.done
 	_ = p.lifeline.Close()
 	return nil
+}
+
+// LentFile is at its path until it is closed.
+type LentFile struct {
+	Path string
+	io.Closer
+}
+
+// Lend puts a file in the spawner's memory. The context bounds only that.
+func (c *Client) Lend(ctx context.Context, request LendRequest) (LentFile, error) {
+	conn, err := LendStream.Open(ctx, c.rpc, request)
+	if err != nil {
+		return LentFile{}, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.SetReadDeadline(time.Now()) })()
+	file := LentFile{Closer: conn}
+	if err := json.NewDecoder(conn).Decode(&file.Path); err != nil {
+		_ = conn.Close()
+		return LentFile{}, err
+	}
+	return file, nil
 }

@@ -23,6 +23,8 @@ const (
 	// StdioStream carries the worker's stdin and stdout, unframed.
 	StdioStream transport.Stream[Key]        = "/v1/attached/stdio"
 	UsageMethod transport.Method[Key, Usage] = "/v1/attached/usage"
+	// LendStream keeps a file in memory until an EOF from the client. The spawner sends one thing, its path in JSON.
+	LendStream transport.Stream[LendRequest] = "/v1/attached/lend"
 )
 
 // The calls about spooled workers.
@@ -46,6 +48,13 @@ type Key struct {
 type StartRequest struct {
 	Key
 	Spec Spec `json:"spec"`
+}
+
+// LendRequest asks for a file that a worker can open by its path, and that never reaches the disk.
+type LendRequest struct {
+	// Extension ends the file's name.
+	Extension string `json:"extension"`
+	Data      []byte `json:"data"`
 }
 
 // Input is a piece of a spooled worker's stdin.

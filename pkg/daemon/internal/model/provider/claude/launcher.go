@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"sync"
+	"sync/atomic"
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/worker"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/profiles"
@@ -17,6 +18,8 @@ import (
 // Launcher is a [worker.Launcher] whose workers are processes.
 type Launcher struct {
 	env worker.Environment
+	// cannotResume says that a process has failed to start from a file.
+	cannotResume atomic.Bool
 
 	mu     sync.Mutex
 	report worker.Report
@@ -52,18 +55,25 @@ func (l *Launcher) Start(ctx context.Context) (worker.Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	return newSeat(s), nil
+}
+
+func (l *Launcher) spawn(ctx context.Context, native bool, more ...string) (*session, error) {
+	process, err := l.env.Spawn(ctx, append(arguments(native), more...), environment(native))
+	if err != nil {
+		return nil, err
+	}
+	return &session{driver: l, link: newLink(process, l.env.Observe), native: native}, nil
 }
 
 func (l *Launcher) start(ctx context.Context) (*session, error) {
 	l.mu.Lock()
 	native, checked := l.report.Native, l.checked
 	l.mu.Unlock()
-	process, err := l.env.Spawn(ctx, arguments(native), environment(native))
+	s, err := l.spawn(ctx, native)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{driver: l, link: newLink(process, l.env.Observe), native: native}
 	// The envelope's settings can be given only at initialization, so its process
 	// is left waiting for them, once one has passed the checks.
 	if !native && checked {
@@ -74,7 +84,7 @@ func (l *Launcher) start(ctx context.Context) (*session, error) {
 	l.checked = err == nil
 	l.mu.Unlock()
 	if err != nil {
-		s.Close()
+		s.link.close()
 		return nil, err
 	}
 	return s, nil

@@ -19,9 +19,9 @@ import (
 type link struct {
 	process *worker.Process
 	observe func(inference.Quota)
-	// changed wakes the one waiter, and done is closed once the reader has set failure.
+	// changed wakes the one waiter, and life ends once the reader has set failure.
 	changed chan struct{}
-	done    chan struct{}
+	life    context.Context
 	failure *api.Error
 
 	mu       sync.Mutex
@@ -45,18 +45,21 @@ type link struct {
 }
 
 func newLink(process *worker.Process, observe func(inference.Quota)) *link {
+	life, end := context.WithCancel(context.Background())
 	l := &link{
 		process: process, observe: observe,
-		changed: make(chan struct{}, 1), done: make(chan struct{}),
+		changed: make(chan struct{}, 1), life: life,
 		replies: map[string]streamjson.ControlResponse{},
 	}
 	l.functions = newFunctionServer(l.write)
-	go l.read()
+	go func() {
+		defer end()
+		l.read()
+	}()
 	return l
 }
 
 func (l *link) read() {
-	defer close(l.done)
 	for {
 		data, err := l.process.ReadLine()
 		if err != nil {
@@ -128,7 +131,7 @@ func (l *link) await(ctx context.Context, ready func() bool) error {
 		}
 		select {
 		case <-l.changed:
-		case <-l.done:
+		case <-l.life.Done():
 			ended = true
 		case <-ctx.Done():
 			return ctx.Err()
@@ -193,16 +196,9 @@ func (l *link) settle(ctx context.Context) error {
 	return l.expect(ctx, worker.ReplyTimeout, func() bool { return !l.running })
 }
 
-func (l *link) ended() bool {
-	select {
-	case <-l.done:
-		return true
-	default:
-		return false
-	}
-}
+func (l *link) ended() bool { return l.life.Err() != nil }
 
 func (l *link) close() {
 	_ = l.process.Close()
-	<-l.done
+	<-l.life.Done()
 }

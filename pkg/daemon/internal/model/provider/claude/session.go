@@ -11,7 +11,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/claude/streamjson"
 )
 
-// session is a [worker.Worker]: one process, and what it is set to.
+// session is one process, and what it is set to.
 type session struct {
 	driver *Launcher
 	link   *link
@@ -97,25 +97,23 @@ func (s *session) clear(ctx context.Context) error {
 
 func (s *session) Prepared() (worker.Key, bool) { return s.key, s.initialized && !s.native }
 
-func (s *session) Run(ctx context.Context, conversation worker.Conversation, emit func(inference.Delta)) (inference.Result, error) {
-	if err := checkImages(conversation.Messages); err != nil {
-		return inference.Result{}, err
-	}
+// setUp gives the process the settings of the conversation that comes next.
+func (s *session) setUp(ctx context.Context, settings worker.Settings) error {
 	// Setting up takes milliseconds, and a process left halfway through it would have to be replaced.
 	steady, cancel := worker.Linger(ctx)
 	defer cancel()
-	var err error
+	s.asked = settings.Model
 	switch {
 	case !s.initialized:
-		err = s.initialize(steady, conversation.Settings)
-	case s.key != conversation.Key():
-		err = s.configure(steady, conversation.Settings)
+		return s.initialize(steady, settings)
+	case s.key != settings.Key():
+		return s.configure(steady, settings)
 	}
-	if err != nil {
-		return inference.Result{}, s.unstarted(ctx, err)
-	}
-	s.asked = conversation.Model
-	history := transcript(conversation.Messages, s.offer)
+	return nil
+}
+
+// answerTo replays all but the last turn, and returns the model's response to that one.
+func (s *session) answerTo(ctx context.Context, history []streamjson.Input, emit func(inference.Delta)) (inference.Result, error) {
 	last := len(history) - 1
 	if err := s.replay(ctx, history[:last]); err != nil {
 		return inference.Result{}, s.unstarted(ctx, err)
@@ -234,7 +232,3 @@ func (s *session) unstarted(ctx context.Context, err error) error {
 		return err
 	}
 }
-
-func (s *session) Done() <-chan struct{} { return s.link.done }
-
-func (s *session) Close() { s.link.close() }

@@ -1,6 +1,9 @@
 package streamjson
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"time"
+)
 
 // Input is a user or an assistant message for the CLI.
 type Input struct {
@@ -12,6 +15,16 @@ type Input struct {
 	ClientComposed bool `json:"client_composed,omitempty"`
 	// ShouldQuery, if it points to false, adds the message without a model call.
 	ShouldQuery *bool `json:"shouldQuery,omitempty"`
+}
+
+// Saved is one line of the file from which the CLI resumes a session.
+type Saved struct {
+	Type      string    `json:"type"`
+	UUID      string    `json:"uuid"`
+	Parent    *string   `json:"parentUuid"`
+	SessionID string    `json:"sessionId"`
+	Timestamp time.Time `json:"timestamp"`
+	Message   Message   `json:"message"`
 }
 
 // UserMessage returns a message that reaches the model as it is written.
