@@ -18,6 +18,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
 	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/procs"
+	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
@@ -84,7 +85,7 @@ func TestLongHistoryOnClaude(t *testing.T) {
 	r := newSingleClaude(t)
 	script := r.Model.Script(scripted.Call("f", `{}`))
 	turn := longTurn(script.Marker)
-	// Claude Code shrinks this image if it comes in a message, and not if it is in the file.
+	// The model refuses this image unless Claude Code shrinks it, which it does not for one in the file.
 	var wide bytes.Buffer
 	assert.NoError(t, png.Encode(&wide, image.NewGray(image.Rect(0, 0, 9000, 10))))
 	picture := inference.Message{Role: inference.RoleUser, Parts: []inference.Part{{Image: &inference.Image{MediaType: "image/png", Data: wide.Bytes()}}}}
@@ -129,10 +130,59 @@ func TestLongHistoryOnClaude(t *testing.T) {
 	})
 	t.Run("a version that cannot read the file sees the same by replay", func(t *testing.T) {
 		r.interpose(t, `exec "$cli" "${@/--resume-session-at/--unknown}"`)
-		r.run(t, withImage)
 		r.run(t, turn)
 		equal(t, "processes that read a file", len(r.resumed()), 0)
-		equal(t, "the request with an image", wireOf(t, script.Request(t, 0)), wireOf(t, script.Request(t, 3)))
-		equal(t, "the request", wireOf(t, script.Request(t, 1)), wireOf(t, script.Request(t, 4)))
+		equal(t, "the request", wireOf(t, script.Request(t, 1)), wireOf(t, script.Request(t, 3)))
 	})
+}
+
+// Each kind of request reaches the model as it does on a new process, whichever kinds came before it.
+func TestClaudeForgetsEachConversation(t *testing.T) {
+	t.Parallel()
+	r := newSingleClaude(t)
+	script := r.Model.Script(scripted.Text("ok"))
+	others := r.Model.Script(scripted.Reasoning(secret).Then(scripted.Text(secret)))
+	otherCaller := func() {
+		other := turnOf(system(secret), user(others.Marker), assistant(secret), user(secret))
+		other.Principal, other.Model, other.Effort = "stranger", "sonnet", "high"
+		r.run(t, other)
+		other.Messages = append(other.Messages, assistant(secret), user("in place "+secret))
+		r.run(t, other)
+	}
+	withFunctions := turnOf(system("rules"), user(script.Marker))
+	withFunctions.Functions = functions("f")
+	kinds := []inference.Turn{
+		turnOf(user(script.Marker)),
+		turnOf(system("rules"), user(script.Marker), assistant("a"), user("b")),
+		withFunctions,
+		turnOf(assistant("first"), user(script.Marker)),
+	}
+	ask := func(turn inference.Turn) *scripted.Request {
+		r.run(t, turn)
+		return script.Request(t, len(script.Requests())-1)
+	}
+	var onNew []*scripted.Request
+	for _, turn := range kinds {
+		r.reconfigure(func(*config.Profile) {})
+		onNew = append(onNew, ask(turn))
+	}
+	r.reconfigure(func(*config.Profile) {})
+	const record = "/clear"
+	for n, kind := range []int{0, 1, 0, 2, 3, 1, 2, 0} {
+		if n > 3 {
+			other := turnOf(user(others.Marker))
+			other.Functions = []inference.Function{{Name: "f", Description: secret}, {Name: secret}}
+			r.run(t, other)
+		}
+		otherCaller()
+		sent := ask(kinds[kind])
+		equal(t, fmt.Sprint("request ", n), wireOf(t, sent), wireOf(t, onNew[kind]))
+		// The record comes with the first request that has functions. A version that cannot rewind always has it.
+		if want := n >= 3 || onNew[0].Contains(record); sent.Contains(record) != want || sent.Contains(secret) {
+			t.Errorf("request %d is %s", n, sent.Body)
+		}
+	}
+	if realcli.Version(scripted.Claude) != "2.1.328" && onNew[0].Contains(record) {
+		t.Errorf("a plain request has the record of a /clear: %s", onNew[0].Body)
+	}
 }

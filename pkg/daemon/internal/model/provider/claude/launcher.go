@@ -94,13 +94,18 @@ func (s *session) handshake(ctx context.Context) error {
 	if err := s.initialize(ctx, worker.Settings{}); err != nil {
 		return err
 	}
-	if s.native {
-		if err := s.tryNative(ctx); err != nil {
-			return err
-		}
+	if !s.native {
+		return s.clear(ctx)
 	}
-	// The record of a /clear opens every later conversation. With it in the first too, all share a cached prefix.
-	return s.clear(ctx)
+	if err := s.tryNative(ctx); err != nil {
+		return err
+	}
+	// Claude Code says which tools the model has only once it gets a message. This one is not sent on.
+	s.sent = new(span)
+	if err := s.replay(ctx, []streamjson.Input{streamjson.UserMessage(streamjson.TextBlock(noContent))}); err != nil {
+		return err
+	}
+	return s.forget(ctx)
 }
 
 // admit checks a process's account, and keeps what it said for the report.

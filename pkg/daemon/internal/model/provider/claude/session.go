@@ -1,9 +1,12 @@
 package claude
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
+
+	"github.com/google/uuid"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
@@ -28,14 +31,19 @@ type session struct {
 	// doubtful says that the process may not be as recorded here, so that it cannot be used again.
 	doubtful bool
 
-	// used says that there is a conversation to clear.
-	used bool
+	// used says that there is a conversation to forget, and hasRecord that it follows the record of a /clear.
+	used, hasRecord bool
+	// sent is nil unless the conversation can be rewound.
+	sent *span
 	// holding says that the conversation stands after its last answer, whose calls are pending.
 	holding bool
 	pending []inference.Call
 }
 
 func (s *session) Reset(ctx context.Context, likely worker.Settings) error {
+	if !s.holding || len(s.pending) > 0 {
+		s.sent = nil // Only a turn that ended with an answer is known to leave nothing.
+	}
 	s.holding, s.pending = false, nil
 	if s.doubtful {
 		return worker.ErrWorn
@@ -47,7 +55,7 @@ func (s *session) Reset(ctx context.Context, likely worker.Settings) error {
 		if s.link.process.Worn(ctx) {
 			return worker.ErrWorn
 		}
-		if err := s.clear(ctx); err != nil {
+		if err := s.forget(ctx); err != nil {
 			return err
 		}
 	}
@@ -63,7 +71,7 @@ func (s *session) Reset(ctx context.Context, likely worker.Settings) error {
 
 // interrupt stops the turn, if one is running, and waits for its end. A turn that
 // the CLI has yet to take up would miss it. Withdrawing that one would need an ID
-// on every message, whose bookkeeping costs each request about 2 ms.
+// on every message, and only those that can be rewound have one.
 func (s *session) interrupt(ctx context.Context) error {
 	var running bool
 	err := s.link.expect(ctx, worker.ReplyTimeout, func() bool {
@@ -77,22 +85,6 @@ func (s *session) interrupt(ctx context.Context) error {
 		return err
 	}
 	return s.link.settle(ctx)
-}
-
-func (s *session) clear(ctx context.Context) error {
-	command := streamjson.UserMessage(streamjson.TextBlock("/clear"))
-	command.ClientComposed = false
-	s.link.send(command, nil)
-	if err := s.link.expect(ctx, worker.ReplyTimeout, func() bool { return s.link.cleared && !s.link.running }); err != nil {
-		return err
-	}
-	s.used = false
-	var offered []string
-	s.link.with(func() {
-		s.link.functions.forgetCalls()
-		offered = s.link.offered
-	})
-	return s.offer.checkNoOthers(offered)
 }
 
 func (s *session) Prepared() (worker.Key, bool) { return s.key, s.initialized && !s.native }
@@ -114,6 +106,19 @@ func (s *session) setUp(ctx context.Context, settings worker.Settings) error {
 
 // answerTo replays all but the last turn, and returns the model's response to that one.
 func (s *session) answerTo(ctx context.Context, history []streamjson.Input, emit func(inference.Delta)) (inference.Result, error) {
+	switch {
+	case s.used: // It has read the earlier turns from a file.
+	case s.canRewind(history):
+		s.sent = new(span)
+	case s.native && !s.hasRecord:
+		// The record will open every later conversation. With it in this one too, they share a cached prefix.
+		steady, cancel := worker.Linger(ctx)
+		defer cancel()
+		if err := s.clear(steady); err != nil {
+			s.doubtful = true
+			return inference.Result{}, s.unstarted(ctx, err)
+		}
+	}
 	last := len(history) - 1
 	if err := s.replay(ctx, history[:last]); err != nil {
 		return inference.Result{}, s.unstarted(ctx, err)
@@ -140,6 +145,10 @@ func (s *session) replay(ctx context.Context, history []streamjson.Input) error 
 
 func (s *session) send(input streamjson.Input, a *answer) {
 	s.used = true
+	if s.sent != nil {
+		input.UUID = uuid.NewString()
+		s.sent.first, s.sent.last = cmp.Or(s.sent.first, input.UUID), input.UUID
+	}
 	s.link.send(input, a)
 }
 
