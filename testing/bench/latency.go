@@ -95,6 +95,8 @@ func (r *rig) reportLatency(all []*series) {
 		same, varied = 12, 8
 	}
 	r.atMost("p50 above the floor", "%.1f ms", millis(p50[firefly]-p50[floor]), 4)
+	r.atMost("p50 against the floor", "%.2f×", ratio(p50[firefly], p50[floor]), 1.10)
+	r.atMost("the same, with new prompt and functions", "%.2f×", ratio(p50[varying], p50[floor]), 1.3)
 	r.atLeast("faster than a start per request", "%.1f×", ratio(p50[perRequest], p50[firefly]), same)
 	r.atLeast("the same, with new prompt and functions", "%.1f×", ratio(p50[perRequest], p50[varying]), varied)
 	r.atMost("a one-line request at the model", "%.1f KB", float64(sent[firefly])/1000, 4)
