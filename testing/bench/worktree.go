@@ -41,7 +41,7 @@ func (r *rig) worktree(ctx context.Context) error {
 			if _, err := r.sh(ctx, checkout, variables+way.script); err != nil {
 				return err
 			}
-			ways[i].took = append(way.took, time.Since(start))
+			ways[i].took = append(ways[i].took, time.Since(start))
 		}
 	}
 	committed, err := r.sh(ctx, checkout, `for branch in $(git for-each-ref --format='%(refname)' refs/heads); do git diff --name-only main "$branch"; done`)
