@@ -18,7 +18,7 @@ import (
 const (
 	waitingJobs = 32
 	// modelDelay is how long each of them waits for the model.
-	modelDelay = 6 * time.Second
+	modelDelay = 15 * time.Second
 	// newLargeCheckout makes 20,000 files of a kilobyte each, in 200 folders.
 	newLargeCheckout = `git config --global user.name Tester; git config --global user.email tester@example.test; git init -q -b main .
 		for n in $(seq 200); do mkdir $n; head -c 75000 /dev/urandom | base64 -w 1000 | split -l 1 - $n/; done
@@ -31,7 +31,15 @@ func (r *rig) nodes(ctx context.Context) (err error) {
 		if failure != nil {
 			return failure
 		}
-		defer func() { err = errors.Join(err, node.Close()) }()
+		defer func() {
+			_, kept := r.suite.Client.ForgetNode(ctx, name, api.ForgetNode{}) // which ends the connection
+			err = errors.Join(err, kept, node.Close())
+		}()
+		// A node's first job also examines its CLI.
+		job, failure := r.suite.Client.SubmitJob(ctx, api.SubmitJob{Prompt: question, Place: api.Place{Node: name}})
+		if err := r.succeeds(ctx, job, failure); err != nil {
+			return err
+		}
 	}
 	if err := r.transfers(ctx); err != nil {
 		return err
