@@ -4,6 +4,8 @@ package system
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -157,28 +159,52 @@ func TestTenTasksFromOneMachineAreCheckedOnTwoAndLand(t *testing.T) {
 	inGuest(t, func(g *guest) {
 		g.start()
 		alpha, beta := g.addNode("alpha", keyInFile, scripted.Codex), g.addNode("beta", keyInFile, scripted.Codex)
+		// The model holds each task at a gate, so the link is cut at the same point on any machine.
+		gates := map[*scripted.Script]chan struct{}{}
 		var tasks strings.Builder
 		for n := range 10 {
-			fmt.Fprintf(&tasks, "Task %d %s\n", n, g.model.Script(scripted.Shell(fmt.Sprintf("id -un > file%d", n)), scripted.Text("done")).Marker)
+			gate := make(chan struct{})
+			script := g.model.Script(scripted.Hold(gate).Then(scripted.Shell(fmt.Sprintf("id -un > file%d", n))), scripted.Text("done"))
+			gates[script] = gate
+			fmt.Fprintf(&tasks, "Task %d %s\n", n, script.Marker)
+		}
+		awaitFullSlots := func() (running []*scripted.Script) {
+			suite.Eventually(t, "a task in each of the four slots", func() bool {
+				running = slices.DeleteFunc(slices.Collect(maps.Keys(gates)), func(s *scripted.Script) bool { return len(s.Requests()) == 0 })
+				return len(running) == 4
+			})
+			return running
+		}
+		awaitLanded := func(byAlpha, byBeta int) {
+			want := strings.Repeat(alpha.name+"\n", byAlpha) + strings.Repeat(beta.name+"\n", byBeta)
+			suite.Eventually(t, fmt.Sprintf("%d tasks of alpha and %d of beta to land", byAlpha, byBeta), func() bool {
+				return g.dev("git -C ~/app grep -h . main -- 'file*' | sort || true")+"\n" == want
+			})
 		}
 		// The check fails on the controller, whose account is dev.
-		g.dev(`mkdir -p ~/.config/firefly; printf '[profiles.codex]\nnodes = ["alpha", "beta"]\n[nodes.alpha]\nslots = 2\n[nodes.beta]\nslots = 2\n' >>~/.config/firefly/config.toml
+		g.dev(`cd; mkdir -p ~/.config/firefly; printf '[profiles.codex]\nnodes = ["alpha", "beta"]\n[nodes.alpha]\nslots = 2\n[nodes.beta]\nslots = 2\n' >>~/.config/firefly/config.toml
 			firefly reload; git config --global user.name Dev; git config --global user.email dev@example.test
-			git init -q -b main app; cd app; echo 'check = "test $(id -un) != dev"' > .firefly.toml; git add .; git commit -qm Start; firefly project trust
+			git init -q -b main ~/app; cd ~/app; echo 'check = "test $(id -un) != dev"' > .firefly.toml; git add .; git commit -qm Start; firefly project trust
 			printf %s ` + realcli.Quote(tasks.String()) + ` | firefly job submit --worktree --land --each - --group ten`)
 
-		suite.Eventually(t, "a first task to land", func() bool { return g.dev("ls app") != "" })
+		for _, script := range awaitFullSlots() {
+			close(gates[script])
+			delete(gates, script)
+		}
+		awaitLanded(2, 2)
+
+		awaitFullSlots() // alpha now runs two tasks, and has a third in its queue
 		alpha.cut()
 		alpha.await(api.NodeDisconnected, "")
-		if left := g.dev(`firefly job list --node alpha --json | jq '[.data[] | select(.landing.state != "landed")] | length'`); left == "0" {
-			t.Error("the link was cut only after its node had finished")
+		for _, gate := range gates {
+			close(gate)
 		}
-		suite.Eventually(t, "the other node's tasks to land meanwhile", func() bool { return g.dev("cat app/file* | grep -c "+beta.name+" || true") == "5" })
+		awaitLanded(2, 5)
 		alpha.mend()
 		g.dev("firefly job wait --group ten")
 
 		const want = "5 alpha\n5 beta\n11 Dev\n10 passed"
-		got := g.dev(`cd app; { sort file*; git log --format=%an; firefly job list --group ten --json | jq -r '.data[].check.state'; } | uniq -c | awk '{print $1, $2}'
+		got := g.dev(`cd ~/app; { sort file*; git log --format=%an; firefly job list --group ten --json | jq -r '.data[].check.state'; } | uniq -c | awk '{print $1, $2}'
 			git status --short; git for-each-ref | grep firefly || true`)
 		if got != want {
 			t.Errorf("the checkout shows:\n%s\nwant:\n%s", got, want)
