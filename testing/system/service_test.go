@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/assert"
@@ -122,6 +123,44 @@ func TestCrashesAndABadConfigLeaveTheSocketsAlive(t *testing.T) {
 			g.dev("kill -KILL " + before)
 			suite.Eventually(t, unit+" to restart", func() bool { now := g.mainPID(unit); return now != before && now != "0" })
 			g.expectCompletion(defaultURL, "codex")
+		}
+	})
+}
+
+// The units are as they ship, so this takes the daemon's 90 seconds, and one interval before them.
+func TestWatchdogRestartsEachHungPartAndSparesItsJob(t *testing.T) {
+	inGuest(t, func(g *guest) {
+		g.configure(agents)
+		g.start()
+		g.submit("claude", "task", "echo started >>log; until [ -e go ]; do sleep 0.1; done; echo finished >>log")
+		g.dev("until [ -s ~/work/task/log ]; do sleep 0.1; done")
+		property := func(unit, name string) string { return g.dev("systemctl --user show --value -p " + name + " " + unit) }
+		fed := property("firefly", "WatchdogTimestampMonotonic")
+		suite.Eventually(t, "the daemon to feed its watchdog", func() bool { return property("firefly", "WatchdogTimestampMonotonic") != fed })
+
+		units := []string{"firefly-spawner", "firefly-node", "firefly"}
+		g.dev("systemctl --user kill --kill-whom=main -s STOP " + strings.Join(units, " "))
+		assert.Mentions(t, g.devFails("firefly status"), "fireflyd, has not answered", "watchdog")
+		timesEnded := func(unit string) int {
+			return strings.Count(g.root("journalctl -o cat USER_UNIT="+unit+".service"), "Failed with result 'watchdog'")
+		}
+		for _, unit := range units {
+			suite.Eventually(t, unit+" to be restarted", func() bool {
+				time.Sleep(time.Second) // the wait is long, and each look starts several programs
+				return timesEnded(unit) > 0 && property(unit, "ActiveState") == "active"
+			})
+		}
+
+		g.dev("touch ~/work/task/go")
+		if job, log := g.awaitJob("task"), g.dev("cat ~/work/task/log"); job.State != api.JobSucceeded || job.AttemptCount != 1 || log != "started\nfinished" {
+			t.Errorf("the job is %s (%v) after %d attempts, and logged %q", job.State, job.Error, job.AttemptCount, log)
+		}
+		g.expectCompletion(defaultURL, "codex")
+		// The spawner and the helper have meanwhile run in health for longer than their watchdogs wait.
+		for _, unit := range units {
+			if times := timesEnded(unit); times != 1 {
+				t.Errorf("%s hung once, and its watchdog ended it %d times", unit, times)
+			}
 		}
 	})
 }
