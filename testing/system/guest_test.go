@@ -215,6 +215,14 @@ func (g *guest) awaitProcess(pattern string) {
 	suite.Eventually(g.t, pattern+" to run", func() bool { return g.processes(pattern) != "" })
 }
 
+// expectPackagedPrograms checks that each unit runs the present package's program, and none that it replaced.
+func (g *guest) expectPackagedPrograms() {
+	g.t.Helper()
+	for unit, program := range map[string]string{"firefly": "fireflyd", "firefly-spawner": "firefly-spawner", "firefly-node": "firefly-node"} {
+		g.root(fmt.Sprintf("cmp /proc/%s/exe dist/root/usr/bin/%s", g.mainPID(unit), program))
+	}
+}
+
 func (g *guest) expectNothingLeft() {
 	g.t.Helper()
 	if left := g.processes("firefly|codex|claude|sleep|tmux") + g.root("ss -Hlnp | grep -E 'firefly|:8766' || true"); left != "" {

@@ -19,7 +19,11 @@ import (
 
 func TestREADME(t *testing.T) {
 	follow(t, "README.md", scripted.Claude, func(r *reader) {
-		r.tryMakeRun()
+		if r.upgrades {
+			r.next() // `make run` does not use the package
+		} else {
+			r.tryMakeRun()
+		}
 		r.install()
 		r.run(`"Hello."`)
 
@@ -51,30 +55,35 @@ func TestQuickStart(t *testing.T) {
 	})
 }
 
-// reader is a new user who has one CLI, and types a page's shell blocks in order.
+// reader is a user who has one CLI, and types a page's shell blocks in order.
 type reader struct {
 	*guest
 	cli scripted.Provider
 	// asShown says that the page's output is that of this CLI.
 	asShown bool
-	blocks  []manual.Example
+	// upgrades says that the first release is running when the reader installs the package.
+	upgrades bool
+	blocks   []manual.Example
 }
 
 // follow reads a page that names one CLI: as it stands, and as a user of the other CLI is told to.
+// Each reads it once on a new machine, and once on a machine that has the first release.
 func follow(t *testing.T, path string, named scripted.Provider, body func(*reader)) {
 	for _, cli := range scripted.Providers() {
-		t.Run(string(cli), func(t *testing.T) {
-			inGuest(t, func(g *guest) {
-				page := manual.Read(t, path)
-				page.Text = strings.ReplaceAll(page.Text, string(named), string(cli))
-				r := &reader{guest: g, cli: cli, asShown: cli == named, blocks: page.Examples()}
-				r.setUp()
-				body(r)
-				if len(r.blocks) > 0 {
-					t.Errorf("these blocks of %s were not run: %q", path, r.blocks)
-				}
+		for machine, upgrades := range map[string]bool{"new": false, "upgraded": true} {
+			t.Run(string(cli)+"-"+machine, func(t *testing.T) {
+				inGuest(t, func(g *guest) {
+					page := manual.Read(t, path)
+					page.Text = strings.ReplaceAll(page.Text, string(named), string(cli))
+					r := &reader{guest: g, cli: cli, asShown: cli == named, upgrades: upgrades, blocks: page.Examples()}
+					r.setUp()
+					body(r)
+					if len(r.blocks) > 0 {
+						t.Errorf("these blocks of %s were not run: %q", path, r.blocks)
+					}
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -146,7 +155,27 @@ func (r *reader) tryMakeRun() {
 
 func (r *reader) install() {
 	r.t.Helper()
+	if r.upgrades {
+		r.useFirstRelease()
+	}
 	r.run(string(r.cli)+" chat", `add({"a":19,"b":23})`, `{"sum":42}`)
+	r.expectPackagedPrograms()
+	if r.upgrades {
+		r.expectEarlierWork()
+	}
+}
+
+// useFirstRelease leaves that release running, with a token and an unmerged job.
+func (r *reader) useFirstRelease() {
+	r.root("apt install -y ./.cache/system/first-release/firefly_*.deb")
+	r.dev(`cd ~/firefly; systemctl --user start firefly; firefly env >~/old.env
+		firefly job submit --name earlier --worktree --wait "Write EARLIER.md"`)
+}
+
+func (r *reader) expectEarlierWork() {
+	r.dev(`. ~/old.env; curl -fsS "$OPENAI_BASE_URL/models" -H "Authorization: Bearer $OPENAI_API_KEY"
+		cd ~/firefly; firefly job merge earlier; firefly job clean earlier`)
+	r.expectMerged("EARLIER.md")
 }
 
 func (r *reader) expectMerged(file string) {

@@ -6,12 +6,15 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/testing/assert"
 	"github.com/firefly-bridge/firefly/testing/realcli"
 	"github.com/firefly-bridge/firefly/testing/scripted"
+	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
 // spawnerTests runs the spawner's own tests on cgroups, which takes a process under the user manager.
@@ -91,6 +94,43 @@ func TestStopSparesJobsUnlessToldNotTo(t *testing.T) {
 	})
 }
 
+func TestOldWorkersAreReplacedBetweenConversations(t *testing.T) {
+	const maxAge = 20 * time.Second // of the daemon that system.mk builds for this test
+	inGuest(t, func(g *guest) {
+		g.dev(`mkdir -p ~/.config/systemd/user/firefly.service.d
+			printf '[Service]\nExecStart=\nExecStart=%s\n' $PWD/.cache/system/short-lived/fireflyd >~/.config/systemd/user/firefly.service.d/test.conf`)
+		g.start()
+		patterns := map[string]string{"codex": "codex.* app-server", "claude": "claude.* stream-json"}
+		release := make(chan struct{})
+		var callers sync.WaitGroup
+		first := map[string][]string{}
+		for profile, pattern := range patterns {
+			script := g.model.Script(scripted.Hold(release).Then(scripted.Text("finished")))
+			callers.Go(func() {
+				if answer, err := g.complete(defaultURL, profile, script.Marker); answer != "finished" {
+					t.Errorf("the request during which %s grew old got %q, %v", profile, answer, err)
+				}
+			})
+			script.Request(t, 0)
+			first[profile] = strings.Fields(g.root("pgrep -u dev -f '" + pattern + "'"))
+		}
+		time.Sleep(maxAge)
+		close(release)
+		callers.Wait()
+
+		for profile, pids := range first {
+			// Enough to use each worker, and too few for one to be replaced for its size.
+			for range 4 {
+				g.expectCompletion(defaultURL, profile)
+			}
+			suite.Eventually(t, fmt.Sprintf("the old processes of %s, %v, to end", profile, pids), func() bool {
+				return g.root("ps -o pid= -p "+strings.Join(pids, ",")+" || true") == ""
+			})
+			g.expectCompletion(defaultURL, profile)
+		}
+	})
+}
+
 // Only an emulated machine delegates the resource controllers.
 func TestLimitsBite(t *testing.T) {
 	inGuest(t, func(g *guest) {
@@ -114,6 +154,12 @@ provider = "claude"
 executable = "/usr/local/bin/glutton"
 tasks_max = 5
 env = {APPETITE = "for i in 1 2 3 4 5 6 7 8; do sleep 301 & done"}
+
+[profiles.busy]
+provider = "claude"
+executable = "/usr/local/bin/glutton"
+cpu_quota = "20%"
+env = {APPETITE = "while :; do :; done"}
 `)
 		g.root("dpkg -i dist/firefly_*.deb")
 		g.submit("greedy", "greedy", "")
@@ -130,5 +176,15 @@ env = {APPETITE = "for i in 1 2 3 4 5 6 7 8; do sleep 301 & done"}
 
 		g.submit("prolific", "prolific", "")
 		assert.Mentions(t, fmt.Sprint(g.awaitJob("prolific").Error), "tasks_max")
+
+		g.submit("busy", "busy", "")
+		suite.Eventually(t, "the busy job to be throttled", func() bool {
+			return g.root(`for worker in $(find /sys/fs/cgroup -type d -path '*/firefly-pool.service/worker-*'); do
+				if grep -qs '^nr_throttled [1-9]' $worker/cpu.stat; then cat $worker/cpu.max; fi; done || true`) == "20000 100000"
+		})
+		g.dev("firefly job cancel busy")
+		if job := g.awaitJob("busy"); job.State != api.JobCanceled {
+			t.Errorf("the busy job is %s: %v", job.State, job.Error)
+		}
 	}, "--vm")
 }
