@@ -162,6 +162,7 @@ cpu_quota = "20%"
 env = {APPETITE = "while :; do :; done"}
 `)
 		g.root("dpkg -i dist/firefly_*.deb")
+		g.dev("systemctl --user start firefly") // under emulation, a start takes longer than a command waits
 		g.submit("greedy", "greedy", "")
 		job := g.awaitJob("greedy")
 		if job.State != api.JobFailed || job.Error.Code != api.CodeOutOfMemory {
