@@ -130,7 +130,8 @@ func TestCrashesAndABadConfigLeaveTheSocketsAlive(t *testing.T) {
 // The units are as they ship, so this takes the daemon's 90 seconds, and one interval before them.
 func TestWatchdogRestartsEachHungPartAndSparesItsJob(t *testing.T) {
 	inGuest(t, func(g *guest) {
-		g.configure(agents)
+		// Claude Code would otherwise stop waiting for the command after two minutes.
+		g.configure(agents + `env = {BASH_DEFAULT_TIMEOUT_MS = "600000"}`)
 		g.start()
 		g.submit("claude", "task", "echo started >>log; until [ -e go ]; do sleep 0.1; done; echo finished >>log")
 		g.dev("until [ -s ~/work/task/log ]; do sleep 0.1; done")
