@@ -61,6 +61,8 @@ func (r *rig) fillLedger(ctx context.Context, tokens []api.Token) error {
 			spread AS (SELECT i % ?2 AS kind, (unixepoch() / 3600 - 1 - i / ?2) * 3600 AS hour, ?3 / (?1 * ?2) + 1 AS requests FROM n)
 		INSERT INTO ledger SELECT CASE kind % 3 WHEN 0 THEN ?4 WHEN 1 THEN ?5 ELSE 'owner' END, hour * 1000000, 'profile' || (kind % 2), 'model' || (kind % 4), '/projects/' || kind,
 			date(hour, 'unixepoch'), requests, 0, 0, requests * 900, requests * 100, 0, requests * 150, 0 FROM spread;
+		INSERT OR REPLACE INTO ledger_days SELECT principal, day, profile, model, project, min(hour), max(hour), sum(requests), sum(unknown),
+			sum(input), sum(cached), sum(cache_write), sum(output), sum(reasoning) FROM ledger GROUP BY 1, 2, 3, 4, 5;
 		INSERT OR REPLACE INTO ledger_totals SELECT principal, profile, sum(requests), 0, sum(input), sum(cached), sum(output) FROM ledger GROUP BY 1, 2`,
 		hours, ledgerCombinations, ledgerRequests, tokens[0].ID, tokens[1].ID)
 	if err != nil {

@@ -28,9 +28,18 @@ type Entry struct {
 // Add writes an entry.
 func Add(ctx context.Context, tx *store.Tx, e Entry) error {
 	u, requests, unknown := e.Usage, store.Flag(e.Ends), store.Flag(e.Ends && e.Usage.Partial)
-	err := db.New(tx).AddToLedger(ctx, db.AddToLedgerParams{
-		Principal: e.Principal, Hour: store.Stamp(hourOf(tx.Now)), Profile: e.Profile, Model: cmp.Or(e.Model, "default"), Project: e.Project, Day: tx.Now.Local().Format(time.DateOnly),
+	hour, model := store.Stamp(hourOf(tx.Now)), cmp.Or(e.Model, "default")
+	day, err := db.New(tx).AddToLedger(ctx, db.AddToLedgerParams{
+		Principal: e.Principal, Hour: hour, Profile: e.Profile, Model: model, Project: e.Project, Day: tx.Now.Local().Format(time.DateOnly),
 		Requests: requests, Unknown: unknown, Surcharge: e.Surcharge,
+		Input: u.InputTokens, Cached: u.CachedInputTokens, CacheWrite: u.CacheWriteTokens, Output: u.OutputTokens, Reasoning: u.ReasoningTokens,
+	})
+	if err != nil {
+		return err
+	}
+	err = db.New(tx).AddToDays(ctx, db.AddToDaysParams{
+		Principal: e.Principal, Day: day, Profile: e.Profile, Model: model, Project: e.Project, FirstHour: hour, LastHour: hour,
+		Requests: requests, Unknown: unknown,
 		Input: u.InputTokens, Cached: u.CachedInputTokens, CacheWrite: u.CacheWriteTokens, Output: u.OutputTokens, Reasoning: u.ReasoningTokens,
 	})
 	if err != nil {

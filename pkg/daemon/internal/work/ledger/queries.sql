@@ -1,7 +1,17 @@
--- name: AddToLedger :exec
+-- name: AddToLedger :one
+-- An hour keeps the day that it was first given, even if the time zone changes.
 INSERT INTO ledger (principal, hour, profile, model, project, day, requests, unknown, surcharge, input, cached, cache_write, output, reasoning)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, unknown = unknown + excluded.unknown, surcharge = surcharge + excluded.surcharge,
+    input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write,
+    output = output + excluded.output, reasoning = reasoning + excluded.reasoning
+RETURNING day;
+
+-- name: AddToDays :exec
+INSERT INTO ledger_days (principal, day, profile, model, project, first_hour, last_hour, requests, unknown, input, cached, cache_write, output, reasoning)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET first_hour = min(first_hour, excluded.first_hour), last_hour = max(last_hour, excluded.last_hour),
+    requests = requests + excluded.requests, unknown = unknown + excluded.unknown,
     input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write,
     output = output + excluded.output, reasoning = reasoning + excluded.reasoning;
 
@@ -20,16 +30,26 @@ SELECT CAST((SELECT total(ledger.input + ledger.output + ledger.surcharge) FROM 
 FROM ledger_totals AS known WHERE known.principal = @principal;
 
 -- name: Report :many
--- The principals come first, so that only the hours that are asked for are read.
+-- Whole days come from their sums, and the rest of the first day from its hours.
 SELECT CAST(CASE CAST(@group_by AS TEXT)
-        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project ELSE ledger.day
+        WHEN 'token' THEN spent.principal WHEN 'profile' THEN spent.profile WHEN 'model' THEN spent.model WHEN 'project' THEN spent.project ELSE spent.day
     END AS TEXT) AS name,
-    CAST(sum(ledger.requests) AS INTEGER) AS requests, CAST(sum(ledger.unknown) AS INTEGER) AS unknown, CAST(sum(ledger.input) AS INTEGER) AS input,
-    CAST(sum(ledger.cached) AS INTEGER) AS cached, CAST(sum(ledger.cache_write) AS INTEGER) AS cache_write,
-    CAST(sum(ledger.output) AS INTEGER) AS output, CAST(sum(ledger.reasoning) AS INTEGER) AS reasoning
-FROM ledger
-WHERE ledger.hour >= @since
-  AND ledger.principal IN (SELECT known.principal FROM ledger_totals AS known WHERE CAST(@principal AS TEXT) = '' OR known.principal = @principal)
+    CAST(sum(spent.requests) AS INTEGER) AS requests, CAST(sum(spent.unknown) AS INTEGER) AS unknown, CAST(sum(spent.input) AS INTEGER) AS input,
+    CAST(sum(spent.cached) AS INTEGER) AS cached, CAST(sum(spent.cache_write) AS INTEGER) AS cache_write,
+    CAST(sum(spent.output) AS INTEGER) AS output, CAST(sum(spent.reasoning) AS INTEGER) AS reasoning
+FROM (
+    SELECT whole.principal, whole.profile, whole.model, whole.project, whole.day,
+        whole.requests, whole.unknown, whole.input, whole.cached, whole.cache_write, whole.output, whole.reasoning
+    FROM ledger_days AS whole WHERE whole.first_hour >= @since
+    UNION ALL
+    SELECT ledger.principal, ledger.profile, ledger.model, ledger.project, ledger.day,
+        ledger.requests, ledger.unknown, ledger.input, ledger.cached, ledger.cache_write, ledger.output, ledger.reasoning
+    FROM ledger_days AS begun CROSS JOIN ledger
+    WHERE begun.first_hour < @since AND begun.last_hour >= @since
+      AND ledger.principal = begun.principal AND ledger.hour >= @since AND ledger.hour <= begun.last_hour
+      AND ledger.day = begun.day AND ledger.profile = begun.profile AND ledger.model = begun.model AND ledger.project = begun.project
+) AS spent
+WHERE CAST(@principal AS TEXT) = '' OR spent.principal = @principal
 GROUP BY 1 ORDER BY 1;
 
 -- name: ReportByHour :many

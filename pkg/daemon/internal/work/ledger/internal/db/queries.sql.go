@@ -7,12 +7,59 @@ import (
 	"context"
 )
 
-const addToLedger = `-- name: AddToLedger :exec
+const addToDays = `-- name: AddToDays :exec
+INSERT INTO ledger_days (principal, day, profile, model, project, first_hour, last_hour, requests, unknown, input, cached, cache_write, output, reasoning)
+VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
+ON CONFLICT DO UPDATE SET first_hour = min(first_hour, excluded.first_hour), last_hour = max(last_hour, excluded.last_hour),
+    requests = requests + excluded.requests, unknown = unknown + excluded.unknown,
+    input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write,
+    output = output + excluded.output, reasoning = reasoning + excluded.reasoning
+`
+
+type AddToDaysParams struct {
+	Principal  string
+	Day        string
+	Profile    string
+	Model      string
+	Project    string
+	FirstHour  int64
+	LastHour   int64
+	Requests   int64
+	Unknown    int64
+	Input      int64
+	Cached     int64
+	CacheWrite int64
+	Output     int64
+	Reasoning  int64
+}
+
+func (q *Queries) AddToDays(ctx context.Context, arg AddToDaysParams) error {
+	_, err := q.db.ExecContext(ctx, addToDays,
+		arg.Principal,
+		arg.Day,
+		arg.Profile,
+		arg.Model,
+		arg.Project,
+		arg.FirstHour,
+		arg.LastHour,
+		arg.Requests,
+		arg.Unknown,
+		arg.Input,
+		arg.Cached,
+		arg.CacheWrite,
+		arg.Output,
+		arg.Reasoning,
+	)
+	return err
+}
+
+const addToLedger = `-- name: AddToLedger :one
 INSERT INTO ledger (principal, hour, profile, model, project, day, requests, unknown, surcharge, input, cached, cache_write, output, reasoning)
 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, unknown = unknown + excluded.unknown, surcharge = surcharge + excluded.surcharge,
     input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write,
     output = output + excluded.output, reasoning = reasoning + excluded.reasoning
+RETURNING day
 `
 
 type AddToLedgerParams struct {
@@ -32,8 +79,9 @@ type AddToLedgerParams struct {
 	Reasoning  int64
 }
 
-func (q *Queries) AddToLedger(ctx context.Context, arg AddToLedgerParams) error {
-	_, err := q.db.ExecContext(ctx, addToLedger,
+// An hour keeps the day that it was first given, even if the time zone changes.
+func (q *Queries) AddToLedger(ctx context.Context, arg AddToLedgerParams) (string, error) {
+	row := q.db.QueryRowContext(ctx, addToLedger,
 		arg.Principal,
 		arg.Hour,
 		arg.Profile,
@@ -49,7 +97,9 @@ func (q *Queries) AddToLedger(ctx context.Context, arg AddToLedgerParams) error 
 		arg.Output,
 		arg.Reasoning,
 	)
-	return err
+	var day string
+	err := row.Scan(&day)
+	return day, err
 }
 
 const addToTotals = `-- name: AddToTotals :exec
@@ -142,14 +192,24 @@ func (q *Queries) ListTotals(ctx context.Context) ([]LedgerTotal, error) {
 
 const report = `-- name: Report :many
 SELECT CAST(CASE CAST(?1 AS TEXT)
-        WHEN 'token' THEN ledger.principal WHEN 'profile' THEN ledger.profile WHEN 'model' THEN ledger.model WHEN 'project' THEN ledger.project ELSE ledger.day
+        WHEN 'token' THEN spent.principal WHEN 'profile' THEN spent.profile WHEN 'model' THEN spent.model WHEN 'project' THEN spent.project ELSE spent.day
     END AS TEXT) AS name,
-    CAST(sum(ledger.requests) AS INTEGER) AS requests, CAST(sum(ledger.unknown) AS INTEGER) AS unknown, CAST(sum(ledger.input) AS INTEGER) AS input,
-    CAST(sum(ledger.cached) AS INTEGER) AS cached, CAST(sum(ledger.cache_write) AS INTEGER) AS cache_write,
-    CAST(sum(ledger.output) AS INTEGER) AS output, CAST(sum(ledger.reasoning) AS INTEGER) AS reasoning
-FROM ledger
-WHERE ledger.hour >= ?2
-  AND ledger.principal IN (SELECT known.principal FROM ledger_totals AS known WHERE CAST(?3 AS TEXT) = '' OR known.principal = ?3)
+    CAST(sum(spent.requests) AS INTEGER) AS requests, CAST(sum(spent.unknown) AS INTEGER) AS unknown, CAST(sum(spent.input) AS INTEGER) AS input,
+    CAST(sum(spent.cached) AS INTEGER) AS cached, CAST(sum(spent.cache_write) AS INTEGER) AS cache_write,
+    CAST(sum(spent.output) AS INTEGER) AS output, CAST(sum(spent.reasoning) AS INTEGER) AS reasoning
+FROM (
+    SELECT whole.principal, whole.profile, whole.model, whole.project, whole.day,
+        whole.requests, whole.unknown, whole.input, whole.cached, whole.cache_write, whole.output, whole.reasoning
+    FROM ledger_days AS whole WHERE whole.first_hour >= ?2
+    UNION ALL
+    SELECT ledger.principal, ledger.profile, ledger.model, ledger.project, ledger.day,
+        ledger.requests, ledger.unknown, ledger.input, ledger.cached, ledger.cache_write, ledger.output, ledger.reasoning
+    FROM ledger_days AS begun CROSS JOIN ledger
+    WHERE begun.first_hour < ?2 AND begun.last_hour >= ?2
+      AND ledger.principal = begun.principal AND ledger.hour >= ?2 AND ledger.hour <= begun.last_hour
+      AND ledger.day = begun.day AND ledger.profile = begun.profile AND ledger.model = begun.model AND ledger.project = begun.project
+) AS spent
+WHERE CAST(?3 AS TEXT) = '' OR spent.principal = ?3
 GROUP BY 1 ORDER BY 1
 `
 
@@ -170,7 +230,7 @@ type ReportRow struct {
 	Reasoning  int64
 }
 
-// The principals come first, so that only the hours that are asked for are read.
+// Whole days come from their sums, and the rest of the first day from its hours.
 func (q *Queries) Report(ctx context.Context, arg ReportParams) ([]ReportRow, error) {
 	rows, err := q.db.QueryContext(ctx, report, arg.GroupBy, arg.Since, arg.Principal)
 	if err != nil {
