@@ -92,7 +92,7 @@ func TestTheLogTheListAndASearchTellWhatAJobDid(t *testing.T) {
 			assert.Mentions(t, s.Do(t, http.MethodGet, "/v1/bridge/jobs?text=damson", stranger, nil).Body, `"data":[]`)
 			s.Do(t, http.MethodGet, "/v1/bridge/jobs/"+id+"/log", stranger, nil).WantError(t, api.CodeNotFound)
 
-			wantMatch(t, s.Run(t, "job", "list"), id+` +plant +succeeded +\w+ +\w+ +orchard +\+3/-0 +passed +no +Plant pears`)
+			wantMatch(t, s.Run(t, "job", "list"), id+` +plant +succeeded +\w+ +\w+ +orchard +\+3/-0 +passed +no +local +Plant pears`)
 			if _, err := os.Stat(filepath.Join(s.Run(t, "job", "path", "plant"), "notes")); err != nil {
 				t.Error(err)
 			}

@@ -166,7 +166,7 @@ func printNotes(out *render.Output, jobs []api.Job, now time.Time) {
 	for _, job := range jobs {
 		if !job.LastSeen.IsZero() {
 			note(job, render.Warn("was "+string(job.State)), progress.LastSeen(job.Node, job.LastSeen, now))
-		} else if job.Wait != nil && job.Wait.Reason != api.WaitSlot {
+		} else if job.Wait != nil && (job.Wait.Reason == api.WaitNode || job.Wait.Reason != api.WaitSlot && out.IsTerminal()) {
 			note(job, render.Warn("waits for"), progress.Pause(job.Wait, now))
 		} else if job.Approval != nil {
 			note(job, render.Warn("asks"), progress.Request(*job.Approval))
