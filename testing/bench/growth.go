@@ -5,11 +5,13 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jedib0t/go-pretty/v6/table"
 
+	"github.com/firefly-bridge/firefly/testing/procs"
 	"github.com/firefly-bridge/firefly/testing/suite"
 )
 
@@ -71,6 +73,8 @@ func (r *rig) measure(ctx context.Context, messages []suite.Object) (cost, error
 	}
 	var c cost
 	own, _ := r.service()
+	// A shim only waits for its worker, and a long history replaces both.
+	own = slices.DeleteFunc(own, func(p procs.Process) bool { return p.Name() == "firefly-shim" })
 	for _, p := range own {
 		before, err := cpuTime(p)
 		if err := errors.Join(err, resetPeak(p)); err != nil {
