@@ -10,12 +10,18 @@ import (
 	"time"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/grace"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/subprocess"
 	"github.com/firefly-bridge/firefly/pkg/node/internal/userenv"
 )
 
-// gitTimeout bounds one command, which a FIFO named .gitignore would block for good.
-const gitTimeout = 10 * time.Minute
+const (
+	// gitTimeout bounds one command, which a FIFO named .gitignore would block for good.
+	gitTimeout = 10 * time.Minute
+	// gitLinger is how long a command may still run once its caller has gone. A signal can make git
+	// leave a lock file in the user's repository, so only a slow command gets one.
+	gitLinger = 5 * time.Second
+)
 
 // git is a way to run git. Its methods return changed copies.
 type git struct {
@@ -96,6 +102,11 @@ func (g git) command(args ...string) subprocess.Command {
 
 // output returns what a command printed, even if it failed.
 func (g git) output(ctx context.Context, args ...string) (string, error) {
+	if ctx.Err() != nil {
+		return "", g.explain(args[0], context.Cause(ctx))
+	}
+	ctx, release := grace.Extend(ctx, gitLinger)
+	defer release()
 	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("it did not finish in %s", gitTimeout))
 	defer cancel()
 	out, err := g.command(args...).Output(ctx)

@@ -65,15 +65,8 @@ const (
 	ReplyTimeout = 20 * time.Second
 )
 
-// Linger returns a context that ends a second after ctx, for a brief step that is costly to leave half done.
-func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
-	lingering, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	stop := context.AfterFunc(ctx, func() { time.AfterFunc(time.Second, cancel) })
-	return lingering, func() {
-		stop()
-		cancel()
-	}
-}
+// Linger is how long a brief step may go on after its caller has left, since a worker that is half set up must be replaced.
+const Linger = time.Second
 
 // ErrWorn is the error of resetting a worker that is too old, too large, or in an unknown state.
 var ErrWorn = errors.New("the worker is due to be replaced")

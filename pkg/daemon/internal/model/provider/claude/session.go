@@ -12,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/worker"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/provider/claude/streamjson"
+	"github.com/firefly-bridge/firefly/pkg/internal/grace"
 )
 
 // session is one process, and what it is set to.
@@ -92,7 +93,7 @@ func (s *session) Prepared() (worker.Key, bool) { return s.key, s.initialized &&
 // setUp gives the process the settings of the conversation that comes next.
 func (s *session) setUp(ctx context.Context, settings worker.Settings) error {
 	// Setting up takes milliseconds, and a process left halfway through it would have to be replaced.
-	steady, cancel := worker.Linger(ctx)
+	steady, cancel := grace.Extend(ctx, worker.Linger)
 	defer cancel()
 	s.asked = settings.Model
 	switch {
@@ -112,7 +113,7 @@ func (s *session) answerTo(ctx context.Context, history []streamjson.Input, emit
 		s.sent = new(span)
 	case s.native && !s.hasRecord:
 		// The record will open every later conversation. With it in this one too, they share a cached prefix.
-		steady, cancel := worker.Linger(ctx)
+		steady, cancel := grace.Extend(ctx, worker.Linger)
 		defer cancel()
 		if err := s.clear(steady); err != nil {
 			s.doubtful = true

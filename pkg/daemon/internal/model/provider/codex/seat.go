@@ -5,6 +5,7 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/worker"
+	"github.com/firefly-bridge/firefly/pkg/internal/grace"
 )
 
 // seat is a [worker.Worker]: a place on a server, with a new thread for each conversation.
@@ -41,7 +42,7 @@ func (s *seat) Prepared() (worker.Key, bool) { return s.thread.key, false }
 func (s *seat) Run(ctx context.Context, conversation worker.Conversation, emit func(inference.Delta)) (inference.Result, error) {
 	if unused := s.thread; unused.key != conversation.Key() || unused.isBlocked() {
 		// A thread whose start was given up on would stay loaded, with nobody knowing its ID.
-		steady, cancel := worker.Linger(ctx)
+		steady, cancel := grace.Extend(ctx, worker.Linger)
 		defer cancel()
 		fitting, err := s.server.startThread(steady, conversation.Settings)
 		if err != nil {
