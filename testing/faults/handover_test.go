@@ -105,7 +105,7 @@ func (b branch) checkHandOver(job api.Job, reason api.PauseReason) {
 	}
 	kept := b.sh(fmt.Sprintf("git show %[1]s:first %[1]s:second || true", job.Branch))
 	// git does not wait for room. The job must then say so, and have the files in its worktree.
-	if strings.Contains(strings.Join(job.Warnings, "\n"), "are not committed") && b.wasFull(job.StartedAt, job.EndedAt) {
+	if strings.Contains(strings.Join(job.Warnings, "\n"), "are not committed") && b.wasFull(job.StartedAt, job.UpdatedAt) {
 		kept = b.sh(fmt.Sprintf("cd %q; cat first second", job.Workspace))
 		b.count("left uncommitted on the full disk")
 	}
