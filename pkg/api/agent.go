@@ -74,7 +74,7 @@ type LaunchAgent struct {
 
 // CLIPlace names a CLI that Firefly has found, and where it is to work.
 type CLIPlace struct {
-	CLI       string `query:"cli" json:"cli" doc:"The CLI's usual name: codex or claude."`
+	CLI       string `query:"cli" json:"cli" doc:"The CLI's usual name, such as codex or claude."`
 	Workspace string `query:"workspace" json:"workspace" doc:"Absolute path of a directory on the node."`
 	Node      string `query:"node" json:"node,omitempty" doc:"Default: local."`
 }

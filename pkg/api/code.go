@@ -59,7 +59,7 @@ const (
 	CodeWorkerFailed          Code = "worker_failed"
 	CodeOutOfMemory           Code = "out_of_memory"
 	CodeSetupFailed           Code = "setup_failed"
-	CodeRateLimited           Code = "rate_limited"
+	CodeProviderRateLimited   Code = "provider_rate_limited"
 	CodeProviderOverloaded    Code = "provider_overloaded"
 	CodeSubscriptionUnusable  Code = "subscription_unusable"
 	CodeSandboxUnavailable    Code = "sandbox_unavailable"
@@ -163,7 +163,7 @@ var types = map[Code]ErrorType{
 	CodeWorkerFailed:          TypeProvider,
 	CodeOutOfMemory:           TypeProvider,
 	CodeSetupFailed:           TypeProvider,
-	CodeRateLimited:           TypeRateLimit,
+	CodeProviderRateLimited:   TypeRateLimit,
 	CodeProviderOverloaded:    TypeUnavailable,
 	CodeSubscriptionUnusable:  TypePermission,
 	CodeSandboxUnavailable:    TypeUnavailable,

@@ -17,7 +17,10 @@ const (
 // name, and once that is forgotten it carries nothing.
 const EventNodeState EventType = "node.state"
 
-// Node is a machine that work can run on. The node "local" always exists.
+// LocalNode is the name of the machine that runs the service. That node always exists.
+const LocalNode = "local"
+
+// Node is a machine that work can run on.
 type Node struct {
 	Name  string    `json:"name"`
 	State NodeState `json:"state"`

@@ -35,8 +35,10 @@ type Status struct {
 
 // ProfileStatus says whether a profile can take work.
 type ProfileStatus struct {
-	Name       string `json:"name"`
-	Provider   string `json:"provider"`
+	Name     string `json:"name"`
+	Provider string `json:"provider"`
+	// Account is the name of the [ProviderStatus] whose quota the profile uses.
+	Account    string `json:"account,omitempty"`
 	Executable string `json:"executable,omitempty"`
 	Version    string `json:"version,omitempty"`
 	Model      string `json:"model,omitempty"`

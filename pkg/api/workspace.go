@@ -61,8 +61,8 @@ type MergeReport struct {
 	Checkout string `json:"checkout"`
 	// Commit is where Into now points.
 	Commit string `json:"commit"`
-	// Warning names the work that the merge left out, such as changes in a submodule.
-	Warning string `json:"warning,omitempty"`
+	// Warnings name the work that the merge left out, such as changes in a submodule.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // CleanOptions ask for a worktree or private folder to be removed.

@@ -63,11 +63,6 @@ func (c *Client) CancelWorkflow(ctx context.Context, id string) (api.Workflow, e
 	return post[api.Workflow](ctx, c, route("workflows", id, "cancel"), nil)
 }
 
-// ApproveWorkflowStep approves one step, and refuses if the run does not wait at that step.
-func (c *Client) ApproveWorkflowStep(ctx context.Context, id, step string) (api.Workflow, error) {
-	return post[api.Workflow](ctx, c, route("workflows", id, "resume"), api.ResumeWorkflow{Step: step})
-}
-
 // ReviseWorkflowStep replaces a step's answer while its run is paused.
 func (c *Client) ReviseWorkflowStep(ctx context.Context, id, step string, revision api.ReviseStep) (api.Workflow, error) {
 	return call[api.Workflow](ctx, c, request{method: http.MethodPut, path: route("workflows", id, "steps", step, "result"), body: revision})

@@ -48,7 +48,7 @@ func TestSurfaceOfEnvironmentVariables(t *testing.T) {
 	var facts surface.Facts
 	for _, name := range literals(t, `^(TERM|HOME|PATH|[A-Z][A-Z0-9]*(_[A-Z0-9*]+)+)(=|$)`,
 		"pkg/internal/config", "pkg/internal/paths", "pkg/internal/logging", "pkg/cli/internal/render", "pkg/cli/internal/node", "pkg/cli/internal/access",
-		"pkg/node/internal/userenv", "pkg/node/internal/probe", "pkg/daemon/internal/fleet/agents", "pkg/daemon/internal/edge/journal",
+		"pkg/cli/internal/command", "pkg/node/internal/userenv", "pkg/node/internal/probe", "pkg/daemon/internal/fleet/agents", "pkg/daemon/internal/edge/journal",
 	) {
 		if name != "FIREFLY_ENVIRONMENT_FOLLOWS" { // a marker in a login shell's output
 			facts.Addf("%s", strings.TrimSuffix(name, "="))
@@ -67,7 +67,7 @@ func TestSurfaceOfAuditKinds(t *testing.T) {
 	}
 	var facts surface.Facts
 	for _, kind := range literals(t, `^[a-z_]+\.[a-z_]+$`, slices.Compact(writers)...) {
-		if !strings.HasPrefix(kind, "limits.") && kind != "env.token" { // config keys, and a file
+		if !strings.HasPrefix(kind, "limits.") && kind != "env.token" && kind != "run.check" { // config keys, a file and a step
 			facts.Addf("%s", kind)
 		}
 	}

@@ -2,4 +2,4 @@
 package buildinfo
 
 // Version is the release. A build sets it with the linker's -X flag.
-var Version = "0.1.0"
+var Version = "0.2.0"

@@ -49,8 +49,8 @@ type Layer struct {
 	Work   string `json:"work"`
 	Commit string `json:"commit"`
 	Tree   string `json:"tree"`
-	// Warning names the work that it leaves out.
-	Warning string `json:"warning,omitempty"`
+	// Warnings name the work that it leaves out.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Rejection says why a candidate cannot land on the tip.

@@ -43,8 +43,8 @@ type Export struct {
 	Head   string `json:"head"`
 	// Bases are the newest commits in Head's history that are not the work's own.
 	Bases []string `json:"bases,omitempty"`
-	// Warning names the work that Head leaves out.
-	Warning string `json:"warning,omitempty"`
+	// Warnings name the work that Head leaves out.
+	Warnings []string `json:"warnings,omitempty"`
 	// Pack is in git's pack format.
 	Pack []byte `json:"pack"`
 }

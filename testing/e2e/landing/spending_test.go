@@ -65,7 +65,8 @@ func TestCrowdOnABudgetForTenOvershootsByAtMostOneRequest(t *testing.T) {
 	u.sh("firefly ask " + marker + "; firefly prune --before now --yes")
 	u.want(asToken+"usage --by token | tr -s ' ' | cut -d' ' -f1-6 | head -3", "TOKEN REQUESTS INPUT CACHED OUTPUT UNKNOWN\napp 10 9000 1000 1500 0\ntotal 10 9000 1000 1500 0")
 	assert.Mentions(t, u.DoAsOwner(t, "GET", "/metrics", nil).Body,
-		`firefly_usage_tokens_total{kind="input",profile="codex",token="app"} 8000`, `firefly_usage_requests_total{profile="codex",token="owner"} 1`)
+		`firefly_usage_tokens_total{kind="input",profile="codex",token="app"} 8000`, `firefly_usage_tokens_total{kind="cache_read",profile="codex",token="app"} 1000`,
+		`firefly_usage_requests_total{profile="codex",token="owner"} 1`)
 
 	queued := u.sh(asToken + "job submit --execution inference " + marker + " 2>/dev/null")
 	assert.Mentions(t, u.sh("firefly job show "+queued), "queued", "budget: the token \"app\" has used 10500")

@@ -15,7 +15,7 @@ import (
 func TestPassingRateLimitStays429WithRetryAfter(t *testing.T) {
 	everywhere(t, func(t *testing.T, c caller) {
 		script := c.Model.Script(scripted.RateLimit(20 * time.Second))
-		got := c.refused(t, prompt(script.Marker), http.StatusTooManyRequests, "rate_limited")
+		got := c.refused(t, prompt(script.Marker), http.StatusTooManyRequests, "provider_rate_limited")
 		// Only Claude Code says how long it was told to wait.
 		wait, _ := strconv.Atoi(got.Header.Get("Retry-After"))
 		if wait < 5 || wait > 26 || c.profile == "claude" && wait < 19 || got.Header.Get("X-Should-Retry") == "false" {

@@ -90,7 +90,7 @@ func (o addProfileOptions) request() (_ api.AddAgentProfile, err error) {
 		return profile, command.Usagef(`--argv-json must be a JSON array of strings, such as '["/usr/bin/codex", "--search"]'`)
 	}
 	// On another node, a relative path would mean nothing.
-	if (profile.Node == "" || profile.Node == "local") && !strings.HasPrefix(profile.Workspace, "~") {
+	if (profile.Node == "" || profile.Node == api.LocalNode) && !strings.HasPrefix(profile.Workspace, "~") {
 		profile.Workspace, err = filepath.Abs(profile.Workspace)
 	}
 	return profile, err

@@ -44,7 +44,7 @@ func (f *PlaceFlags) Place(env *Env) (api.Place, error) {
 		return place, nil
 	}
 	dir, err := env.Dir(place.Workspace, "give --workspace an absolute path on the machine that does the work, or use --scratch")
-	if node := strings.TrimSpace(place.Node); node != "" && node != "local" && env.URL == "" {
+	if node := strings.TrimSpace(place.Node); node != "" && node != api.LocalNode && env.URL == "" {
 		place.From, _ = os.Getwd() // if it is gone, the error above has said so, or it would only have served for a warning
 	}
 	if place.Workspace != "" || place.From == "" || !place.Worktree {

@@ -190,7 +190,7 @@ func noAnswer(name string) check {
 func modeFix(profile api.ProfileStatus, err error) string {
 	switch api.AsError(err).Code {
 	case api.CodeQuotaExceeded, api.CodeCLINotSignedIn, api.CodeCLINotSubscription, api.CodeCLINotInstalled, api.CodeProviderUnreachable, api.CodeUnavailable,
-		api.CodePaidOverage, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeSubscriptionUnusable, api.CodeModelNotFound:
+		api.CodePaidOverage, api.CodeProviderRateLimited, api.CodeProviderOverloaded, api.CodeSubscriptionUnusable, api.CodeModelNotFound:
 		return ""
 	default:
 	}

@@ -120,7 +120,7 @@ func newest(ctx context.Context, c *client.Client, filter api.JobFilter, limit i
 
 func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
 	columns := append(workColumns(), column{"NODE", func(job api.Job) render.Styled {
-		if job.Node == "local" && out.IsTerminal() && !slices.ContainsFunc(jobs, isRemote) {
+		if job.Node == api.LocalNode && out.IsTerminal() && !slices.ContainsFunc(jobs, isRemote) {
 			return render.Styled{}
 		}
 		return render.Plain(job.Node)
@@ -154,7 +154,7 @@ func printJobs(out *render.Output, jobs []api.Job, now time.Time) {
 	table.Print()
 }
 
-func isRemote(job api.Job) bool { return job.Node != "" && job.Node != "local" }
+func isRemote(job api.Job) bool { return job.Node != "" && job.Node != api.LocalNode }
 
 // printNotes accounts for each job that did not simply succeed.
 func printNotes(out *render.Output, jobs []api.Job, now time.Time) {

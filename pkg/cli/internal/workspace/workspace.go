@@ -188,8 +188,8 @@ func (n Noun) runMerge(ctx context.Context, env *command.Env, opts mergeOptions,
 	default:
 		env.Out.Linef("merged %s into %s in %s, now at %.12s", merge.Branch, merge.Into, merge.Checkout, merge.Commit)
 	}
-	for warning := range strings.Lines(merge.Warning) {
-		env.Warnf("%s", strings.TrimSpace(warning))
+	for _, warning := range merge.Warnings {
+		env.Warnf("%s", warning)
 	}
 	env.Hintf("Remove the worktree with: firefly %s clean %s", n.Name, id)
 	return nil

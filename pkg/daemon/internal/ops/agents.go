@@ -18,7 +18,8 @@ func (o *Ops) agentOperations() []Operation {
 	owner := scopes(api.ScopeOwner)
 	return []Operation{
 		define(Operation{
-			Name: "agent_launch", Route: "POST /agents", Status: http.StatusCreated, Scopes: execute, Effect: Starts, Tool: true,
+			Name: "agent_launch", Route: "POST /agents", Status: http.StatusCreated, Scopes: execute, Effect: Starts,
+			Tool: true, NotInTool: []string{"auth_sock"},
 			Summary: "Start a registered command in a terminal of its own, as a member of a bus run; also needs bus:send",
 		}, o.launchAgent),
 		define(Operation{

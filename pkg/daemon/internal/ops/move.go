@@ -57,7 +57,7 @@ func (o *Ops) planMove(ctx context.Context, ref string, asked api.RetryJob) (mov
 }
 
 func (o *Ops) checkMovable(job jobs.Job) error {
-	isOurs := job.Place.Kind == nodeproto.Worktree && (job.Node == nodes.LocalName || job.Place.IsMirrored())
+	isOurs := job.Place.Kind == nodeproto.Worktree && (job.Node == api.LocalNode || job.Place.IsMirrored())
 	var why string
 	switch {
 	case !job.Kind().IsAgent():

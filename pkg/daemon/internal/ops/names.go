@@ -59,18 +59,20 @@ func namesakeOf(job jobs.Job) namesake {
 	return n
 }
 
+func namesakeOfRun(run workflow.Run) namesake {
+	return namesake{
+		Fate: run.Fate, workspace: run.Place.Kind, ended: !run.UnderWay(), succeeded: run.State == api.WorkflowSucceeded,
+		cancelable: run.UnderWay() || run.State == api.WorkflowFailed,
+	}
+}
+
 func (v verb) job(ctx context.Context, tx *store.Tx, principal, ref string) (string, error) {
 	job, err := jobs.FindSole(ctx, tx, principal, ref, v.name, func(job jobs.Job) bool { return v.actsOn(namesakeOf(job)) })
 	return job.ID, err
 }
 
 func (v verb) run(ctx context.Context, tx *store.Tx, principal, ref string) (string, error) {
-	run, err := workflow.FindSole(ctx, tx, principal, ref, v.name, func(run workflow.Run) bool {
-		return v.actsOn(namesake{
-			Fate: run.Fate, workspace: run.Place.Kind, ended: !run.UnderWay(), succeeded: run.State == api.WorkflowSucceeded,
-			cancelable: run.UnderWay() || run.State == api.WorkflowFailed,
-		})
-	})
+	run, err := workflow.FindSole(ctx, tx, principal, ref, v.name, func(run workflow.Run) bool { return v.actsOn(namesakeOfRun(run)) })
 	return run.ID, err
 }
 

@@ -26,16 +26,7 @@ const surveyTimeout = 2 * time.Second
 func (o *Ops) surveyNodes(ctx context.Context) ([]api.Node, error) {
 	caller := auth.Caller(ctx)
 	listed := slices.DeleteFunc(o.deps.Fleet.List(), func(node api.Node) bool { return caller.RequireNode(node.Name) != nil })
-	var (
-		counts []jobs.Count
-		spread *scheduler.Spread
-	)
-	err := o.deps.Store.Read(ctx, func(ctx context.Context, tx *store.Tx) (err error) {
-		if counts, err = jobs.ActiveCounts(ctx, tx); err == nil {
-			spread, err = o.deps.Scheduler.Spread(ctx, tx)
-		}
-		return err
-	})
+	spread, err := store.Get(ctx, o.deps.Store, o.deps.Scheduler.Spread)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +36,7 @@ func (o *Ops) surveyNodes(ctx context.Context) ([]api.Node, error) {
 	for i := range listed {
 		node := &listed[i]
 		node.Slots = o.deps.Settings().Nodes[node.Name].Slots
-		node.Running, node.Queued = jobs.LoadOf(counts, node.Name)
+		node.Running, node.Queued = jobs.LoadOf(spread.Counts, node.Name)
 		if node.State == api.NodeConnected {
 			asking.Go(func() { node.CLIs = o.surveyCLIs(ctx, node.Name, spread) })
 		}
@@ -99,7 +90,8 @@ func (o *Ops) listNodeWork(ctx context.Context, in RefPage) (api.List[api.NodeWo
 		}
 		runs, runsErr := workflow.OnNode(ctx, tx, node.Name)
 		for _, run := range runs {
-			n := namesake{Fate: run.Fate, workspace: run.Place.Kind, ended: !run.UnderWay(), untouched: !run.Writes()}
+			n := namesakeOfRun(run)
+			n.untouched = !run.Writes()
 			add(api.NodeWork{ID: run.ID, Name: run.Name, Kind: "workflow", State: string(run.State), Workspace: run.Place.Dir}, n)
 		}
 		retained, err := agents.All(ctx, tx)
@@ -112,14 +104,12 @@ func (o *Ops) listNodeWork(ctx context.Context, in RefPage) (api.List[api.NodeWo
 	if err != nil {
 		return api.List[api.NodeWork]{}, err
 	}
-	orphans, _, err := o.orphans(ctx)
+	orphans, _, err := o.orphans(ctx, api.Node{Name: node.Name, State: o.deps.Fleet.Link(node.Name).State})
 	if err != nil {
 		return api.List[api.NodeWork]{}, err
 	}
 	for _, at := range orphans {
-		if at.node == node.Name {
-			all = append(all, api.NodeWork{ID: at.workspace.ID, Kind: "orphan", State: "left behind", Workspace: at.workspace.Dir})
-		}
+		all = append(all, api.NodeWork{ID: at.workspace.ID, Kind: "orphan", State: "left behind", Workspace: at.workspace.Dir})
 	}
 	return pageOf(all, in.Page)
 }

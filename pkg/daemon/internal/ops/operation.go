@@ -44,6 +44,8 @@ type Operation struct {
 	Effect Effect
 	// Tool offers the operation to MCP hosts. Each tool takes room in every host's context, and is kept for good.
 	Tool bool
+	// NotInTool names the fields of the body that only the command line has a use for.
+	NotInTool []string
 	// ControlOnly keeps the operation from every token, since it decides what the owner's account runs.
 	ControlOnly bool
 

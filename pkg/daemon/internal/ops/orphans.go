@@ -38,7 +38,7 @@ func (o *Ops) orphanOperations() []Operation {
 }
 
 func (o *Ops) listOrphans(ctx context.Context, _ struct{}) (api.Orphans, error) {
-	places, warnings, err := o.orphans(ctx)
+	places, warnings, err := o.orphans(ctx, o.deps.Fleet.List()...)
 	list := api.Orphans{Data: []api.Orphan{}, Warnings: warnings}
 	for _, at := range places {
 		ws := at.workspace
@@ -49,9 +49,9 @@ func (o *Ops) listOrphans(ctx context.Context, _ struct{}) (api.Orphans, error) 
 
 // orphans asks the nodes first. Work is on record before its workspace is made, so new
 // work never passes for an orphan.
-func (o *Ops) orphans(ctx context.Context) (orphans []place, warnings []string, err error) {
+func (o *Ops) orphans(ctx context.Context, on ...api.Node) (orphans []place, warnings []string, err error) {
 	var places []place
-	for _, listed := range o.deps.Fleet.List() {
+	for _, listed := range on {
 		found, err := o.placesOn(ctx, listed)
 		if err != nil {
 			warnings = append(warnings, fmt.Sprintf("the workspaces on %s are not known: %v", listed.Name, err))
@@ -110,7 +110,7 @@ func isOnRecord(ctx context.Context, tx *store.Tx, at *place) (bool, error) {
 func onOrphan[In, Out any](o *Ops, verb func(placeFinder) func(context.Context, In) (Out, error), refOf func(In) Ref) func(context.Context, In) (Out, error) {
 	return func(ctx context.Context, in In) (none Out, _ error) {
 		ref := strings.TrimSpace(refOf(in).ID)
-		orphans, warnings, err := o.orphans(ctx)
+		orphans, warnings, err := o.orphans(ctx, o.deps.Fleet.List()...)
 		if err != nil {
 			return none, err
 		}

@@ -56,7 +56,7 @@ func (o *Ops) candidateNodes(ctx context.Context, named string, profile *profile
 	// CLI is not ready: it takes the work if no other can, and keeps it until the user has signed in.
 	var first, last []string
 	for _, name := range spread.Rank(profile, profile.Config.Nodes) {
-		if auth.Caller(ctx).RequireNode(name) != nil || name == nodes.LocalName && profile.CheckOn(ctx, o.deps.Fleet.Local()) != nil {
+		if auth.Caller(ctx).RequireNode(name) != nil || name == api.LocalNode && profile.CheckOn(ctx, o.deps.Fleet.Local()) != nil {
 			last = append(last, name)
 		} else {
 			first = append(first, name)

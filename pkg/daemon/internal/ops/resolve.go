@@ -60,7 +60,7 @@ func (o *Ops) resolve(ctx context.Context, node *nodes.Node, request nodeproto.R
 // resolveHere reads a checkout of this machine for work that runs on another.
 func (o *Ops) resolveHere(ctx context.Context, request nodeproto.ResolveRequest, forMirror bool) (nodeproto.Resolved, error) {
 	if request.ForMirror = forMirror; request.Place.Workspace != "" {
-		if err := auth.Caller(ctx).RequireNode(nodes.LocalName); err != nil {
+		if err := auth.Caller(ctx).RequireNode(api.LocalNode); err != nil {
 			return nodeproto.Resolved{}, err
 		}
 	}

@@ -3,6 +3,7 @@ package ops
 import (
 	"cmp"
 	"context"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/projects"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
+	"github.com/firefly-bridge/firefly/pkg/internal/paths"
 )
 
 type resumeJobInput struct {
@@ -106,7 +108,7 @@ func (o *Ops) MayEnter(profile *profiles.Profile, job jobs.Job) error {
 	if job.Place.Kind == nodeproto.Worktree {
 		folder = job.Place.UserCheckout()
 	}
-	if slices.ContainsFunc(node.Paths(profile.Config.WorkspaceRoots), func(root string) bool { return strings.HasPrefix(folder+"/", strings.TrimSuffix(root, "/")+"/") }) {
+	if slices.ContainsFunc(node.Paths(profile.Config.WorkspaceRoots), func(root string) bool { return paths.Within(filepath.Clean(root), folder) }) {
 		return nil
 	}
 	return api.Errorf(api.CodeForbidden, "%s lies outside the directories that the profile %s allows; add it to the profile's workspace_roots", folder, profile.Name).WithParam("profile")

@@ -74,7 +74,7 @@ type draftedJob struct {
 }
 
 func (o *Ops) draftSubmission(ctx context.Context, request api.SubmitJob) (draft draftedJob, _ error) {
-	if node := strings.TrimSpace(request.Node); !jobs.KindOf(request.Execution).RunsOnNode && node != "" && node != nodes.LocalName {
+	if node := strings.TrimSpace(request.Node); !jobs.KindOf(request.Execution).RunsOnNode && node != "" && node != api.LocalNode {
 		return draft, api.Errorf(api.CodeInvalidRequest,
 			`only agent jobs run on other nodes; leave the node out, or set the execution to "agent"`).WithParam("node")
 	}

@@ -16,7 +16,7 @@ func (a Area) MergeFork(ctx context.Context, request nodeproto.MergeForkRequest)
 		return fork.MergedAs, err
 	}
 	var theirs string
-	err = a.withWork(ctx, request.Fork, func(_ *inspection, done work, _ string) error {
+	err = a.withWork(ctx, request.Fork, func(_ *inspection, done work, _ []string) error {
 		theirs = done.commit
 		return nil
 	})

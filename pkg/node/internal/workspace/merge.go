@@ -14,7 +14,7 @@ import (
 // Merge merges what [Area.Diff] shows into the branch that the user's checkout is on.
 func (a Area) Merge(ctx context.Context, request nodeproto.MergeRequest) (merge api.MergeReport, err error) {
 	ws, landed := request.Workspace, false
-	err = a.withWork(ctx, ws, func(i *inspection, done work, warning string) error {
+	err = a.withWork(ctx, ws, func(i *inspection, done work, warnings []string) error {
 		if err := i.requireChecked(ctx, done, request.Checked); err != nil {
 			return err
 		}
@@ -23,11 +23,11 @@ func (a Area) Merge(ctx context.Context, request nodeproto.MergeRequest) (merge 
 			return err
 		}
 		merge, err = into.merge(ctx, i.w.Branch, done, i.w.top)
-		merge.Warning, landed = warning, err == nil
+		merge.Warnings, landed = warnings, err == nil
 		return err
 	})
 	if landed && err != nil {
-		merge.Warning = strings.Join(distinct(merge.Warning, fmt.Sprintf("%s was not brought up to date: %v", merge.Branch, err)), "\n")
+		merge.Warnings = append(merge.Warnings, fmt.Sprintf("%s was not brought up to date: %v", merge.Branch, err))
 		return merge, nil
 	}
 	return merge, err
@@ -51,7 +51,7 @@ func (i *inspection) requireChecked(ctx context.Context, done work, checked stri
 
 // withWork gives use all the work in a worktree, and a warning of what that leaves out.
 // The branch moves to the work only if use succeeds.
-func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(i *inspection, done work, warning string) error) error {
+func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(i *inspection, done work, warnings []string) error) error {
 	if ws.Kind != nodeproto.Worktree {
 		return api.Errorf(api.CodeInvalidWorkspace, "%s has no branch to merge, as it did not run in a worktree; its files are in %s", ws.ID, ws.Dir)
 	}
@@ -64,7 +64,7 @@ func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(i *
 		if err != nil {
 			return err
 		}
-		if err := use(i, done, strings.Join(warnings, "\n")); err != nil {
+		if err := use(i, done, warnings); err != nil {
 			return err
 		}
 		return i.publish(ctx, done, returnToBranch)

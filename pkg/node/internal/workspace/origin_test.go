@@ -179,7 +179,7 @@ func TestWorkThatACommitCannotHoldIsNamed(t *testing.T) {
 			f.warned(f.diff(ws).Warnings, c.mention)
 			merge, err := f.Merge(t.Context(), nodeproto.MergeRequest{Workspace: ws})
 			assert.NoError(t, err)
-			f.warned([]string{merge.Warning}, c.mention)
+			f.warned(merge.Warnings, c.mention)
 			f.expect(f.checkout, `git diff --name-only `+ws.Base, "x")
 		})
 	}

@@ -65,7 +65,7 @@ type offer struct {
 }
 
 func (a Area) offerWork(ctx context.Context, request nodeproto.ProposeRequest) (o offer, err error) {
-	err = a.withWork(ctx, request.Workspace, func(i *inspection, done work, _ string) error {
+	err = a.withWork(ctx, request.Workspace, func(i *inspection, done work, _ []string) error {
 		changed, err := i.changedBy(ctx, done)
 		o = offer{i.w.Branch, done.commit, len(changed) == 0, i.requireChecked(ctx, done, request.Checked) != nil}
 		return err

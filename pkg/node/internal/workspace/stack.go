@@ -27,8 +27,8 @@ func (a Area) Stack(ctx context.Context, request nodeproto.StackRequest) (stack 
 		return stack, err
 	}
 	for _, candidate := range request.Candidates {
-		err := a.withWork(ctx, candidate.Workspace, func(i *inspection, done work, warning string) error {
-			return i.addLayer(ctx, &stack, nodeproto.Layer{Candidate: candidate, Work: done.commit, Warning: warning}, done)
+		err := a.withWork(ctx, candidate.Workspace, func(i *inspection, done work, warnings []string) error {
+			return i.addLayer(ctx, &stack, nodeproto.Layer{Candidate: candidate, Work: done.commit, Warnings: warnings}, done)
 		})
 		if ctx.Err() != nil {
 			return stack, ctx.Err()

@@ -45,7 +45,7 @@ func (a Area) ListCommits(ctx context.Context, request nodeproto.ListCommitsRequ
 // Export commits what is left in a worktree, and packs what the other side lacks.
 func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (nodeproto.Export, error) {
 	var export nodeproto.Export
-	err := a.withWork(ctx, request.Workspace, func(state *inspection, work work, warning string) error {
+	err := a.withWork(ctx, request.Workspace, func(state *inspection, work work, warnings []string) error {
 		if err := state.requireChecked(ctx, work, request.Checked); err != nil {
 			return err
 		}
@@ -64,7 +64,7 @@ func (a Area) Export(ctx context.Context, request nodeproto.ExportRequest) (node
 			return api.Errorf(api.CodeLimitExceeded, "the commits to fetch take over %d MiB; fetch %s from %s with git, then merge again",
 				nodeproto.MaxPackBytes>>20, state.w.Branch, request.Workspace.Checkout)
 		}
-		export = nodeproto.Export{Branch: state.w.Branch, Head: work.commit, Bases: work.bases, Warning: warning, Pack: []byte(pack)}
+		export = nodeproto.Export{Branch: state.w.Branch, Head: work.commit, Bases: work.bases, Warnings: warnings, Pack: []byte(pack)}
 		return err
 	})
 	return export, err
@@ -101,7 +101,7 @@ func (a Area) Import(ctx context.Context, request nodeproto.ImportRequest) (api.
 		return api.MergeReport{}, err
 	}
 	merge, err := into.merge(ctx, branch, work{commit: export.Head, bases: export.Bases}, "")
-	merge.Warning = export.Warning
+	merge.Warnings = export.Warnings
 	return merge, err
 }
 

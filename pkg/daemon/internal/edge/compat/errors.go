@@ -110,7 +110,7 @@ func retriedBySDKs(status int) bool {
 // with nobody doing anything about the cause.
 func worthRetrying(failure *api.Error) bool {
 	switch failure.Code {
-	case api.CodeQuotaExceeded, api.CodeBudgetExceeded, api.CodeRateExceeded, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeQueueFull, api.CodeProviderUnreachable, api.CodeProviderFailed,
+	case api.CodeQuotaExceeded, api.CodeBudgetExceeded, api.CodeRateExceeded, api.CodeProviderRateLimited, api.CodeProviderOverloaded, api.CodeQueueFull, api.CodeProviderUnreachable, api.CodeProviderFailed,
 		api.CodeWorkerFailed, api.CodeJobInterrupted, api.CodeUnavailable, api.CodeInternal:
 		return time.Until(failure.RetryAt) <= longestRetryWait
 	default:

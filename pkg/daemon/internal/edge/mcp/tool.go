@@ -80,6 +80,7 @@ func (t *tool) input(schemas huma.Registry) *huma.Schema {
 	if t.twin.RequestBody != nil {
 		body := inline(t.twin.RequestBody.Content["application/json"].Schema, schemas, false)
 		maps.Copy(input.Properties, body.Properties)
+		maps.DeleteFunc(input.Properties, func(name string, _ *huma.Schema) bool { return slices.Contains(t.NotInTool, name) })
 		input.Required = slices.Clone(body.Required)
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.parameters)) {

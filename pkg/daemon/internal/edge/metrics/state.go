@@ -53,7 +53,7 @@ func newState(sources Sources) *state {
 	s.landingQueue = describe("landing_queue_depth", "Work in the queues of all branches.")
 	s.attention = describe("attention_items", "What waits for a person, by kind.", "kind")
 	s.schedules = describe("schedules", "Schedules, by state.", "state")
-	s.usedTokens = describe("usage_tokens_total", "Tokens in the ledger, by the API token's name. Each is of one kind: input, cached or output.", "token", "profile", "kind")
+	s.usedTokens = describe("usage_tokens_total", "Tokens in the ledger, by the API token's name. Each is of one kind: input, cache_read, cache_write, output or reasoning.", "token", "profile", "kind")
 	s.requests = describe("usage_requests_total", "Completions and agents' turns in the ledger.", "token", "profile")
 	s.unknownRequests = describe("usage_unknown_requests_total", "Those among them that may have used more than they reported.", "token", "profile")
 	s.unsent = describe("notifications_pending", "Notifications that a receiver has yet to take.")
@@ -270,8 +270,7 @@ func (s *state) collectSchedules(ctx context.Context, tx *store.Tx, out sink) er
 func (s *state) collectUsage(ctx context.Context, tx *store.Tx, out sink) error {
 	totals, err := ledger.Totals(ctx, tx)
 	for key, row := range totals {
-		u := row.Usage
-		for kind, n := range map[string]int64{"input": u.InputTokens - u.CachedInputTokens, "cached": u.CachedInputTokens, "output": u.OutputTokens} {
+		for kind, n := range byKind(row.Usage) {
 			out.counter(s.usedTokens, uint64(max(n, 0)), key[0], key[1], kind)
 		}
 		out.counter(s.requests, uint64(row.Requests), key[:]...)

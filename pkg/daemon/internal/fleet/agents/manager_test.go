@@ -122,7 +122,7 @@ func (f *fixture) show(terminal *spawnerproto.Terminal) {
 }
 
 func (f *fixture) vacant() bool {
-	return f.Store.Read(f.t.Context(), func(ctx context.Context, tx *store.Tx) error { return agents.CheckVacant(ctx, tx, nodes.LocalName) }) == nil
+	return f.Store.Read(f.t.Context(), func(ctx context.Context, tx *store.Tx) error { return agents.CheckVacant(ctx, tx, api.LocalNode) }) == nil
 }
 
 func TestReconcileSettlesAnUnknownLaunchByLookingAlone(t *testing.T) {

@@ -30,7 +30,7 @@ func (m *Manager) Stop(ctx context.Context, agent Agent, actor string) (Agent, e
 	}
 	ctx = context.WithoutCancel(ctx)
 	stopped, err := m.ask(ctx, agent, actor, (*spawnerproto.Client).StopTerminal)
-	if !retry.IsOutage(err) || agent.Node == nodes.LocalName {
+	if !retry.IsOutage(err) || agent.Node == api.LocalNode {
 		return stopped, err
 	}
 	return store.Change(ctx, m.Store, func(ctx context.Context, tx *store.Tx) (Agent, error) {

@@ -52,7 +52,7 @@ func (f *Fleet) Add(ctx context.Context, actor string, request api.AddNode) (api
 func (f *Fleet) reserve(name string) (release func(), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if name == LocalName || f.remotes[name] != nil || f.adding[name] {
+	if name == api.LocalNode || f.remotes[name] != nil || f.adding[name] {
 		return nil, api.Errorf(api.CodeNameTaken, "there is already a node %q; choose another name", name).WithParam("name")
 	}
 	f.adding[name] = true

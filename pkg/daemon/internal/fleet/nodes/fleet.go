@@ -66,7 +66,7 @@ func NewFleet(where paths.Paths, controller string) *Fleet {
 		controller: controller, startedAt: time.Now().UTC(),
 		running: make(chan struct{}), remotes: map[string]*remote{}, adding: map[string]bool{},
 		local: &Node{
-			Name:    LocalName,
+			Name:    api.LocalNode,
 			Spawner: spawnerproto.NewClient(transport.Unix(where.SpawnerSocket()), controller),
 			Helper:  nodeproto.NewClient(transport.Unix(where.NodeSocket()), controller),
 		},
@@ -117,7 +117,7 @@ func (f *Fleet) Local() *Node { return f.local }
 
 // Get returns the named node, or the local one for an empty name.
 func (f *Fleet) Get(name string) (*Node, error) {
-	if name == "" || name == LocalName {
+	if name == "" || name == api.LocalNode {
 		return f.local, nil
 	}
 	r, err := f.remote(name)
@@ -130,7 +130,7 @@ func (f *Fleet) Get(name string) (*Node, error) {
 // Admit refuses new work for a node that is not enrolled or is being upgraded. Call
 // it in the transaction that records the work, which orders it with the vetoes.
 func (f *Fleet) Admit(_ context.Context, _ *store.Tx, name string) error {
-	if name == "" || name == LocalName {
+	if name == "" || name == api.LocalNode {
 		return nil
 	}
 	r, err := f.remote(name)
@@ -164,7 +164,7 @@ func (l Link) IsDown() bool { return l.State != "" && l.State != api.NodeConnect
 
 // Link asks the node nothing. An empty name is the local node's.
 func (f *Fleet) Link(name string) Link {
-	if name == "" || name == LocalName {
+	if name == "" || name == api.LocalNode {
 		return Link{State: api.NodeConnected, Since: f.startedAt}
 	}
 	r, err := f.remote(name)
@@ -187,7 +187,7 @@ func (f *Fleet) Changed() <-chan struct{} { return f.changed.Next() }
 func (f *Fleet) List() []api.Node {
 	host, _ := os.Hostname()
 	list := []api.Node{{
-		Name: LocalName, State: api.NodeConnected, Since: f.startedAt,
+		Name: api.LocalNode, State: api.NodeConnected, Since: f.startedAt,
 		Account: usermanager.UserName() + "@" + host, Version: buildinfo.Version,
 	}}
 	for _, r := range f.enrolled() {
@@ -211,7 +211,7 @@ func (f *Fleet) remote(name string) (*remote, error) {
 	if r, ok := f.remotes[name]; ok {
 		return r, nil
 	}
-	if name == LocalName {
+	if name == api.LocalNode {
 		return nil, api.Errorf(api.CodeInvalidRequest, "%q is this machine, which is always a node and needs no SSH", name)
 	}
 	return nil, unknown(name)

@@ -17,9 +17,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/internal/spawnerproto"
 )
 
-// LocalName names the daemon's own machine, which is always a node.
-const LocalName = "local"
-
 // Node is one machine. It stays the same through every reconnection; while there is
 // no connection, its calls fail with [api.CodeUnavailable].
 type Node struct {
@@ -36,7 +33,7 @@ type Node struct {
 }
 
 // IsLocal reports whether the node is the daemon's own machine.
-func (n *Node) IsLocal() bool { return n.Name == LocalName }
+func (n *Node) IsLocal() bool { return n.Name == api.LocalNode }
 
 // Paths translates paths from the config, where "~" has become the controller's
 // home, to the home on the node.

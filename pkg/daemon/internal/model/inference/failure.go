@@ -34,7 +34,7 @@ var advisedWait = regexp.MustCompile(`(?i)try again in (\d[\d.hms]*s)\b`)
 // WithRetryTime gives a passing rate limit its end: after the wait that its message
 // advises, or else after the given one. Any other failure comes back as it is.
 func WithRetryTime(failure *api.Error, wait time.Duration) *api.Error {
-	if failure.Code != api.CodeRateLimited {
+	if failure.Code != api.CodeProviderRateLimited {
 		return failure
 	}
 	if match := advisedWait.FindStringSubmatch(failure.Message); match != nil {
@@ -52,7 +52,7 @@ func MayHideUsage(err error) bool {
 		return brokenOff
 	}
 	return !slices.Contains([]api.Code{
-		api.CodeQuotaExceeded, api.CodePaidOverage, api.CodeRateLimited, api.CodeProviderOverloaded, api.CodeProviderRefused, api.CodeContextLengthExceeded,
+		api.CodeQuotaExceeded, api.CodePaidOverage, api.CodeProviderRateLimited, api.CodeProviderOverloaded, api.CodeProviderRefused, api.CodeContextLengthExceeded,
 		api.CodeCLINotInstalled, api.CodeCLINotSignedIn, api.CodeCLINotSubscription, api.CodeSubscriptionUnusable, api.CodeModelNotFound,
 		api.CodeInvalidRequest, api.CodeUnsupportedParameter, api.CodeInvalidConfig, api.CodeLimitExceeded, api.CodeSessionMissing,
 	}, api.AsError(err).Code)

@@ -11,7 +11,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/events"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 )
 
@@ -20,15 +19,15 @@ func (j Job) slotNode() string {
 	if !j.Kind().RunsOnNode {
 		return ""
 	}
-	return cmp.Or(j.Node, nodes.LocalName)
+	return cmp.Or(j.Node, api.LocalNode)
 }
 
 // IsRemote reports whether the line's workers run on another machine.
-func (l Line) IsRemote() bool { return l.Node != "" && l.Node != nodes.LocalName }
+func (l Line) IsRemote() bool { return l.Node != "" && l.Node != api.LocalNode }
 
 // Directory is what two jobs may not share. The same path on two machines is two.
 func (j Job) Directory() string {
-	if j.Place.Dir == "" || j.Node == "" || j.Node == nodes.LocalName {
+	if j.Place.Dir == "" || j.Node == "" || j.Node == api.LocalNode {
 		return j.Place.Dir
 	}
 	return j.Node + ":" + j.Place.Dir

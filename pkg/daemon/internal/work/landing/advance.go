@@ -77,12 +77,14 @@ func (s *step) recordLanded(ctx context.Context, tx *store.Tx, stack nodeproto.S
 	if err != nil {
 		return err
 	}
-	landing := &api.Landing{State: api.LandingLanded, Branch: work.Place.Target, Commit: layer.Commit, Message: layer.Warning}
+	landing := &api.Landing{State: api.LandingLanded, Branch: work.Place.Target, Commit: layer.Commit}
+	notes := layer.Warnings
 	if layer.Commit == stack.Tip {
-		landing.Message = work.Place.Target + " had its changes already"
+		notes = []string{work.Place.Target + " had its changes already"}
 	} else if work.Recipe != nil && !work.Recipe.HasCheck() {
-		landing.Message = strings.TrimSpace("it has no check, so nothing was tested\n" + layer.Warning)
+		notes = append([]string{"it has no check, so nothing was tested"}, notes...)
 	}
+	landing.Message = strings.Join(notes, "\n")
 	work.Merged = &api.Merged{At: tx.Now, Into: landing.Branch, Commit: layer.Commit}
 	detail := map[string]any{"commit": layer.Commit, "from": stack.Tip, "to": stack.Layers[len(stack.Layers)-1].Commit}
 	if err := work.record(ctx, tx, audit.Entry{Kind: "landing.land"}, detail); err != nil {

@@ -46,7 +46,8 @@ func Add(ctx context.Context, tx *store.Tx, e Entry) error {
 		return err
 	}
 	return db.New(tx).AddToTotals(ctx, db.AddToTotalsParams{
-		Principal: e.Principal, Profile: e.Profile, Requests: requests, Unknown: unknown, Input: u.InputTokens, Cached: u.CachedInputTokens, Output: u.OutputTokens,
+		Principal: e.Principal, Profile: e.Profile, Requests: requests, Unknown: unknown,
+		Input: u.InputTokens, Cached: u.CachedInputTokens, CacheWrite: u.CacheWriteTokens, Output: u.OutputTokens, Reasoning: u.ReasoningTokens,
 	})
 }
 
@@ -105,9 +106,9 @@ func Totals(ctx context.Context, tx *store.Tx) (map[[2]string]api.UsageRow, erro
 			return nil, err
 		}
 		key := [2]string{name, row.Profile}
-		totals[key] = plus(totals[key], api.UsageRow{
-			Requests: row.Requests, Unknown: row.Unknown, Usage: api.Usage{InputTokens: row.Input, CachedInputTokens: row.Cached, OutputTokens: row.Output},
-		})
+		totals[key] = plus(totals[key], api.UsageRow{Requests: row.Requests, Unknown: row.Unknown, Usage: api.Usage{
+			InputTokens: row.Input, CachedInputTokens: row.Cached, CacheWriteTokens: row.CacheWrite, OutputTokens: row.Output, ReasoningTokens: row.Reasoning,
+		}})
 	}
 	return totals, err
 }

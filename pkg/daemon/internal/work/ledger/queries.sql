@@ -16,9 +16,10 @@ ON CONFLICT DO UPDATE SET first_hour = min(first_hour, excluded.first_hour), las
     output = output + excluded.output, reasoning = reasoning + excluded.reasoning;
 
 -- name: AddToTotals :exec
-INSERT INTO ledger_totals (principal, profile, requests, unknown, input, cached, output) VALUES (?, ?, ?, ?, ?, ?, ?)
+INSERT INTO ledger_totals (principal, profile, requests, unknown, input, cached, cache_write, output, reasoning) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, unknown = unknown + excluded.unknown,
-    input = input + excluded.input, cached = cached + excluded.cached, output = output + excluded.output;
+    input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write,
+    output = output + excluded.output, reasoning = reasoning + excluded.reasoning;
 
 -- name: ListTotals :many
 SELECT * FROM ledger_totals;

@@ -12,7 +12,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/audit"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/payloads"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/projects/internal/db"
 	"github.com/firefly-bridge/firefly/pkg/internal/document"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
@@ -30,7 +29,7 @@ type Project struct {
 // NodeOf names the machine that has the user's checkout, for work that runs on a node.
 func NodeOf(node string, place nodeproto.Workspace) string {
 	if place.IsMirrored() {
-		return nodes.LocalName
+		return api.LocalNode
 	}
 	return node
 }

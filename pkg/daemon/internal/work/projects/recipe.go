@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/internal/nodeproto"
 	"github.com/firefly-bridge/firefly/pkg/internal/project"
 )
@@ -93,7 +92,7 @@ func (p *Project) Recipe(asked api.Checking) (*Recipe, error) {
 // TrustCommand returns the command that trusts a checkout.
 func TrustCommand(node, checkout string) string {
 	const trust = "firefly project trust"
-	if node == nodes.LocalName {
+	if node == api.LocalNode {
 		return trust
 	}
 	return strings.Join([]string{trust, "--node", node, checkout}, " ")

@@ -9,7 +9,6 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store/storetest"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 )
 
@@ -131,7 +130,7 @@ func TestOnlyATimedPauseIsOutstandingWork(t *testing.T) {
 
 func TestProfilesTakeTurnsAtTheSlotsOfANode(t *testing.T) {
 	r := newRig(t, storetest.Open(t))
-	r.slots = map[string]int{nodes.LocalName: 1}
+	r.slots = map[string]int{api.LocalNode: 1}
 	first := r.admit(r.draft("a", "claude", api.ExecutionAgent))
 	must(r, r.pass)
 	second, other := r.admit(r.draft("a", "claude", api.ExecutionAgent)), r.admit(r.draft("a", "codex", api.ExecutionAgent))

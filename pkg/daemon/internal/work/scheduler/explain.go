@@ -7,7 +7,6 @@ import (
 
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/base/store"
-	"github.com/firefly-bridge/firefly/pkg/daemon/internal/fleet/nodes"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/jobs"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/work/ledger"
 )
@@ -44,7 +43,7 @@ func (s *Scheduler) Explain(ctx context.Context, tx *store.Tx, job jobs.Job) (*a
 	case other.ID != "" && (!job.Kind().UsesCLI || !profile.Config.SharedWorkspace):
 		return waits(api.WaitWorkspace, "%s is at work in its workspace", other.ID)
 	}
-	return waits(api.WaitSlot, "it starts when its profile has a free slot on %s, and the jobs before it have started", cmp.Or(job.Node, nodes.LocalName))
+	return waits(api.WaitSlot, "it starts when its profile has a free slot on %s, and the jobs before it have started", cmp.Or(job.Node, api.LocalNode))
 }
 
 func (s *Scheduler) explainAccount(ctx context.Context, tx *store.Tx, job jobs.Job) (*api.Pause, error) {

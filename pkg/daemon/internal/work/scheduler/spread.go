@@ -16,6 +16,9 @@ const pausedPage = 8
 
 // Spread shares new work among nodes, by how busy each is for its size.
 type Spread struct {
+	// Counts are the jobs as they were read, before any [Spread.Take].
+	Counts []jobs.Count
+
 	scheduler  *Scheduler
 	unfinished map[string]int64
 	// refused has the sign-ins that look valid on their node, and that a job there is paused for.
@@ -24,8 +27,8 @@ type Spread struct {
 
 // Spread reads the nodes' loads.
 func (s *Scheduler) Spread(ctx context.Context, tx *store.Tx) (*Spread, error) {
-	spread := &Spread{scheduler: s, unfinished: map[string]int64{}, refused: map[lane]*api.Error{}}
 	counts, err := jobs.Counts(ctx, tx)
+	spread := &Spread{Counts: counts, scheduler: s, unfinished: map[string]int64{}, refused: map[lane]*api.Error{}}
 	for _, count := range counts {
 		if !count.State.Ended() {
 			spread.unfinished[count.Node] += count.Jobs

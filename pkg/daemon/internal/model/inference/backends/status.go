@@ -21,6 +21,7 @@ func (s *Set) Status(ctx context.Context, profile *profiles.Profile) api.Profile
 	status := api.ProfileStatus{
 		Name:       profile.Name,
 		Provider:   string(profile.Config.Provider),
+		Account:    profile.Account,
 		Executable: installation.Executable,
 		Version:    installation.Version,
 		Model:      cmp.Or(profile.Config.Model, report.DefaultModel),

@@ -61,5 +61,5 @@ func tooLong(detail string) *api.Error {
 }
 
 func rateLimited(detail string) *api.Error {
-	return api.Errorf(api.CodeRateLimited, "Anthropic is limiting requests for a moment, and this is no usage limit: %s", detail)
+	return api.Errorf(api.CodeProviderRateLimited, "Anthropic is limiting requests for a moment, and this is no usage limit: %s", detail)
 }

@@ -27,7 +27,7 @@ func Failure(failure codexrpc.TurnError, limits Limits, model string) *api.Error
 	case status == http.StatusForbidden:
 		return api.Errorf(api.CodeSubscriptionUnusable, "OpenAI does not let the account be used; check its plan and payment, then run `firefly reload`: %s", detail)
 	case status == http.StatusTooManyRequests:
-		return api.Errorf(api.CodeRateLimited, "OpenAI is limiting requests for a moment, and this is no usage limit: %s", detail)
+		return api.Errorf(api.CodeProviderRateLimited, "OpenAI is limiting requests for a moment, and this is no usage limit: %s", detail)
 	case status == http.StatusServiceUnavailable, status == inference.StatusOverloaded:
 		return api.Errorf(api.CodeProviderOverloaded, "OpenAI is overloaded; try again shortly: %s", detail)
 	case kind == "contextWindowExceeded", refusal.Code == "context_length_exceeded":

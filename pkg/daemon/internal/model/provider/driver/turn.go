@@ -88,7 +88,7 @@ func (t *Turn) Abort() {
 // would fare no better, so the queue should wait rather than fail.
 func Outage(failure *api.Error, status int) *api.Error {
 	down := failure.Code == api.CodeProviderFailed && status >= http.StatusInternalServerError
-	if !down && failure.Code != api.CodeRateLimited && failure.Code != api.CodeProviderOverloaded {
+	if !down && failure.Code != api.CodeProviderRateLimited && failure.Code != api.CodeProviderOverloaded {
 		return failure
 	}
 	return api.Errorf(api.CodeProviderUnreachable, "%s", failure.Message)

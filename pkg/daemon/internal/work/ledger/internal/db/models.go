@@ -3,11 +3,13 @@
 package db
 
 type LedgerTotal struct {
-	Principal string
-	Profile   string
-	Requests  int64
-	Unknown   int64
-	Input     int64
-	Cached    int64
-	Output    int64
+	Principal  string
+	Profile    string
+	Requests   int64
+	Unknown    int64
+	Input      int64
+	Cached     int64
+	Output     int64
+	CacheWrite int64
+	Reasoning  int64
 }

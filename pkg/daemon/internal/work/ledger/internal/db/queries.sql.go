@@ -103,19 +103,22 @@ func (q *Queries) AddToLedger(ctx context.Context, arg AddToLedgerParams) (strin
 }
 
 const addToTotals = `-- name: AddToTotals :exec
-INSERT INTO ledger_totals (principal, profile, requests, unknown, input, cached, output) VALUES (?, ?, ?, ?, ?, ?, ?)
+INSERT INTO ledger_totals (principal, profile, requests, unknown, input, cached, cache_write, output, reasoning) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
 ON CONFLICT DO UPDATE SET requests = requests + excluded.requests, unknown = unknown + excluded.unknown,
-    input = input + excluded.input, cached = cached + excluded.cached, output = output + excluded.output
+    input = input + excluded.input, cached = cached + excluded.cached, cache_write = cache_write + excluded.cache_write,
+    output = output + excluded.output, reasoning = reasoning + excluded.reasoning
 `
 
 type AddToTotalsParams struct {
-	Principal string
-	Profile   string
-	Requests  int64
-	Unknown   int64
-	Input     int64
-	Cached    int64
-	Output    int64
+	Principal  string
+	Profile    string
+	Requests   int64
+	Unknown    int64
+	Input      int64
+	Cached     int64
+	CacheWrite int64
+	Output     int64
+	Reasoning  int64
 }
 
 func (q *Queries) AddToTotals(ctx context.Context, arg AddToTotalsParams) error {
@@ -126,7 +129,9 @@ func (q *Queries) AddToTotals(ctx context.Context, arg AddToTotalsParams) error 
 		arg.Unknown,
 		arg.Input,
 		arg.Cached,
+		arg.CacheWrite,
 		arg.Output,
+		arg.Reasoning,
 	)
 	return err
 }
@@ -156,7 +161,7 @@ func (q *Queries) GetBalance(ctx context.Context, arg GetBalanceParams) (GetBala
 }
 
 const listTotals = `-- name: ListTotals :many
-SELECT principal, profile, requests, unknown, input, cached, output FROM ledger_totals
+SELECT principal, profile, requests, unknown, input, cached, output, cache_write, reasoning FROM ledger_totals
 `
 
 func (q *Queries) ListTotals(ctx context.Context) ([]LedgerTotal, error) {
@@ -176,6 +181,8 @@ func (q *Queries) ListTotals(ctx context.Context) ([]LedgerTotal, error) {
 			&i.Input,
 			&i.Cached,
 			&i.Output,
+			&i.CacheWrite,
+			&i.Reasoning,
 		); err != nil {
 			return nil, err
 		}

@@ -137,9 +137,9 @@ export const fateFacts = ({ merged, cleaned }: Fated) => ({
 
 export function Merge({ of, id, branch }: Owner & { branch: string }) {
   async function merge() {
-    const { outcome, into, warning } = await post(`${of}/{id}/merge`, { id, body: {} });
+    const { outcome, into, warnings } = await post(`${of}/{id}/merge`, { id, body: {} });
     const done = outcome === "up_to_date" ? `${into} already has all of ${branch}.` : `Merged ${branch} into ${into}.`;
-    toast(warning ? `${done} Warning: ${warning}` : done);
+    toast(warnings?.length ? `${done} Warning: ${warnings.join("; ")}` : done);
   }
   return (
     <Confirm

@@ -65,7 +65,7 @@ export function Provider(props: { provider: Schemas["ProviderStatus"]; profiles:
   return (
     <Card title={titles[name] ?? name} actions={pause && <State of="paused" />}>
       {props.profiles
-        .filter((profile) => name === profile.provider || name === `${profile.provider}/${profile.name}`)
+        .filter((profile) => profile.account === name)
         .map((profile) => (
           <Profile key={profile.name} {...profile} />
         ))}
