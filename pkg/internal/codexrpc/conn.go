@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log"
+	"sync"
 	"sync/atomic"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -32,6 +33,8 @@ type Message struct {
 type Conn struct {
 	rpc    *jsonrpc2.Conn
 	stream *watchedStream
+	// sending is held around each write, since the stream has the params of the one under way.
+	sending sync.Mutex
 }
 
 // Connect speaks the protocol on stream until [Conn.Close]. It calls handle for
@@ -45,16 +48,28 @@ func Connect(stream jsonrpc2.ObjectStream, handle func(Message)) *Conn {
 
 // Call sends a request and decodes its answer into result, unless that is nil.
 func (c *Conn) Call(ctx context.Context, method string, params, result any) error {
-	return c.rpc.Call(ctx, method, params, result)
+	c.sending.Lock()
+	c.stream.params = params
+	answer, err := c.rpc.DispatchCall(ctx, method, nil)
+	c.stream.params = nil
+	c.sending.Unlock()
+	if err != nil {
+		return err
+	}
+	return answer.Wait(ctx, result)
 }
 
 // Notify sends a notification.
 func (c *Conn) Notify(ctx context.Context, method string) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
 	return c.rpc.Notify(ctx, method, nil)
 }
 
 // Reply answers a request from the server.
 func (c *Conn) Reply(ctx context.Context, id RequestID, result any) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
 	return c.rpc.Reply(ctx, id, result)
 }
 
@@ -97,6 +112,24 @@ type watchedStream struct {
 	jsonrpc2.ObjectStream
 	handle  func(Message)
 	failure atomic.Pointer[error]
+	// params are those of the request that is being written. The library would encode them four times.
+	params any
+}
+
+func (s *watchedStream) WriteObject(v any) error {
+	if s.params == nil {
+		return s.ObjectStream.WriteObject(v)
+	}
+	var request map[string]any
+	data, err := json.Marshal(v)
+	if err == nil {
+		err = json.Unmarshal(data, &request)
+	}
+	if err != nil {
+		return err
+	}
+	request["params"] = s.params
+	return s.ObjectStream.WriteObject(request)
 }
 
 func (s *watchedStream) ReadObject(v any) error {

@@ -73,20 +73,21 @@ func (s *Stream) ReadLine() ([]byte, error) {
 // nextLine does what bufio.Scanner would, without keeping a buffer the size of
 // the longest line for as long as the process lives.
 func (s *Stream) nextLine() ([]byte, error) {
-	var head []byte
+	var pieces [][]byte
+	length := 0
 	for {
 		piece, err := s.reader.ReadSlice('\n')
-		switch {
-		case len(head)+len(piece) > s.maxLine:
+		switch length += len(piece); {
+		case length > s.maxLine:
 			return nil, ErrLineTooLong
 		case errors.Is(err, bufio.ErrBufferFull):
-			head = append(head, piece...)
+			pieces = append(pieces, bytes.Clone(piece))
 		case err != nil:
 			return nil, err
-		case head == nil:
+		case pieces == nil:
 			return piece, nil
 		default:
-			return append(head, piece...), nil
+			return bytes.Join(append(pieces, piece), nil), nil
 		}
 	}
 }

@@ -44,12 +44,12 @@ func (g *Gateway) ReadBody(w http.ResponseWriter, r *http.Request) (Body, error)
 	if err != nil {
 		return Body{}, err
 	}
-	var root members
-	err = json.Unmarshal(text, &root)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if !json.Valid(text) {
+		syntax, _ := errors.AsType[*json.SyntaxError](json.Unmarshal(text, new(any))) // which fails before it decodes anything
 		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body is not valid JSON at byte %d: %v", syntax.Offset, syntax)
 	}
-	if err != nil || root == nil {
+	root := membersOf(bytes.TrimSpace(text))
+	if root == nil {
 		return Body{}, api.Errorf(api.CodeInvalidRequest, "the request body must be a JSON object")
 	}
 	return Body{Object: newObject(root, "", &findings{limits: limits}), exact: exact}, nil

@@ -22,7 +22,7 @@ func Content(o Object, name string, read func(part Object, kind string) inferenc
 		keep(inference.Part{Text: o.String(name)})
 		return parts
 	}
-	if raw := o.Raw(name); raw != nil && raw[0] != '[' {
+	if raw := o.take(name); raw != nil && raw[0] != '[' {
 		o.Invalid(name, "must be a string or an array of parts")
 	}
 	for part := range o.Children(name) {

@@ -1,7 +1,6 @@
 package compat
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/firefly-bridge/firefly/pkg/api"
+	"github.com/firefly-bridge/firefly/pkg/internal/jsonparts"
 )
 
 // Object reads one JSON object of a request. A member that is null counts as
@@ -28,6 +28,20 @@ type members map[string]*member
 type member struct {
 	json.RawMessage
 	read bool
+}
+
+// membersOf returns nil unless a valid value is an object. Of two members with one name, the last counts.
+func membersOf(value []byte) members {
+	if !jsonparts.IsObject(value) {
+		return nil
+	}
+	all := members{}
+	for name, raw := range jsonparts.Members(value) {
+		if all[name] = nil; string(raw) != "null" {
+			all[name] = &member{RawMessage: raw}
+		}
+	}
+	return all
 }
 
 // newObject folds the names of members to lower case, as encoding/json would.
@@ -58,8 +72,11 @@ func (o Object) IsString(name string) bool {
 	return o.Has(name) && o.members[name].RawMessage[0] == '"'
 }
 
-// Raw returns the member as it was written.
-func (o Object) Raw(name string) json.RawMessage {
+// Raw returns the member as it was written. It is a copy, so keeping it does not keep the whole body.
+func (o Object) Raw(name string) json.RawMessage { return slices.Clone(o.take(name)) }
+
+// take marks the member as read, and returns its part of the body.
+func (o Object) take(name string) json.RawMessage {
 	value := o.members[name]
 	if value == nil {
 		return nil
@@ -79,13 +96,16 @@ func (o Object) RawObject(name string) json.RawMessage {
 }
 
 func (o Object) decode(name string, target any, kind string) {
-	if raw := o.Raw(name); raw != nil && json.Unmarshal(raw, target) != nil {
+	if raw := o.take(name); raw != nil && json.Unmarshal(raw, target) != nil {
 		o.Invalid(name, "must be %s", kind)
 	}
 }
 
 // String returns a string member.
 func (o Object) String(name string) (value string) {
+	if o.IsString(name) {
+		return jsonparts.String(o.take(name))
+	}
 	o.decode(name, &value, "a string")
 	return value
 }
@@ -132,8 +152,10 @@ func (o Object) Number(name string, fallback float64) float64 {
 
 // Child returns a member that is an object.
 func (o Object) Child(name string) Object {
-	var child members
-	o.decode(name, &child, "an object")
+	child := membersOf(o.take(name))
+	if child == nil && o.Has(name) {
+		o.Invalid(name, "must be an object")
+	}
 	return newObject(child, o.pathTo(name), o.findings)
 }
 
@@ -141,23 +163,22 @@ func (o Object) Child(name string) Object {
 // at the request's first fault.
 func (o Object) Children(name string) iter.Seq[Object] {
 	return func(yield func(Object) bool) {
-		raw := o.Raw(name)
-		if raw == nil {
-			return
-		}
-		array := json.NewDecoder(bytes.NewReader(raw))
-		if opening, err := array.Token(); err != nil || opening != json.Delim('[') {
+		raw := o.take(name)
+		if raw != nil && raw[0] != '[' {
 			o.Invalid(name, "must be an array")
-			return
 		}
-		for i := 0; array.More() && o.findings.fault == nil; i++ {
+		i := -1
+		for value := range jsonparts.Elements(raw) {
+			if i++; o.findings.fault != nil {
+				return
+			}
 			if key, limit := o.limitOn(name); i == limit {
 				o.Fail(name, api.CodeLimitExceeded, "has more than %d elements, which is the limit; send fewer, or raise limits.%s", limit, key)
 				return
 			}
 			element := name + "[" + strconv.Itoa(i) + "]"
-			var child members
-			if err := array.Decode(&child); err != nil || child == nil {
+			child := membersOf(value)
+			if child == nil {
 				o.Invalid(element, "must be an object")
 				return
 			}
@@ -202,7 +223,7 @@ func (o Object) Unsupported(name, format string, args ...any) {
 
 // Refuse is [Object.Unsupported] for a member that may not be present at all.
 func (o Object) Refuse(name, reason string) {
-	if raw := o.Raw(name); raw != nil && string(raw) != "[]" {
+	if raw := o.take(name); raw != nil && string(raw) != "[]" {
 		o.Unsupported(name, "is not supported: %s", reason)
 	}
 }
@@ -226,14 +247,14 @@ func (o Object) Err() error {
 // Accept marks members as read that need nothing done.
 func (o Object) Accept(names ...string) {
 	for _, name := range names {
-		o.Raw(name)
+		o.take(name)
 	}
 }
 
 // Ignore reports to the caller that these members, if present, were not applied.
 func (o Object) Ignore(names ...string) {
 	for _, name := range names {
-		if o.Raw(name) != nil {
+		if o.take(name) != nil {
 			o.findings.ignore(o.pathTo(name))
 		}
 	}

@@ -3,6 +3,7 @@ package compat
 import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/internal/config"
+	"github.com/firefly-bridge/firefly/pkg/internal/jsonparts"
 )
 
 // Room is how many bytes of limits.request_body allow one JSON value. Size alone is no
@@ -24,24 +25,20 @@ func (r Room) values(limits config.Limits) int {
 
 // checkShape refuses JSON text that nests too deeply or holds too many values, without decoding it.
 func checkShape(text []byte, limits config.Limits, room Room) error {
-	depth, values, maxValues, quoted := 0, 0, room.values(limits), false
+	depth, values, maxValues := 0, 0, room.values(limits)
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-			if c == '\\' {
-				i++
-			}
-		case c == '{' || c == '[':
+		switch text[i] {
+		case '"':
+			i = jsonparts.ClosingQuote(text, i)
+		case '{', '[':
 			values++
 			if depth++; depth > limits.JSONDepth {
 				return api.Errorf(api.CodeLimitExceeded,
 					"the request body nests more than %d levels deep; flatten it, or raise limits.json_depth", limits.JSONDepth)
 			}
-		case c == '}' || c == ']':
+		case '}', ']':
 			depth--
-		case c == ',':
+		case ',':
 			if values++; values > maxValues {
 				return api.Errorf(api.CodeLimitExceeded,
 					"the request body holds more than %d JSON values; send fewer, or raise limits.request_body", maxValues)

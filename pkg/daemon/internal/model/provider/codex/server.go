@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/firefly-bridge/firefly/pkg/api"
 	"github.com/firefly-bridge/firefly/pkg/daemon/internal/model/inference/worker"
 	"github.com/firefly-bridge/firefly/pkg/internal/codexrpc"
+	"github.com/firefly-bridge/firefly/pkg/internal/jsonparts"
 )
 
 // server is one app-server process. It lives for as long as it has users, the first being whoever made it.
@@ -166,6 +168,9 @@ func (s *server) handle(message codexrpc.Message) {
 			s.noteLimits(update)
 		}
 	default:
+		if isRawMessage(message) {
+			return
+		}
 		// A field of an unexpected type is left empty, and the others are still read.
 		var event codexrpc.Event
 		_ = json.Unmarshal(message.Params, &event)
@@ -176,4 +181,10 @@ func (s *server) handle(message codexrpc.Message) {
 			t.handle(message, event)
 		}
 	}
+}
+
+// isRawMessage recognises the raw form of a message, which no answer needs. A whole history is echoed in that form.
+func isRawMessage(message codexrpc.Message) bool {
+	return message.Method == codexrpc.MethodRawItemCompleted &&
+		string(jsonparts.Member(jsonparts.Member(message.Params, "item"), "type")) == strconv.Quote(codexrpc.ResponseMessage)
 }
