@@ -211,3 +211,14 @@ func TestSwitchThatChangesNoFileKeepsTheUsersCommit(t *testing.T) {
 		})
 	}
 }
+
+func TestAChangeThatKeepsAFilesSizeAndTimesIsCommitted(t *testing.T) {
+	f := newFixture(t)
+	// git compares whole seconds, so a change in the second of the checkout looks like this.
+	f.sh(f.checkout, `git config core.trustCtime false`)
+	ws := f.worktree("fix", `touch -d '-1 minute' b.txt; git update-index --refresh
+		touch -r b.txt "$(git rev-parse --git-dir)/index" "$HOME/then"
+		echo c > b.txt; touch -r "$HOME/then" b.txt; echo new > new`)
+	f.commit(ws)
+	f.expect(f.checkout, `git show firefly/fix:b.txt firefly/fix:new`, "c\nnew")
+}

@@ -99,18 +99,8 @@ func (w *worktree) isIdle(ctx context.Context, fingerprint string) bool {
 	if asking.Wait() != nil || len(modified)+len(untracked) > 0 || w.fingerprint() != fingerprint {
 		return false
 	}
-	w.vouchForIndex(began)
+	vouchForIndex(w.GitDir, began)
 	return true
-}
-
-// vouchForIndex says that all the files were found to match the index at a time. git reads every file that
-// is no older than the index, in whole seconds, and after a checkout that is most of them.
-func (w *worktree) vouchForIndex(at time.Time) {
-	const tick = 20 * time.Millisecond // by which the clock that stamps files may lag
-	if root, err := os.OpenRoot(w.GitDir); err == nil {
-		defer root.Close()
-		_ = root.Chtimes("index", time.Time{}, at.Add(-tick)) // if this fails, git is only slower
-	}
 }
 
 // noteIdle follows a commit that began at the fingerprint.

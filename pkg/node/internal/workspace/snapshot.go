@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
@@ -26,6 +27,7 @@ type snapshot struct {
 // git there, under their own configuration.
 func (s *shadow) snapshot(ctx context.Context, dir string) (snapshot, error) {
 	var snap snapshot
+	began := time.Now()
 	changes, err := s.modified(ctx, dir)
 	if err != nil {
 		return snap, err
@@ -38,6 +40,9 @@ func (s *shadow) snapshot(ctx context.Context, dir string) (snapshot, error) {
 		case !change.Before.isGitlink() || !change.After.isGitlink():
 			present = append(present, path)
 		}
+	}
+	if dir == "." {
+		s.vouchExcept(present, began)
 	}
 	// Deletions go first, since a file that became a folder hides what is in it.
 	if err := s.updateIndex(ctx, deleted, "--force-remove"); err != nil {
