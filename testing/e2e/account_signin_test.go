@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -154,5 +155,21 @@ func TestATrialOfTheSandboxDoesNotOutliveTheHelper(t *testing.T) {
 		}
 		end()
 		suite.Eventually(t, "the trial's process to be killed", func() bool { return !stray.Alive() })
+	}
+}
+
+func TestStatusNamesEachProfilesAccount(t *testing.T) {
+	t.Parallel()
+	s := suite.Start(t, agentOptions(scripted.Codex, "[profiles.keyed]\nprovider = \"codex\"\nallow_api_billing = true\n"))
+	status, err := s.Client.Status(t.Context())
+	assert.NoError(t, err)
+	accounts := map[string]string{}
+	for _, profile := range status.Profiles {
+		if slices.ContainsFunc(status.Providers, func(p api.ProviderStatus) bool { return p.Name == profile.Account }) {
+			accounts[profile.Name] = profile.Account
+		}
+	}
+	if accounts["codex"] != "codex" || accounts["keyed"] != "codex/api" {
+		t.Errorf("the accounts are %v, among %+v", accounts, status.Providers)
 	}
 }

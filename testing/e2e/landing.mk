@@ -11,4 +11,4 @@ test-system: test-toolchains
 
 test-toolchains: ## Check and land real Go, npm and pytest projects, run gh, and move work between nodes; needs root
 	@test -x /usr/bin/gh -a -x /usr/bin/pytest || { apt-get update -qq && apt-get install -qq -y --no-install-recommends gh python3-pytest; }
-	$(GO) test -trimpath -count=1 -tags system -timeout 30m -run 'TenTasks|Pytest|PullRequest|AwkwardCheckouts|JobMoves|NodesOwn|ForksSpread' ./testing/e2e ./testing/e2e/landing $(ARGS)
+	$(GO) test -trimpath -count=1 -tags system -timeout 30m -run 'TenTasks|Pytest|PullRequest|AwkwardCheckouts|JobMoves|NodesOwn|ForksSpread|InAMirror' ./testing/e2e ./testing/e2e/landing $(ARGS)

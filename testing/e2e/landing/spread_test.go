@@ -128,3 +128,13 @@ func TestForksSpreadOverNodes(t *testing.T) {
 		t.Errorf("the run was on %s", node)
 	}
 }
+
+func TestClaudeCodeWorksInAMirrorAndItsWorkLands(t *testing.T) {
+	u := newUser(t, suite.Options{Providers: []scripted.Provider{scripted.Claude}, Config: "[profiles.claude]\ntools = ['Bash']"}, nil)
+	far := u.AddNode(t, "far", scripted.Claude)
+	u.finish("task", "--profile claude --node far --check 'test -e fixed' --land", "cat story.txt > copy; git add copy; git commit -qm Own", "touch fixed")
+	u.want("cat copy; git ls-files; git log --format=%an; "+fireflysRefs, "once\ncopy\nfixed\nstory.txt\nTest User\nTest User")
+	if job := u.job("task"); !strings.HasPrefix(job.Workspace, far.Dir) || job.Check.Runs < 2 {
+		t.Errorf("the job is %+v", job)
+	}
+}

@@ -31,7 +31,7 @@ const notice = (text: string): Remark => ({ by: "service", text });
 /** How each kind of audit entry reads. The timeline shows no others. */
 const remarks: Record<string, (payload: Payload, detail: Detail) => Remark> = {
   "job.message": ({ text = omitted }, { repair }) =>
-    repair ? notice(`Repair ${repair}: the agent is asked to mend its work.`) : { by: "user", text },
+    repair ? notice(`Repair ${repair}: the agent is asked to fix its work.`) : { by: "user", text },
   "job.steer": ({ text = omitted }) => ({ by: "user", text }),
   "job.drop": () => notice("The messages that were still waiting have been dropped."),
   "job.pause": () => notice("Paused."),
