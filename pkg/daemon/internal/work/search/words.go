@@ -15,8 +15,15 @@ const wordBytes = 64
 // query get only this, so no character that means something to SQLite is left in either.
 func words(text string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	length, isAlone := 0, false
 	for _, r := range norm.NFKC.String(withoutColours(text)) {
+		// Most of a long text is these, which continue a word unchanged.
+		if 'a' <= r && r <= 'z' && 0 < length && length < wordBytes && !isAlone {
+			out.WriteByte(byte(r))
+			length++
+			continue
+		}
 		if !isWordRune(r) {
 			length = 0
 			continue
