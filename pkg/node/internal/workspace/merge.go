@@ -49,7 +49,7 @@ func (i *inspection) requireChecked(ctx context.Context, done work, checked stri
 		"%s has changed since its check ran on %.12s; land it, which checks it again, or merge with --force", i.w.Branch, checked)
 }
 
-// withWork gives use all the work in a worktree, and a warning of what that leaves out.
+// withWork gives use all the work in a worktree, and warnings of what that leaves out.
 // The branch moves to the work only if use succeeds.
 func (a Area) withWork(ctx context.Context, ws nodeproto.Workspace, use func(i *inspection, done work, warnings []string) error) error {
 	if ws.Kind != nodeproto.Worktree {

@@ -37,7 +37,9 @@ func membersOf(value []byte) members {
 	}
 	all := members{}
 	for name, raw := range jsonparts.Members(value) {
-		if all[name] = nil; string(raw) != "null" {
+		if string(raw) == "null" {
+			all[name] = nil
+		} else {
 			all[name] = &member{RawMessage: raw}
 		}
 	}
@@ -102,12 +104,15 @@ func (o Object) decode(name string, target any, kind string) {
 }
 
 // String returns a string member.
-func (o Object) String(name string) (value string) {
+func (o Object) String(name string) string {
+	raw := o.take(name)
 	if o.IsString(name) {
-		return jsonparts.String(o.take(name))
+		return jsonparts.String(raw)
 	}
-	o.decode(name, &value, "a string")
-	return value
+	if raw != nil {
+		o.Invalid(name, "must be a string")
+	}
+	return ""
 }
 
 // Required returns a string member that must not be empty.
@@ -166,10 +171,11 @@ func (o Object) Children(name string) iter.Seq[Object] {
 		raw := o.take(name)
 		if raw != nil && raw[0] != '[' {
 			o.Invalid(name, "must be an array")
+			return
 		}
-		i := -1
+		i := 0
 		for value := range jsonparts.Elements(raw) {
-			if i++; o.findings.fault != nil {
+			if o.findings.fault != nil {
 				return
 			}
 			if key, limit := o.limitOn(name); i == limit {
@@ -185,6 +191,7 @@ func (o Object) Children(name string) iter.Seq[Object] {
 			if !yield(newObject(child, o.pathTo(element), o.findings)) {
 				return
 			}
+			i++
 		}
 	}
 }
