@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFile, execFileSync } from "node:child_process";
-import { after, afterEach } from "node:test";
+import { after, afterEach, beforeEach } from "node:test";
 import { promisify } from "node:util";
 import axe from "axe-core";
 import { chromium, type Locator, type Page } from "playwright-core";
@@ -20,7 +20,7 @@ const desk = { width: 1280, height: 800 };
 const phone = { width: 360, height: 740 };
 
 export const firefly = async (...args: string[]) =>
-  (await promisify(execFile)("firefly", args, { cwd: setting("HOME") })).stdout.trim();
+  (await promisify(execFile)("firefly", args, { cwd: setting("HOME"), timeout: patience })).stdout.trim();
 
 /** Has the Go test take one of its named steps, and waits until it has. */
 export async function cue(name: string) {
@@ -68,13 +68,17 @@ export const page = await newPage();
 export const dialog = page.getByRole("dialog");
 export const heading = page.locator(".page-head");
 
+// Each test goes on from where the last one ended. After a failure, the rest would only wait in vain.
+let failed = "";
+beforeEach(() => assert.ok(!failed, `not tried, since this failed: ${failed}`));
+
 afterEach(async (t) => {
-  if ("passed" in t && !t.passed) {
+  if (!failed && "passed" in t && !t.passed) {
+    failed = t.name;
     await page.screenshot({
       path: `${setting("SCREENSHOTS")}/failed-${t.name.replaceAll(/\W+/g, "-")}.png`,
       caret: "initial",
     });
-    await page.evaluate(() => document.querySelector("dialog")?.close());
   }
   assert.deepEqual(faults.splice(0), []);
 });

@@ -91,6 +91,28 @@ test("pause, resume, cancel and retry a job", async () => {
   await seeState("canceled");
 });
 
+test("a dialog that is opened again within one frame stays open", async () => {
+  await visit("Jobs");
+  await press("New job");
+  for (const how of ["Escape", "Close"]) {
+    const open = await dialog.evaluate(async (first: HTMLDialogElement, how) => {
+      const frame = () => new Promise(requestAnimationFrame);
+      if (how === "Escape") {
+        first.requestClose();
+      } else {
+        first.querySelector<HTMLElement>("[aria-label=Close]")?.click();
+      }
+      await Promise.resolve();
+      document.querySelector<HTMLElement>("[data-key=n]")?.click();
+      await frame();
+      await frame();
+      return { first: first.open, second: document.querySelector("dialog")?.open };
+    }, how);
+    assert.deepEqual(open, { first: false, second: true }, how);
+  }
+  await press("Close");
+});
+
 test("a refused form says why, and keeps what was typed", async () => {
   await visit("Jobs");
   await press("New job");

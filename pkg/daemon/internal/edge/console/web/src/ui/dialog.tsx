@@ -17,9 +17,10 @@ export function Dialog({ title, narrow, onClose, children }: DialogProps) {
     element?.showModal();
     return () => element?.close(); // Only closing gives the focus back.
   }, []);
+  // Escape is heard as `cancel`. The `close` event comes a frame later, and would shut a dialog opened meanwhile.
   // The close button comes last, so that the focus starts on the first field.
   return (
-    <dialog ref={dialog} class={narrow ? "narrow" : undefined} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} class={narrow ? "narrow" : undefined} aria-label={title} onCancel={onClose}>
       <h2>{title}</h2>
       {children}
       <IconButton label="Close" icon={X} onClick={onClose} />
