@@ -9,6 +9,9 @@ install-sandbox:
 
 test-system: test-toolchains
 
+# The tests in files with the system tag. Those that no other target takes run here, so none can be forgotten.
+E2E_SYSTEM_TESTS = $(shell grep -rlx --include='*_test.go' '//go:build system' testing/e2e | xargs grep -ohP '^func \KTest\w+' | paste -sd '|')
+
 test-toolchains: ## Check and land real Go, npm and pytest projects, run gh, and move work between nodes; needs root
 	@test -x /usr/bin/gh -a -x /usr/bin/pytest || { apt-get update -qq && apt-get install -qq -y --no-install-recommends gh python3-pytest; }
-	$(GO) test -trimpath -count=1 -tags system -timeout 30m -run 'TenTasks|Pytest|PullRequest|AwkwardCheckouts|JobMoves|NodesOwn|ForksSpread|InAMirror' ./testing/e2e ./testing/e2e/landing $(ARGS)
+	$(GO) test -trimpath -count=1 -tags system -timeout 30m -run '^($(E2E_SYSTEM_TESTS))$$' -skip '^TestACP|RealTools|Hanging|FullDisk' ./testing/e2e/... $(ARGS)
